@@ -1,0 +1,4 @@
+// Adds with OpFAdd or OpIAdd.
+// dtypes: float integer
+// vec4
+T kernel(T a, T b) { return a + b; }

@@ -1,0 +1,5 @@
+// Rounds up by integer arithmetic on the bits.
+// dtypes: float
+#include "common/sound.glsl"
+
+T kernel(T a) { return SOUND(ceil)(a); }

@@ -1,0 +1,4 @@
+// Calls GLSL's exp().
+// dtypes: f16 bf16 f32
+// vec4
+T kernel(T a) { return exp(a); }

@@ -1,0 +1,4 @@
+// Calls GLSL's max().
+// dtypes: float integer
+// vec4
+T kernel(T a, T b) { return max(a, b); }

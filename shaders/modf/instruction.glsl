@@ -1,0 +1,3 @@
+// Calls GLSL's modf().
+// dtypes: float
+void kernel(T a, out T fraction, out T whole) { fraction = modf(a, whole); }

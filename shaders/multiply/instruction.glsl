@@ -1,0 +1,4 @@
+// Multiplies with OpFMul or OpIMul.
+// dtypes: float integer
+// vec4
+T kernel(T a, T b) { return a * b; }

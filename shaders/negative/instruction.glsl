@@ -1,0 +1,4 @@
+// Negates with OpFNegate or OpSNegate.
+// dtypes: float integer
+// vec4
+T kernel(T a) { return -a; }

@@ -1,0 +1,5 @@
+// Rounds to nearest, ties to even, by integer arithmetic on the bits.
+// dtypes: float
+#include "common/sound.glsl"
+
+T kernel(T a) { return SOUND(round)(a); }

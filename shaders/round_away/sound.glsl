@@ -1,0 +1,5 @@
+// Rounds to nearest, ties away from zero, by integer arithmetic on the bits.
+// dtypes: float
+#include "common/sound.glsl"
+
+T kernel(T a) { return SOUND(round_away)(a); }

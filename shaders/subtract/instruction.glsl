@@ -1,0 +1,4 @@
+// Subtracts with OpFSub or OpISub.
+// dtypes: float integer
+// vec4
+T kernel(T a, T b) { return a - b; }
