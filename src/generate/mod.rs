@@ -1,0 +1,144 @@
+//! Inputs, built backwards from where arithmetic breaks.
+//!
+//! `Arbitrary` makes a [`Recipe`], from libFuzzer's bytes or a seed, and a recipe expands to a block of cases in
+//! vectorised loops.
+
+mod ladder;
+mod pool;
+mod recipe;
+mod relation;
+mod simplicity;
+
+use anyhow::{Context, Result};
+use arbitrary::{Arbitrary, Unstructured};
+use fastrand::Rng;
+
+pub use ladder::ladder;
+use pool::Source;
+pub use recipe::Recipe;
+pub use simplicity::{Complexity, complexity};
+
+use crate::batch::{Batch, Block};
+use crate::number::lanes::{LANES, Lanes, fill};
+use crate::op::{Contract, Op, Operands};
+
+/// Goes up whenever the same fuzzer bytes come to mean other cases.
+pub const VERSION: u32 = 1;
+
+#[derive(Clone, Debug)]
+pub struct Generator {
+    contract: Contract,
+    sources: Vec<Source>,
+    /// Stands in for a case outside the domain.
+    pub fallback: Operands,
+}
+
+impl Generator {
+    /// Fails if the contract's limits leave no case in the domain.
+    pub fn new(contract: &Contract) -> Result<Self> {
+        let signature = contract.signature;
+        let choices = |index: usize| {
+            let dtype = signature.input(index);
+            let (least, greatest) = contract.bounds[index].unwrap_or(dtype.finite_ordinals());
+            let one = dtype.ordinal(dtype.nearest(1.0)).clamp(least, greatest);
+            [one, least, greatest].map(|ordinal| if index < signature.arity() { dtype.at_ordinal(ordinal) } else { 0 })
+        };
+        let mut cases = (0..9).map(|pick| [choices(0)[pick % 3], choices(1)[pick / 3], choices(2)[0]]);
+        let fallback = cases.find(|&operands| contract.admits(operands)).with_context(|| {
+            format!("`{}` leaves {signature} no case: {}", contract.limits, signature.restriction().unwrap_or_default())
+        })?;
+        Ok(Self { contract: contract.clone(), sources: signature.inputs().map(Source::new).collect(), fallback })
+    }
+
+    /// The same generator with some operands held at those of an admitted case.
+    pub fn pinning(&self, pinned: [bool; 3], operands: Operands) -> Self {
+        let mut narrowed = Self { fallback: operands, ..self.clone() };
+        for index in (0..3).filter(|&index| pinned[index]) {
+            let ordinal = self.contract.signature.input(index).ordinal(operands[index]);
+            narrowed.contract.bounds[index] = Some((ordinal, ordinal));
+        }
+        narrowed
+    }
+
+    pub fn expand(&self, recipe: &Recipe, block: &mut Block) {
+        let noise = &mut [0; LANES];
+        for (index, source) in self.sources.iter().enumerate() {
+            recipe.noise(index as u64, noise);
+            source.draw(recipe.operands[index], noise, &mut block[index]);
+            self.confine(index, noise, &mut block[index]);
+        }
+        if let Some(index) = relation::relate(&self.contract, &self.sources[0], recipe, block) {
+            self.confine(index, noise, &mut block[index]);
+        }
+        if self.contract.signature.restriction().is_some() {
+            self.enter_domain(block);
+        }
+    }
+
+    /// Fills a batch with `len` cases. The same generator state gives the same cases.
+    pub fn fill(&self, rng: &mut Rng, len: usize, batch: &mut Batch) {
+        batch.resize(len);
+        let block = &mut [[0; LANES]; 3];
+        for index in 0..batch.blocks() {
+            self.expand(&random_recipe(rng), block);
+            batch.write(index, block);
+        }
+    }
+
+    /// A few cases that are as varied as a long run's: `per_recipe` from each of many recipes.
+    pub fn sample(&self, rng: &mut Rng, count: usize, per_recipe: usize) -> Vec<Operands> {
+        let block = &mut [[0; LANES]; 3];
+        let mut cases = Vec::with_capacity(count + per_recipe);
+        while cases.len() < count {
+            self.expand(&random_recipe(rng), block);
+            cases.extend((0..per_recipe).map(|lane| block.each_ref().map(|lanes| lanes[lane])));
+        }
+        cases.truncate(count);
+        cases
+    }
+
+    /// Moves what lies outside an operand's bounds inside: to an end, or anywhere between by value or by ordinal.
+    fn confine(&self, index: usize, noise: &Lanes<u64>, lanes: &mut Lanes<u64>) {
+        let Some((least, greatest)) = self.contract.bounds[index] else { return };
+        let dtype = self.contract.signature.input(index);
+        if least == greatest {
+            return lanes.fill(dtype.at_ordinal(least));
+        }
+        let (low, high) = (dtype.to_f64(dtype.at_ordinal(least)), dtype.to_f64(dtype.at_ordinal(greatest)));
+        for (bits, &noise) in lanes.iter_mut().zip(noise) {
+            if !(least..=greatest).contains(&dtype.ordinal(*bits)) {
+                let noise = pool::remix(noise);
+                let share = pool::unit(noise) - 1.0;
+                let ordinal = match noise % 16 {
+                    0 => least + i128::from(noise >> 62),
+                    1 => greatest - i128::from(noise >> 62),
+                    2..9 => dtype.ordinal(dtype.nearest(low * (1.0 - share) + high * share)),
+                    _ => least + ((u128::from(noise) * (greatest - least) as u128) >> 64) as i128,
+                };
+                *bits = dtype.at_ordinal(ordinal.clamp(least, greatest));
+            }
+        }
+    }
+
+    fn enter_domain(&self, block: &mut Block) {
+        let signature = self.contract.signature;
+        let counts = block[1];
+        match signature.op {
+            Op::LeftShift | Op::RightShift => fill(&mut block[1], |i| counts[i] & u64::from(signature.dtype.bits - 1)),
+            Op::Pow => fill(&mut block[1], |i| signature.dtype.at_ordinal(signature.dtype.ordinal(counts[i]).abs())),
+            _ => {}
+        }
+        let limited = self.contract.bounds[1].is_some();
+        for lane in 0..LANES {
+            let operands = [block[0][lane], block[1][lane], 0];
+            if !(if limited { self.contract.admits(operands) } else { signature.admits(operands) }) {
+                (block[0][lane], block[1][lane]) = (self.fallback[0], self.fallback[1]);
+            }
+        }
+    }
+}
+
+fn random_recipe(rng: &mut Rng) -> Recipe {
+    let words: [u64; 4] = std::array::from_fn(|_| rng.u64(..));
+    Recipe::arbitrary(&mut Unstructured::new(bytemuck::bytes_of(&words))).expect("any bytes make a recipe")
+}

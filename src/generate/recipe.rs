@@ -1,0 +1,102 @@
+//! What one block of cases is made of. Every tuning ratio is here.
+
+use arbitrary::{Arbitrary, Result, Unstructured};
+
+use crate::number::lanes::{Lanes, fill, vectorised};
+
+/// A kind of magnitude.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pool {
+    UpToSixteen,
+    UpToThousand,
+    /// Whole numbers of every length, to just past those that the dtype holds exactly.
+    Whole,
+    Decimal,
+    PowerOfTwo,
+    NearOne,
+    /// Any fraction bits, from 2^-8 to 2^8.
+    Moderate,
+    /// Any fraction bits, from 2^-32 to 2^32.
+    Broad,
+    /// Few significant bits, so that exact results and ties are common.
+    Sparse,
+    Limit,
+    Special,
+    Subnormal,
+    Raw,
+}
+
+const POOLS: &[Pool] = {
+    use Pool::*;
+    &[
+        UpToSixteen, UpToSixteen, UpToThousand, UpToThousand, Whole, Whole, Decimal, Decimal, PowerOfTwo, NearOne,
+        Moderate, Moderate, Moderate, Broad, Sparse, Limit, Limit, Special, Subnormal, Raw, Raw, Raw,
+    ]
+};
+
+/// The multiples k in a = k·b.
+const MULTIPLES: &[Pool] = {
+    use Pool::*;
+    &[UpToSixteen, UpToSixteen, UpToSixteen, UpToThousand, UpToThousand, Whole, Whole, PowerOfTwo, Sparse]
+};
+
+/// How far a value is moved off its mark, in steps of the last place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nudge {
+    None,
+    Few,
+    /// Any power of two: just past a tie of a narrower format is where a second rounding goes wrong.
+    Power,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Draw {
+    pub pool: Pool,
+    pub nudge: Nudge,
+    pub signed: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Recipe {
+    pub operands: [Draw; 3],
+    /// Which of the op's relations ties one operand to the others, if any.
+    pub relation: Option<u8>,
+    pub multiple: Draw,
+    seed: u64,
+}
+
+fn draw(bytes: &mut Unstructured<'_>, pools: &[Pool], nudges: &[Nudge]) -> Result<Draw> {
+    Ok(Draw { pool: *bytes.choose(pools)?, nudge: *bytes.choose(nudges)?, signed: bytes.ratio(3u8, 4)? })
+}
+
+impl<'a> Arbitrary<'a> for Recipe {
+    fn arbitrary(bytes: &mut Unstructured<'a>) -> Result<Self> {
+        use Nudge::*;
+        let mut operand = || draw(bytes, POOLS, &[None, None, None, None, Few]);
+        Ok(Self {
+            operands: [operand()?, operand()?, operand()?],
+            relation: bytes.ratio(1u8, 2)?.then_some(bytes.arbitrary()?),
+            multiple: draw(bytes, MULTIPLES, &[None, Few, Few, Power])?,
+            seed: bytes.arbitrary()?,
+        })
+    }
+}
+
+impl Recipe {
+    /// Random bits for each lane; each `stream` gives others.
+    pub fn noise(&self, stream: u64, out: &mut Lanes<u64>) {
+        split_mix(self.seed ^ stream.wrapping_mul(0xd1b5_4a32_d192_ed03), out);
+    }
+}
+
+vectorised! {
+    /// SplitMix64, written by lane index because a generator with state does not vectorise.
+    fn split_mix(seed: u64, out: &mut Lanes<u64>) {
+        fill(out, |lane| {
+            let state = seed.wrapping_add((lane as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+            let state = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+            let state = (state ^ state >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+            state ^ state >> 31
+        })
+    }
+}

@@ -1,0 +1,50 @@
+//! Blocks of values, small enough to stay in cache while vectorised loops pass over them.
+
+use super::{Dtype, Kind};
+
+pub const LANES: usize = 256;
+pub type Lanes<T> = [T; LANES];
+
+/// Compiles a function once for each instruction set, and picks one at run time.
+macro_rules! vectorised {
+    ($function:item) => {
+        #[multiversion::multiversion(targets(
+            "x86_64+avx512f+avx512dq+avx512bw+avx512vl+avx512cd+avx2+fma+bmi2",
+            "x86_64+avx2+fma+bmi2",
+        ))]
+        $function
+    };
+}
+pub(crate) use vectorised;
+
+/// Sets every lane from its index. Inlined, so that it takes its caller's instruction set.
+#[inline(always)]
+pub fn fill<T>(out: &mut Lanes<T>, mut lane: impl FnMut(usize) -> T) {
+    for (index, slot) in out.iter_mut().enumerate() {
+        *slot = lane(index);
+    }
+}
+
+vectorised! {
+    /// [`Dtype::to_f64`] on every lane.
+    pub fn decode(dtype: Dtype, bits: &Lanes<u64>, out: &mut Lanes<f64>) {
+        match (dtype.kind, dtype.bits) {
+            (Kind::Float(_), 32) => fill(out, |i| f32::from_bits(bits[i] as u32).into()),
+            (Kind::Float(_), 64) => fill(out, |i| f64::from_bits(bits[i])),
+            (Kind::Float(format), _) => fill(out, |i| format.decode(bits[i])),
+            _ => fill(out, |i| dtype.to_f64(bits[i])),
+        }
+    }
+}
+
+vectorised! {
+    /// [`Dtype::nearest`] on every lane.
+    pub fn encode(dtype: Dtype, values: &Lanes<f64>, out: &mut Lanes<u64>) {
+        match (dtype.kind, dtype.bits) {
+            (Kind::Float(_), 32) => fill(out, |i| (values[i] as f32).to_bits().into()),
+            (Kind::Float(format), _) => fill(out, |i| format.encode(values[i])),
+            (Kind::Unsigned, 64) => fill(out, |i| dtype.at_ordinal(values[i] as i128)),
+            _ => fill(out, |i| values[i] as i64 as u64 & dtype.mask()),
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Types and values. A value is its bits, in the low end of a `u64`; a [`Dtype`] says what they mean.
+
+mod dtype;
+mod format;
+pub mod lanes;
+mod real;
+mod text;
+
+pub use dtype::{Dtype, Kind};
+pub use format::{Format, power_of_two};
+pub use real::to_odd;

@@ -1,0 +1,113 @@
+//! Values as people read and type them.
+
+use anyhow::{Context, Result, bail, ensure};
+use rug::Float;
+use rug::float::Round;
+
+use super::{Dtype, Format, to_odd};
+
+/// Longer than the exact decimal expansion of any f64.
+const MAX_NUMBER_LENGTH: usize = 4096;
+
+impl Dtype {
+    /// Reads a decimal, a hex float such as `0x1.8p3`, `inf`, `nan`, or bits in hex such as `0x42240000`.
+    pub fn parse(self, text: &str) -> Result<u64> {
+        ensure!(text.len() <= MAX_NUMBER_LENGTH, "a number may have at most {MAX_NUMBER_LENGTH} characters");
+        let word = text.trim().to_ascii_lowercase().replace('\u{2212}', "-");
+        if word.starts_with("0x") && !word.contains(['.', 'p']) {
+            return self.parse_bits(&word);
+        }
+        let value = parse_real(&word).with_context(|| {
+            format!("`{text}` is not a number; write a decimal (1.5), a hex float (0x1.8p0), bits (0x3fc00000), inf or nan")
+        })?;
+        match self.format() {
+            Some(format) => Ok(format.round_real(&value, Round::Nearest)),
+            None => {
+                let (least, greatest) = self.finite_ordinals();
+                let fits = value.is_integer() && value >= least && value <= greatest;
+                let whole = fits.then(|| value.to_integer()?.to_i128()).flatten();
+                whole
+                    .map(|whole| self.at_ordinal(whole))
+                    .with_context(|| format!("`{text}` does not fit {self}, which holds whole numbers from {least} to {greatest}"))
+            }
+        }
+    }
+
+    /// Reads bits in hex, with or without `0x`.
+    pub fn parse_bits(self, text: &str) -> Result<u64> {
+        let word = text.trim().to_ascii_lowercase();
+        match u64::from_str_radix(word.strip_prefix("0x").unwrap_or(&word), 16) {
+            Ok(bits) if bits <= self.mask() => Ok(bits),
+            _ => bail!("`{text}` is not a hex word of {} bits, as {self} needs", self.bits),
+        }
+    }
+
+    /// The shortest decimal that reads back as this value. Whole numbers are exact.
+    pub fn show(self, bits: u64) -> String {
+        let Some(format) = self.format() else {
+            return self.ordinal(bits).to_string();
+        };
+        let value = format.decode(bits);
+        if value.is_nan() {
+            "nan".into()
+        } else if value.fract() == 0.0 && value.abs() < 1e10 {
+            format!("{value}")
+        } else {
+            format!("{:?}", shortest(format, value).0).trim_end_matches(".0").into()
+        }
+    }
+
+    /// Text that [`Self::parse`] turns back into these very bits, a NaN's sign and payload too.
+    pub fn show_exact(self, bits: u64) -> String {
+        let unusual_nan = self.format().is_some_and(|format| format.decode(bits).is_nan() && bits != format.nan());
+        if unusual_nan { self.show_bits(bits) } else { self.show(bits) }
+    }
+
+    pub fn show_bits(self, bits: u64) -> String {
+        format!("0x{bits:0digits$x}", digits = self.bits.div_ceil(4) as usize)
+    }
+
+    /// C's `%a`, with subnormals normalised.
+    pub fn show_hex_float(self, bits: u64) -> String {
+        let value = self.to_f64(bits);
+        if !self.is_float() || !value.is_finite() || value == 0.0 {
+            return self.show(bits);
+        }
+        let (significand, exponent) = libm::frexp(value);
+        let fraction = format!(".{:013x}", significand.to_bits() << 12 >> 12);
+        let sign = if value < 0.0 { "-" } else { "" };
+        format!("{sign}0x1{}p{:+}", fraction.trim_end_matches('0').trim_end_matches('.'), exponent - 1)
+    }
+
+    /// How many significant digits it takes to name the value.
+    pub fn digits(self, bits: u64) -> usize {
+        match self.format() {
+            Some(format) => shortest(format, format.decode(bits)).1,
+            None => self.ordinal(bits).unsigned_abs().to_string().trim_end_matches('0').len(),
+        }
+    }
+}
+
+/// The decimal with fewest digits that rounds to `value`, and how many it has.
+fn shortest(format: Format, value: f64) -> (f64, usize) {
+    let mantissa_digits = |text: &str| text.bytes().take_while(|&c| c != b'e').filter(u8::is_ascii_digit).count();
+    let native = if format.bits() == 32 { format!("{:e}", value as f32) } else { format!("{value:e}") };
+    let at_most = mantissa_digits(&native);
+    let at_least = if format.bits() >= 32 { at_most } else { 1 };
+    (at_least..=at_most)
+        .filter_map(|digits| Some((format!("{value:.0$e}", digits.checked_sub(1)?).parse().ok()?, digits)))
+        .find(|&(decimal, _)| format.round(decimal) == value)
+        .unwrap_or((value, at_most))
+}
+
+fn parse_real(word: &str) -> Option<Float> {
+    // MPFR skips blanks and underscores inside a number, which would turn "1 2" into 12.
+    if word.contains(|c: char| c.is_whitespace() || c == '@' || c == '(') {
+        return None;
+    }
+    let Some((sign @ ("" | "+" | "-"), hex)) = word.split_once("0x") else {
+        return Some(to_odd(256, Float::parse(word).ok()?));
+    };
+    let (digits, exponent) = hex.split_once('p').unwrap_or((hex, "0"));
+    Some(to_odd(256, Float::parse_radix(format!("{sign}{digits}"), 16).ok()?) << exponent.parse::<i32>().ok()?)
+}

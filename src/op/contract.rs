@@ -1,0 +1,165 @@
+//! Which cases count, and how close a result must be.
+
+use std::fmt;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Accuracy, OPERAND_NAMES, Operands, RegionMap, Signature};
+
+/// A user's own contract, as typed. It is stored with each finding, so that a replay judges as the run did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+#[command(next_help_heading = "Contract")]
+pub struct Limits {
+    /// Pin an operand, as in b=7
+    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',')]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fix: Vec<String>,
+    /// Keep an operand within two bounds, both included, as in a=-8..8
+    #[arg(long, value_name = "NAME=LO..HI", value_delimiter = ',')]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub range: Vec<String>,
+    /// Leave out infinite and NaN operands
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub finite: bool,
+    /// Pass rounded and approximate results within this many ULP of the true value
+    #[arg(long, value_name = "N")]
+    pub ulp: Option<f64>,
+    /// Also pass float results within this distance of the true value
+    #[arg(long, value_name = "X")]
+    pub atol: Option<f64>,
+}
+
+impl Limits {
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// The options that give these limits.
+impl fmt::Display for Limits {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut options: Vec<_> = self.fix.iter().map(|fix| format!("--fix {fix}")).collect();
+        options.extend(self.range.iter().map(|range| format!("--range {range}")));
+        options.extend(self.finite.then(|| "--finite".into()));
+        options.extend(self.ulp.map(|ulp| format!("--ulp {ulp}")));
+        options.extend(self.atol.map(|atol| format!("--atol {atol:?}")));
+        formatter.write_str(&options.join(" "))
+    }
+}
+
+/// How far from the true value a float may lie. The correctly rounded result always passes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tolerance {
+    pub ulp: f64,
+    pub absolute: f64,
+}
+
+/// [`Limits`] applied to one signature.
+#[derive(Clone, Debug)]
+pub struct Contract {
+    pub signature: Signature,
+    pub limits: Limits,
+    /// `None` compares bit for bit.
+    pub tolerance: Option<Tolerance>,
+    /// The least and greatest ordinal of each limited operand.
+    pub bounds: [Option<(i128, i128)>; 3],
+    pub regions: RegionMap,
+}
+
+impl Contract {
+    pub fn new(signature: Signature, limits: &Limits) -> Result<Self> {
+        let mut bounds = [None; 3];
+        if limits.finite {
+            for (index, dtype) in signature.inputs().enumerate().filter(|(_, dtype)| dtype.is_float()) {
+                bounds[index] = Some(dtype.finite_ordinals());
+            }
+        }
+        let pins = limits.fix.iter().map(|text| (text, pin(signature, text).with_context(|| format!("--fix {text}"))));
+        let ranges = limits.range.iter().map(|text| (text, range(signature, text).with_context(|| format!("--range {text}"))));
+        for (text, limit) in pins.chain(ranges) {
+            let (index, (least, greatest)) = limit?;
+            let (floor, ceiling) = bounds[index].unwrap_or((least, greatest));
+            ensure!(least.max(floor) <= greatest.min(ceiling), "`{text}` leaves {} with no value", OPERAND_NAMES[index]);
+            bounds[index] = Some((least.max(floor), greatest.min(ceiling)));
+        }
+        let tolerance = tolerance(signature, limits)?;
+        Ok(Self { signature, limits: limits.clone(), tolerance, bounds, regions: RegionMap::new(signature) })
+    }
+
+    /// The op's own contract, with no limits.
+    pub fn plain(signature: Signature) -> Self {
+        Self::new(signature, &Limits::default()).expect("no limit can be malformed when there are none")
+    }
+
+    /// The bits of an operand that has only one value.
+    pub fn pinned(&self, index: usize) -> Option<u64> {
+        let (least, greatest) = self.bounds[index]?;
+        (least == greatest).then(|| self.signature.input(index).at_ordinal(least))
+    }
+
+    pub fn admits(&self, operands: Operands) -> bool {
+        let within = |index: usize| {
+            let ordinal = || self.signature.input(index).ordinal(operands[index]);
+            self.bounds[index].is_none_or(|(least, greatest)| (least..=greatest).contains(&ordinal()))
+        };
+        (0..3).all(within) && self.signature.admits(operands)
+    }
+
+    /// The case with each pinned operand at its value.
+    pub fn with_pins(&self, operands: Operands) -> Operands {
+        std::array::from_fn(|index| self.pinned(index).unwrap_or(operands[index]))
+    }
+}
+
+fn tolerance(signature: Signature, limits: &Limits) -> Result<Option<Tolerance>> {
+    for (option, value) in [("--ulp", limits.ulp), ("--atol", limits.atol)] {
+        ensure!(value.is_none_or(|value| value >= 0.0 && value.is_finite()), "{option} must be finite and not negative");
+    }
+    if !signature.output(0).is_float() || signature.outputs().len() > 1 {
+        return Ok(None);
+    }
+    let ulp = match signature.op.row().accuracy {
+        Accuracy::Exact | Accuracy::Whole => None,
+        Accuracy::Rounded => limits.ulp,
+        Accuracy::Ulp(default) => Some(limits.ulp.unwrap_or(default)),
+    };
+    Ok(ulp.or(limits.atol).map(|_| Tolerance { ulp: ulp.unwrap_or(0.0), absolute: limits.atol.unwrap_or(0.0) }))
+}
+
+fn named(signature: Signature, text: &str) -> Result<(usize, &str)> {
+    let names = &OPERAND_NAMES[..signature.arity()];
+    let (name, value) = text.split_once('=').context("name the operand first, as in a=…")?;
+    let index = names.iter().position(|known| name.trim().eq_ignore_ascii_case(known));
+    Ok((index.with_context(|| format!("{} has no operand `{name}`, only {}", signature.op, names.join(" and ")))?, value))
+}
+
+fn pin(signature: Signature, text: &str) -> Result<(usize, (i128, i128))> {
+    let (index, value) = named(signature, text)?;
+    let dtype = signature.input(index);
+    let ordinal = dtype.ordinal(dtype.parse(value)?);
+    Ok((index, (ordinal, ordinal)))
+}
+
+fn range(signature: Signature, text: &str) -> Result<(usize, (i128, i128))> {
+    let (index, ends) = named(signature, text)?;
+    let (low, high) = ends.split_once("..=").or(ends.split_once("..")).context("write the bounds as LO..HI")?;
+    let dtype = signature.input(index);
+    let (least, greatest) = dtype.finite_ordinals();
+    let end = |word: &str, open: i128| -> Result<i128> {
+        if word.trim().is_empty() {
+            return Ok(open);
+        }
+        // One range serves several dtypes, so a bound that an integer type cannot hold is clamped to it.
+        let bits = dtype.parse(word).or_else(|error| {
+            let value = crate::number::Dtype::F64.parse(word).map(f64::from_bits).ok().filter(|value| !value.is_nan()).ok_or(error)?;
+            let whole = if open == least { value.ceil() } else { value.floor() };
+            anyhow::Ok(dtype.at_ordinal((whole as i128).clamp(least, greatest)))
+        })?;
+        ensure!(!dtype.to_f64(bits).is_nan(), "a bound cannot be NaN in {dtype}");
+        Ok(dtype.ordinal(bits))
+    };
+    Ok((index, (end(low, least)?, end(high, greatest)?)))
+}

@@ -1,0 +1,13 @@
+//! What users mean: the ops, their signatures, and the contract that a result is held to.
+
+mod bound;
+mod contract;
+mod region;
+mod signature;
+mod table;
+
+pub use bound::Bound;
+pub use contract::{Contract, Limits, Tolerance};
+pub use region::{Region, RegionMap};
+pub use signature::{OPERAND_NAMES, Operands, Results, Signature};
+pub use table::{Accuracy, Aim, Family, Op, Row};

@@ -1,0 +1,65 @@
+//! The only source of truth: every op's meaning, on MPFR and GMP.
+
+mod float;
+mod integer;
+
+use rug::Float;
+use rug::float::Round;
+
+use crate::number::Format;
+use crate::op::{Contract, Operands, Results, Signature};
+
+/// The right answer to one case.
+#[derive(Clone, Debug)]
+pub struct Truth {
+    pub expected: Results,
+    /// The first result before rounding, if it is a float: exact, or rounded to odd well past the format's precision.
+    pub value: Option<Float>,
+}
+
+/// The case must be in the signature's domain.
+pub fn truth(signature: Signature, operands: Operands) -> Truth {
+    if !signature.dtype.is_float() && !signature.output(0).is_float() {
+        return Truth { expected: integer::evaluate(signature, operands), value: None };
+    }
+    let (first, second) = float::evaluate(signature, operands);
+    let store = |index: usize, value: &Float| {
+        let dtype = signature.output(index);
+        match dtype.format() {
+            Some(format) => format.round_real(value, Round::Nearest),
+            None => value.to_integer_round(Round::Zero).map_or(0, |(whole, _)| whole.to_u64_wrapping() & dtype.mask()),
+        }
+    };
+    let expected = [store(0, &first), second.map_or(0, |value| store(1, &value))];
+    Truth { expected, value: signature.output(0).is_float().then_some(first) }
+}
+
+pub fn expected(signature: Signature, operands: Operands) -> Results {
+    truth(signature, operands).expected
+}
+
+impl Truth {
+    /// The distance of the first result from the true value, absolute and in ULP. `None` unless both are finite.
+    fn distance(&self, format: Format, got: u64) -> Option<(f64, f64)> {
+        let value = self.value.as_ref().filter(|value| value.is_finite())?;
+        let got = Some(format.decode(got)).filter(|got| got.is_finite())?;
+        let distance = Float::with_val(64, value - got).abs();
+        Some((distance.to_f64_round(Round::Up), (distance / format.ulp_of_real(value)).to_f64_round(Round::Up).min(f64::MAX)))
+    }
+
+    /// The error of a finite float result, in ULP of the true value.
+    pub fn error(&self, signature: Signature, got: Results) -> Option<f64> {
+        Some(self.distance(signature.output(0).format()?, got[0])?.1)
+    }
+
+    pub fn accepts(&self, contract: &Contract, got: Results) -> bool {
+        let signature = contract.signature;
+        let close = || {
+            let tolerance = contract.tolerance?;
+            let (absolute, ulp) = self.distance(signature.output(0).format()?, got[0])?;
+            // A distance of zero between unequal results is the other zero, which only `--atol` forgives.
+            Some((tolerance.absolute > 0.0 && absolute <= tolerance.absolute) || (ulp > 0.0 && ulp <= tolerance.ulp))
+        };
+        signature.same(self.expected, got) || close().unwrap_or(false)
+    }
+}

@@ -1,0 +1,256 @@
+//! Checks evaluated batches: the screen first, the oracle for the rest, and an audit of the screen by the oracle.
+
+use anyhow::{Result, ensure};
+use fastrand::Rng;
+
+use super::{ASK, RIGHT, Screen, WRONG};
+use crate::batch::Batch;
+use crate::number::lanes::{self, LANES, Lanes, fill, vectorised};
+use crate::op::{Contract, Operands, Region, Results};
+use crate::oracle::{self, Truth};
+
+/// One block in so many has a lane of each sure answer audited.
+const AUDIT_PERIOD: u32 = 32;
+/// Region, size of error, and three signs.
+const BUCKETS: usize = 4 * 16 * 8;
+
+/// A wrong result that the oracle has confirmed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Mismatch {
+    pub operands: Operands,
+    pub expected: Results,
+    pub got: Results,
+    pub region: Region,
+    /// In ULP of the true value, under a tolerance.
+    pub error: Option<f64>,
+}
+
+impl Mismatch {
+    /// Asks the oracle. `None` if the result is right.
+    pub fn confirm(contract: &Contract, operands: Operands, got: Results) -> Option<Self> {
+        Self::against(&oracle::truth(contract.signature, operands), contract, operands, got)
+    }
+
+    fn against(truth: &Truth, contract: &Contract, operands: Operands, got: Results) -> Option<Self> {
+        (!truth.accepts(contract, got)).then(|| Self {
+            operands,
+            expected: truth.expected,
+            got,
+            region: contract.regions.region(operands, truth.expected),
+            error: contract.tolerance.and_then(|_| truth.error(contract.signature, got)),
+        })
+    }
+}
+
+/// The largest error of a finite result, whether or not it passes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Worst {
+    pub error: f64,
+    pub operands: Operands,
+    pub got: Results,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub cases: u64,
+    pub wrong: u64,
+    /// Cases that the screen left to the oracle.
+    pub asked: u64,
+    pub worst: Option<Worst>,
+}
+
+impl Tally {
+    pub fn add(&mut self, other: &Tally) {
+        self.cases += other.cases;
+        self.wrong += other.wrong;
+        self.asked += other.asked;
+        self.note(other.worst);
+    }
+
+    fn note(&mut self, candidate: Option<Worst>) {
+        if candidate.map(|worst| worst.error) > self.worst.map(|worst| worst.error) {
+            self.worst = candidate;
+        }
+    }
+}
+
+pub struct Checker<'a> {
+    contract: &'a Contract,
+    pub screen: Box<Screen>,
+    pub tally: Tally,
+    /// Wrong results seen so far in each bucket.
+    counts: Vec<u32>,
+    rng: Rng,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(contract: &'a Contract, seed: u64) -> Self {
+        Self { contract, screen: Box::default(), tally: Tally::default(), counts: vec![0; BUCKETS], rng: Rng::with_seed(seed) }
+    }
+
+    /// Counts every wrong result, and returns a sample with their lanes: from each region, size of error and set of
+    /// signs the 1st, 4th, 16th and so on, so that a rare fault is not drowned by a common one.
+    pub fn sample(&mut self, batch: &Batch) -> Result<Vec<(usize, Mismatch)>> {
+        let mut sample = Vec::new();
+        for block in 0..batch.blocks() {
+            self.sample_block(batch, block, &mut sample)?;
+        }
+        Ok(sample)
+    }
+
+    /// [`Self::sample`] for one block, which stays in the screen.
+    pub fn sample_block(&mut self, batch: &Batch, block: usize, sample: &mut Vec<(usize, Mismatch)>) -> Result<()> {
+        if !self.settle(batch, block)? {
+            return Ok(());
+        }
+        let buckets = self.buckets();
+        for (word, answers) in self.screen.answers.chunks_exact(64).enumerate() {
+            let mut pending = wrong_mask(answers);
+            while pending != 0 {
+                let lane = word * 64 + pending.trailing_zeros() as usize;
+                pending &= pending - 1;
+                let count = &mut self.counts[buckets[lane] as usize % BUCKETS];
+                *count = count.wrapping_add(1);
+                if count.is_power_of_two() && *count & 0x5555_5555 != 0 {
+                    sample.extend(self.audit(batch, block * LANES + lane, WRONG)?.map(|found| (block * LANES + lane, found)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Every wrong lane of the batch, with its region as the screen sees it.
+    pub fn wrong_lanes(&mut self, batch: &Batch) -> Result<Vec<(usize, u64)>> {
+        let mut wrong = Vec::new();
+        for block in 0..batch.blocks() {
+            if self.settle(batch, block)? {
+                let buckets = self.buckets();
+                let lanes = (0..LANES).filter(|&lane| self.screen.answers[lane] == WRONG);
+                wrong.extend(lanes.map(|lane| (block * LANES + lane, buckets[lane] % 4)));
+            }
+        }
+        Ok(wrong)
+    }
+
+    /// For each lane of the block in the screen: its region, size of error and signs, as one number.
+    pub fn buckets(&mut self) -> Lanes<u64> {
+        let mut buckets = [0; LANES];
+        lanes::decode(self.contract.signature.output(0), &self.screen.got[0], &mut self.screen.got_values);
+        sort_into_buckets(self.contract, &self.screen, &mut buckets);
+        buckets
+    }
+
+    /// Leaves each lane of the block right or wrong, and says whether any is wrong.
+    fn settle(&mut self, batch: &Batch, block: usize) -> Result<bool> {
+        let (first, len) = (block * LANES, (batch.len() - block * LANES).min(LANES));
+        let all_right = self.screen.pass(self.contract, batch, block);
+        if self.tally.cases == 0 || self.rng.u32(..AUDIT_PERIOD) == 0 {
+            let start = self.rng.usize(..len);
+            for answer in [RIGHT, WRONG] {
+                if let Some(lane) = (start..len).chain(0..start).find(|&lane| self.screen.answers[lane] == answer) {
+                    self.audit(batch, first + lane, answer)?;
+                }
+            }
+        }
+        self.tally.cases += len as u64;
+        if self.contract.tolerance.is_some() {
+            self.track_worst(batch, first, len);
+        }
+        if all_right {
+            return Ok(false);
+        }
+        self.screen.answers[len..].fill(RIGHT);
+        let (mut wrong, asked) = count_answers(&self.screen.answers);
+        self.tally.asked += asked;
+        for lane in (0..if asked > 0 { len } else { 0 }).filter(|&lane| self.screen.answers[lane] == ASK).collect::<Vec<_>>() {
+            let is_wrong = self.ask(batch, first + lane).is_some();
+            self.screen.answers[lane] = if is_wrong { WRONG } else { RIGHT };
+            wrong += u64::from(is_wrong);
+        }
+        self.tally.wrong += wrong;
+        Ok(wrong > 0)
+    }
+
+    /// The screen's errors are lower bounds, so the oracle is asked only about a lane that surely beats the record.
+    fn track_worst(&mut self, batch: &Batch, first: usize, len: usize) {
+        let record = self.tally.worst.map_or(f64::NEG_INFINITY, |worst| worst.error * (1.0 + 1e-9));
+        let errors = &self.screen.errors;
+        if any_above(errors, record) {
+            let lane = (0..len).max_by(|&left, &right| errors[left].total_cmp(&errors[right]));
+            self.ask(batch, first + lane.unwrap_or(0));
+        }
+    }
+
+    fn ask(&mut self, batch: &Batch, lane: usize) -> Option<Mismatch> {
+        let (operands, got) = (batch.operands(lane), batch.results(lane));
+        let truth = oracle::truth(self.contract.signature, operands);
+        // Past the format's range a finite result is wrong by any amount one likes.
+        if self.contract.tolerance.is_some() && self.contract.signature.output(0).to_f64(truth.expected[0]).is_finite() {
+            self.tally.note(truth.error(self.contract.signature, got).map(|error| Worst { error, operands, got }));
+        }
+        Mismatch::against(&truth, self.contract, operands, got)
+    }
+
+    fn audit(&self, batch: &Batch, lane: usize, answer: u64) -> Result<Option<Mismatch>> {
+        let (signature, operands, got) = (self.contract.signature, batch.operands(lane), batch.results(lane));
+        let mismatch = Mismatch::confirm(self.contract, operands, got);
+        ensure!(
+            mismatch.is_some() == (answer == WRONG),
+            "the screen and MPFR disagree on whether {} {} = {} is right; this is a fault in ulpfuzz, please report it",
+            signature.dtype,
+            signature.show_call(operands),
+            signature.show_results(got),
+        );
+        Ok(mismatch)
+    }
+}
+
+vectorised! {
+    fn any_above(errors: &Lanes<f64>, record: f64) -> bool {
+        errors.iter().fold(false, |any, &error| any | (error > record))
+    }
+}
+
+vectorised! {
+    fn count_answers(answers: &Lanes<u64>) -> (u64, u64) {
+        answers.iter().fold((0, 0), |(wrong, asked), answer| (wrong.wrapping_add(answer & WRONG), asked.wrapping_add(answer / ASK)))
+    }
+}
+
+vectorised! {
+    fn wrong_mask(answers: &[u64]) -> u64 {
+        answers.iter().enumerate().fold(0, |mask, (lane, answer)| mask | answer << lane)
+    }
+}
+
+vectorised! {
+    fn sort_into_buckets(contract: &Contract, screen: &Screen, out: &mut Lanes<u64>) {
+        let ([a, b, c], regions, output) = (&screen.values, contract.regions, contract.signature.output(0));
+        let (rounded, magnitude) = (&mut [0.0; LANES], output.sign_bit() - 1);
+        lanes::decode(output, &screen.expected[0], rounded);
+        fill(out, |i| {
+            let (expected, got) = (rounded[i], screen.got_values[i]);
+            let steps = (screen.expected[0][i] & magnitude).abs_diff(screen.got[0][i] & magnitude);
+            let distance = (got - expected).abs();
+            let classes = [
+                got.is_nan(),
+                got.is_infinite(),
+                steps == 0,
+                got == 0.0,
+                distance == 1.0,
+                steps == 1,
+                distance == b[i].abs(),
+                got == a[i],
+                expected == 0.0,
+                steps < 16,
+                distance * 256.0 < expected.abs(),
+                (got < 0.0) != (expected < 0.0),
+                distance < expected.abs(),
+                distance < 256.0 * expected.abs(),
+            ];
+            let size = (0..classes.len()).rev().fold(classes.len() as u64, |size, class| if classes[class] { class as u64 } else { size });
+            let signs = a[i].to_bits() >> 63 | b[i].to_bits() >> 63 << 1 | u64::from(got > expected) << 2;
+            regions.rank([a[i], b[i], c[i]], expected) | size << 2 | signs << 6
+        })
+    }
+}

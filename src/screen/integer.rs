@@ -1,0 +1,73 @@
+//! Integer ops in machine words. 128 bits hold every operand with its sign, and wrapping keeps the low bits exact.
+
+use crate::batch::Block;
+use crate::number::{Dtype, Kind, power_of_two};
+use crate::number::lanes::{LANES, Lanes, fill, vectorised};
+use crate::op::{Family, Op, Signature};
+
+vectorised! {
+    pub fn evaluate(signature: Signature, operands: &Block, results: &mut [Lanes<u64>; 2]) {
+        let ([a, b, c], dtype) = (operands, signature.dtype);
+        if signature.op.row().family == Family::Division {
+            return divide(signature.op, dtype, a, b, results);
+        }
+        let (out, mask) = (&mut results[0], signature.output(0).mask());
+        let value = |bits: u64| dtype.ordinal(bits);
+        match signature.op {
+            Op::Add => fill(out, |i| a[i].wrapping_add(b[i])),
+            Op::Subtract => fill(out, |i| a[i].wrapping_sub(b[i])),
+            Op::Multiply => fill(out, |i| a[i].wrapping_mul(b[i])),
+            Op::MultiplyHigh => fill(out, |i| (value(a[i]).wrapping_mul(value(b[i])) >> dtype.bits) as u64),
+            Op::Negative => fill(out, |i| a[i].wrapping_neg()),
+            Op::Abs => fill(out, |i| value(a[i]).abs() as u64),
+            Op::Sign => fill(out, |i| value(a[i]).signum() as u64),
+            Op::Minimum => fill(out, |i| value(a[i]).min(value(b[i])) as u64),
+            Op::Maximum => fill(out, |i| value(a[i]).max(value(b[i])) as u64),
+            Op::Clip => fill(out, |i| value(a[i]).max(value(b[i])).min(value(c[i])) as u64),
+            Op::Equal => fill(out, |i| (a[i] == b[i]).into()),
+            Op::NotEqual => fill(out, |i| (a[i] != b[i]).into()),
+            Op::Less => fill(out, |i| (value(a[i]) < value(b[i])).into()),
+            Op::LessEqual => fill(out, |i| (value(a[i]) <= value(b[i])).into()),
+            Op::Greater => fill(out, |i| (value(a[i]) > value(b[i])).into()),
+            Op::GreaterEqual => fill(out, |i| (value(a[i]) >= value(b[i])).into()),
+            Op::LeftShift => fill(out, |i| a[i].wrapping_shl(b[i] as u32)),
+            Op::RightShift => fill(out, |i| value(a[i]).wrapping_shr(b[i] as u32) as u64),
+            Op::Pow => fill(out, |i| power(a[i], b[i])),
+            Op::Cast(_) => fill(out, |i| value(a[i]) as u64),
+            op => unreachable!("the table gives {op} no integer dtype"),
+        }
+        out.iter_mut().for_each(|bits| *bits &= mask);
+    }
+}
+
+fn power(base: u64, exponent: u64) -> u64 {
+    (0..64 - exponent.leading_zeros()).rev().fold(1, |product: u64, bit| {
+        product.wrapping_mul(product).wrapping_mul(if exponent >> bit & 1 == 0 { 1 } else { base })
+    })
+}
+
+/// Divides the magnitudes, then mends the signs.
+#[inline(always)]
+fn divide(op: Op, dtype: Dtype, a: &Lanes<u64>, b: &Lanes<u64>, [first, second]: &mut [Lanes<u64>; 2]) {
+    let sign = if dtype.kind == Kind::Signed { dtype.sign_bit() } else { 0 };
+    let negate_if = |negative: bool, bits: u64| (if negative { bits.wrapping_neg() } else { bits }) & dtype.mask();
+    let size = |bits: u64| negate_if(bits & sign != 0, bits);
+    let quotients = &mut [0; LANES];
+    if dtype.bits == 64 {
+        fill(quotients, |i| size(a[i]) / size(b[i]).max(1));
+    } else {
+        // A quotient of 32-bit numbers that is not whole is over 2^-32 from whole, so `f64` cannot round it onto one.
+        // Adding 2^52 leaves a whole number in the low bits.
+        let whole = |i: usize| (f64::from(size(a[i]) as u32) / f64::from(size(b[i]) as u32)).floor();
+        fill(quotients, |i| (whole(i) + power_of_two(52)).to_bits() & u64::from(u32::MAX));
+    }
+    let (floors, ceils, keeps_rest) = (matches!(op, Op::FloorDivide | Op::Remainder | Op::Divmod), op == Op::CeilDivide, matches!(op, Op::Remainder | Op::Fmod));
+    for i in 0..LANES {
+        let negative = (a[i] ^ b[i]) & sign != 0;
+        let inexact = quotients[i].wrapping_mul(size(b[i])) != size(a[i]);
+        let away = inexact & if negative { floors } else { ceils };
+        let quotient = negate_if(negative, quotients[i].wrapping_add(away.into()));
+        second[i] = a[i].wrapping_sub(quotient.wrapping_mul(b[i])) & dtype.mask();
+        first[i] = if keeps_rest { second[i] } else { quotient };
+    }
+}
