@@ -17,10 +17,22 @@ pub struct Column {
 macro_rules! by_width {
     ($width:expr, $element:ident => $body:expr) => {
         match $width {
-            1 => { type $element = u8; $body }
-            2 => { type $element = u16; $body }
-            4 => { type $element = u32; $body }
-            _ => { type $element = u64; $body }
+            1 => {
+                type $element = u8;
+                $body
+            }
+            2 => {
+                type $element = u16;
+                $body
+            }
+            4 => {
+                type $element = u32;
+                $body
+            }
+            _ => {
+                type $element = u64;
+                $body
+            }
         }
     };
 }
@@ -85,7 +97,8 @@ impl Column {
 }
 
 /// How a shader can make a batch's operands itself: operand k is `fixed[k] | (first + lane) >> shift[k] & mask[k]`.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub struct Counter {
     pub first: u32,
     pub fixed: [u32; 3],
@@ -104,7 +117,8 @@ pub struct Batch {
 
 impl Batch {
     pub fn new(signature: Signature) -> Self {
-        let (inputs, outputs) = (signature.inputs().map(Column::new).collect(), signature.outputs().map(Column::new).collect());
+        let (inputs, outputs) =
+            (signature.inputs().map(Column::new).collect(), signature.outputs().map(Column::new).collect());
         Self { inputs, outputs, counter: Counter::default(), len: 0 }
     }
 

@@ -1,6 +1,18 @@
+//! Differential fuzzing for GPU arithmetic. `docs/architecture.md` follows one case through the modules.
+
+pub mod backend;
 pub mod batch;
+pub mod corpus;
+pub mod explain;
+pub mod fuzz;
 pub mod generate;
+pub mod kernel;
 pub mod number;
 pub mod op;
 pub mod oracle;
+pub mod report;
 pub mod screen;
+pub mod search;
+pub mod shrink;
+pub mod spirv;
+pub mod subject;

@@ -14,8 +14,17 @@ pub fn ladder(contract: &Contract) -> Vec<Operands> {
     type Key = (Vec<Dtype>, bool, [Option<u64>; 3]);
     static BUILT: LazyLock<Mutex<HashMap<Key, Arc<[Operands]>>>> = LazyLock::new(Mutex::default);
     let signature = contract.signature;
-    let key = (signature.inputs().collect(), signature.op.row().aim == Aim::Quotients, [0, 1, 2].map(|index| contract.pinned(index)));
-    let cases = BUILT.lock().expect("building a ladder does not panic").entry(key).or_insert_with_key(|(dtypes, quotients, pins)| build(dtypes, *quotients, *pins)).clone();
+    let key = (
+        signature.inputs().collect(),
+        signature.op.row().aim == Aim::Quotients,
+        [0, 1, 2].map(|index| contract.pinned(index)),
+    );
+    let cases = BUILT
+        .lock()
+        .expect("building a ladder does not panic")
+        .entry(key)
+        .or_insert_with_key(|(dtypes, quotients, pins)| build(dtypes, *quotients, *pins))
+        .clone();
     cases.iter().copied().filter(|&operands| contract.admits(operands)).collect()
 }
 
@@ -23,18 +32,26 @@ fn build(dtypes: &[Dtype], quotients: bool, pins: [Option<u64>; 3]) -> Arc<[Oper
     let free = (0..dtypes.len()).filter(|&index| pins[index].is_none()).count();
     let mut cases = Vec::new();
     // Few values against each other, then each operand in turn over many while the others stay plain.
-    let reaches = (0..dtypes.len()).map(|wide| [0, 1, 2].map(|index| if index == wide { Reach::Long } else { Reach::Plain }));
+    let reaches =
+        (0..dtypes.len()).map(|wide| [0, 1, 2].map(|index| if index == wide { Reach::Long } else { Reach::Plain }));
     for reach in reaches.chain([[if free == 3 { Reach::Plain } else { Reach::Short }; 3]]) {
-        let axes: Vec<_> = dtypes.iter().enumerate().map(|(index, &dtype)| match pins[index] {
-            Some(bits) => vec![(bits, Complexity::of_value(dtype, bits))],
-            None => axis(dtype, reach[index], free),
-        }).collect();
+        let axes: Vec<_> = dtypes
+            .iter()
+            .enumerate()
+            .map(|(index, &dtype)| match pins[index] {
+                Some(bits) => vec![(bits, Complexity::of_value(dtype, bits))],
+                None => axis(dtype, reach[index], free),
+            })
+            .collect();
         for mut pick in 0..axes.iter().map(Vec::len).product() {
-            let rungs: Vec<_> = axes.iter().map(|axis| {
-                let rung = axis[pick % axis.len()];
-                pick /= axis.len();
-                rung
-            }).collect();
+            let rungs: Vec<_> = axes
+                .iter()
+                .map(|axis| {
+                    let rung = axis[pick % axis.len()];
+                    pick /= axis.len();
+                    rung
+                })
+                .collect();
             cases.push(case(&rungs));
         }
     }
@@ -65,13 +82,19 @@ fn axis(dtype: Dtype, reach: Reach, free_operands: usize) -> Vec<Rung> {
         (Reach::Long, 2) => (100, 30),
         _ => (16, 10),
     };
-    let mut values: Vec<f64> = (0..=wholes).map(f64::from).chain((1..=tenths).map(|tenth| f64::from(tenth) / 10.0)).collect();
+    let mut values: Vec<f64> =
+        (0..=wholes).map(f64::from).chain((1..=tenths).map(|tenth| f64::from(tenth) / 10.0)).collect();
     if reach == Reach::Long {
         values.extend((1..=tenths).map(|hundredth| f64::from(hundredth) / 100.0));
-        values.extend((-45..40).chain([-310, -300, -200, -100, 100, 200, 300, 308]).filter_map(|power| format!("1e{power}").parse::<f64>().ok()));
+        values.extend(
+            (-45..40)
+                .chain([-310, -300, -200, -100, 100, 200, 300, 308])
+                .filter_map(|power| format!("1e{power}").parse::<f64>().ok()),
+        );
     }
     let greatest = dtype.to_f64(dtype.at_ordinal(dtype.finite_ordinals().1));
-    let mut bits: Vec<_> = values.into_iter().filter(|&value| value <= greatest).map(|value| dtype.nearest(value)).collect();
+    let mut bits: Vec<_> =
+        values.into_iter().filter(|&value| value <= greatest).map(|value| dtype.nearest(value)).collect();
     bits.extend(&specials(dtype)[..if reach == Reach::Plain { 3 } else { 7 }]);
     if reach == Reach::Long {
         bits.extend(limits(dtype));
@@ -97,5 +120,7 @@ fn multiples(dtype: Dtype) -> impl Iterator<Item = (Complexity, Operands)> {
         let bits = dtype.nearest(whole.into());
         (bits, Complexity::of_value(dtype, bits))
     };
-    (2..=greatest).flat_map(move |b| (b..=greatest).step_by(b as usize).flat_map(move |a| [a, a - 1].map(|a| case(&[rung(a), rung(b)]))))
+    (2..=greatest).flat_map(move |b| {
+        (b..=greatest).step_by(b as usize).flat_map(move |a| [a, a - 1].map(|a| case(&[rung(a), rung(b)])))
+    })
 }

@@ -51,7 +51,7 @@ impl Generator {
     }
 
     /// The same generator with some operands held at those of an admitted case.
-    pub fn pinning(&self, pinned: [bool; 3], operands: Operands) -> Self {
+    fn pinning(&self, pinned: [bool; 3], operands: Operands) -> Self {
         let mut narrowed = Self { fallback: operands, ..self.clone() };
         for index in (0..3).filter(|&index| pinned[index]) {
             let ordinal = self.contract.signature.input(index).ordinal(operands[index]);
@@ -95,6 +95,17 @@ impl Generator {
         }
         cases.truncate(count);
         cases
+    }
+
+    /// About `count` cases for a program with constants: for each slot, cases that share the operands marked for it.
+    pub fn table(&self, constants: &mut Rng, rng: &mut Rng, slots: &[[bool; 3]], count: usize) -> Vec<Vec<Operands>> {
+        let arity = self.contract.signature.arity();
+        let constants = self.sample(constants, slots.len(), 1);
+        let cases = |(&pinned, operands): (&[bool; 3], Operands)| match pinned[..arity].contains(&false) {
+            true => self.pinning(pinned, operands).sample(rng, count.div_ceil(slots.len()), 16),
+            false => vec![operands],
+        };
+        slots.iter().zip(constants).map(cases).collect()
     }
 
     /// Moves what lies outside an operand's bounds inside: to an end, or anywhere between by value or by ordinal.

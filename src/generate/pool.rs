@@ -18,7 +18,11 @@ pub struct Source {
 impl Source {
     pub fn new(dtype: Dtype) -> Self {
         let limits = limits(dtype);
-        Self { dtype, limits: Arc::new(std::array::from_fn(|index| limits[index % limits.len()])), specials: specials(dtype) }
+        Self {
+            dtype,
+            limits: Arc::new(std::array::from_fn(|index| limits[index % limits.len()])),
+            specials: specials(dtype),
+        }
     }
 
     pub fn draw(&self, draw: Draw, noise: &Lanes<u64>, out: &mut Lanes<u64>) {
@@ -39,13 +43,15 @@ pub fn limits(dtype: Dtype) -> Vec<u64> {
         let greatest = other.to_f64(other.at_ordinal(other.finite_ordinals().1));
         values.extend([greatest, greatest + 1.0, greatest / 2.0, greatest.sqrt()]);
         if let Some(format) = other.format() {
-            let (normal, least, exact) = (format.min_normal(), format.decode(1), power_of_two(format.precision() as i32));
+            let (normal, least, exact) =
+                (format.min_normal(), format.decode(1), power_of_two(format.precision() as i32));
             values.extend([exact, exact / 2.0, 1.0 / exact, normal, normal.sqrt(), least, least / 2.0]);
             values.extend([greatest, normal, least].iter().flat_map(|end| [end.ln().abs(), end.log2().abs()]));
         }
     }
     let top = dtype.at_ordinal(dtype.finite_ordinals().1);
-    let mut bits: Vec<_> = values.into_iter().filter(|&value| value < dtype.to_f64(top)).map(|value| dtype.nearest(value)).collect();
+    let mut bits: Vec<_> =
+        values.into_iter().filter(|&value| value < dtype.to_f64(top)).map(|value| dtype.nearest(value)).collect();
     bits.push(top);
     bits.sort_unstable();
     bits.dedup();
@@ -56,7 +62,16 @@ pub fn specials(dtype: Dtype) -> [u64; 8] {
     match dtype.format() {
         Some(format) => {
             let signalling_nan = (format.overflow() + 1).min(format.nan());
-            [0, format.overflow(), format.nan(), 1, format.max_finite(), format.encode(1.0), 1 << format.fraction_bits, signalling_nan]
+            [
+                0,
+                format.overflow(),
+                format.nan(),
+                1,
+                format.max_finite(),
+                format.encode(1.0),
+                1 << format.fraction_bits,
+                signalling_nan,
+            ]
         }
         None => [0, 1, 2, dtype.mask(), dtype.mask() - 1, dtype.sign_bit(), dtype.sign_bit() - 1, dtype.sign_bit() + 1],
     }

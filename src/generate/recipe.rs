@@ -29,8 +29,28 @@ pub enum Pool {
 const POOLS: &[Pool] = {
     use Pool::*;
     &[
-        UpToSixteen, UpToSixteen, UpToThousand, UpToThousand, Whole, Whole, Decimal, Decimal, PowerOfTwo, NearOne,
-        Moderate, Moderate, Moderate, Broad, Sparse, Limit, Limit, Special, Subnormal, Raw, Raw, Raw,
+        UpToSixteen,
+        UpToSixteen,
+        UpToThousand,
+        UpToThousand,
+        Whole,
+        Whole,
+        Decimal,
+        Decimal,
+        PowerOfTwo,
+        NearOne,
+        Moderate,
+        Moderate,
+        Moderate,
+        Broad,
+        Sparse,
+        Limit,
+        Limit,
+        Special,
+        Subnormal,
+        Raw,
+        Raw,
+        Raw,
     ]
 };
 
@@ -83,6 +103,11 @@ impl<'a> Arbitrary<'a> for Recipe {
 }
 
 impl Recipe {
+    /// For any other choice that should follow from the recipe.
+    pub fn rng(&self) -> fastrand::Rng {
+        fastrand::Rng::with_seed(self.seed)
+    }
+
     /// Random bits for each lane; each `stream` gives others.
     pub fn noise(&self, stream: u64, out: &mut Lanes<u64>) {
         split_mix(self.seed ^ stream.wrapping_mul(0xd1b5_4a32_d192_ed03), out);

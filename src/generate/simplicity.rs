@@ -29,7 +29,9 @@ impl Complexity {
         // The distance from 1, up or down. Zero comes just after 1, since it is seldom the point of a report.
         let size = match magnitude {
             0.0 => 1f64.to_bits() + 1,
-            _ if !dtype.is_float() && magnitude > 1e15 => 1e15f64.to_bits() + (dtype.ordinal(bits).unsigned_abs() >> 3) as u64,
+            _ if !dtype.is_float() && magnitude > 1e15 => {
+                1e15f64.to_bits() + (dtype.ordinal(bits).unsigned_abs() >> 3) as u64
+            }
             _ => magnitude.max(1.0 / magnitude).to_bits(),
         };
         Self { tier, digits, largest: size, negatives: value.is_sign_negative().into(), sizes: [size, 0, 0] }

@@ -125,7 +125,8 @@ impl Dtype {
     /// The inverse of [`Self::ordinal`]. Integers wrap.
     #[inline(always)]
     pub fn at_ordinal(self, ordinal: i128) -> u64 {
-        let bits = if self.is_float() && ordinal < 0 { (-1 - ordinal) as u64 | self.sign_bit() } else { ordinal as u64 };
+        let bits =
+            if self.is_float() && ordinal < 0 { (-1 - ordinal) as u64 | self.sign_bit() } else { ordinal as u64 };
         bits & self.mask()
     }
 

@@ -98,7 +98,8 @@ impl Format {
         // The sum's last place is this format's last place, so the addition does the rounding.
         let shifter = binade + (u64::from(52 - self.fraction_bits) << 52);
         let significand = (magnitude + f64::from_bits(shifter)).to_bits().wrapping_sub(shifter);
-        let rounded = ((binade - lowest_binade) >> (52 - self.fraction_bits)).wrapping_add(significand).min(self.overflow());
+        let rounded =
+            ((binade - lowest_binade) >> (52 - self.fraction_bits)).wrapping_add(significand).min(self.overflow());
         let unsigned = if value.is_nan() { self.nan() } else { rounded };
         unsigned | (value.to_bits() >> 63) << (self.bits() - 1)
     }

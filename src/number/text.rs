@@ -18,7 +18,9 @@ impl Dtype {
             return self.parse_bits(&word);
         }
         let value = parse_real(&word).with_context(|| {
-            format!("`{text}` is not a number; write a decimal (1.5), a hex float (0x1.8p0), bits (0x3fc00000), inf or nan")
+            format!(
+                "`{text}` is not a number; write a decimal (1.5), a hex float (0x1.8p0), bits (0x3fc00000), inf or nan"
+            )
         })?;
         match self.format() {
             Some(format) => Ok(format.round_real(&value, Round::Nearest)),
@@ -26,9 +28,9 @@ impl Dtype {
                 let (least, greatest) = self.finite_ordinals();
                 let fits = value.is_integer() && value >= least && value <= greatest;
                 let whole = fits.then(|| value.to_integer()?.to_i128()).flatten();
-                whole
-                    .map(|whole| self.at_ordinal(whole))
-                    .with_context(|| format!("`{text}` does not fit {self}, which holds whole numbers from {least} to {greatest}"))
+                whole.map(|whole| self.at_ordinal(whole)).with_context(|| {
+                    format!("`{text}` does not fit {self}, which holds whole numbers from {least} to {greatest}")
+                })
             }
         }
     }

@@ -9,7 +9,7 @@ use super::{Accuracy, OPERAND_NAMES, Operands, RegionMap, Signature};
 
 /// A user's own contract, as typed. It is stored with each finding, so that a replay judges as the run did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 #[command(next_help_heading = "Contract")]
 pub struct Limits {
     /// Pin an operand, as in b=7
@@ -78,11 +78,16 @@ impl Contract {
             }
         }
         let pins = limits.fix.iter().map(|text| (text, pin(signature, text).with_context(|| format!("--fix {text}"))));
-        let ranges = limits.range.iter().map(|text| (text, range(signature, text).with_context(|| format!("--range {text}"))));
+        let ranges =
+            limits.range.iter().map(|text| (text, range(signature, text).with_context(|| format!("--range {text}"))));
         for (text, limit) in pins.chain(ranges) {
             let (index, (least, greatest)) = limit?;
             let (floor, ceiling) = bounds[index].unwrap_or((least, greatest));
-            ensure!(least.max(floor) <= greatest.min(ceiling), "`{text}` leaves {} with no value", OPERAND_NAMES[index]);
+            ensure!(
+                least.max(floor) <= greatest.min(ceiling),
+                "`{text}` leaves {} with no value",
+                OPERAND_NAMES[index]
+            );
             bounds[index] = Some((least.max(floor), greatest.min(ceiling)));
         }
         let tolerance = tolerance(signature, limits)?;
@@ -116,7 +121,10 @@ impl Contract {
 
 fn tolerance(signature: Signature, limits: &Limits) -> Result<Option<Tolerance>> {
     for (option, value) in [("--ulp", limits.ulp), ("--atol", limits.atol)] {
-        ensure!(value.is_none_or(|value| value >= 0.0 && value.is_finite()), "{option} must be finite and not negative");
+        ensure!(
+            value.is_none_or(|value| value >= 0.0 && value.is_finite()),
+            "{option} must be finite and not negative"
+        );
     }
     if !signature.output(0).is_float() || signature.outputs().len() > 1 {
         return Ok(None);
@@ -133,7 +141,10 @@ fn named(signature: Signature, text: &str) -> Result<(usize, &str)> {
     let names = &OPERAND_NAMES[..signature.arity()];
     let (name, value) = text.split_once('=').context("name the operand first, as in a=…")?;
     let index = names.iter().position(|known| name.trim().eq_ignore_ascii_case(known));
-    Ok((index.with_context(|| format!("{} has no operand `{name}`, only {}", signature.op, names.join(" and ")))?, value))
+    Ok((
+        index.with_context(|| format!("{} has no operand `{name}`, only {}", signature.op, names.join(" and ")))?,
+        value,
+    ))
 }
 
 fn pin(signature: Signature, text: &str) -> Result<(usize, (i128, i128))> {
@@ -154,7 +165,12 @@ fn range(signature: Signature, text: &str) -> Result<(usize, (i128, i128))> {
         }
         // One range serves several dtypes, so a bound that an integer type cannot hold is clamped to it.
         let bits = dtype.parse(word).or_else(|error| {
-            let value = crate::number::Dtype::F64.parse(word).map(f64::from_bits).ok().filter(|value| !value.is_nan()).ok_or(error)?;
+            let value = crate::number::Dtype::F64
+                .parse(word)
+                .map(f64::from_bits)
+                .ok()
+                .filter(|value| !value.is_nan())
+                .ok_or(error)?;
             let whole = if open == least { value.ceil() } else { value.floor() };
             anyhow::Ok(dtype.at_ordinal((whole as i128).clamp(least, greatest)))
         })?;

@@ -61,7 +61,8 @@ impl RegionMap {
     pub fn new(signature: Signature) -> Self {
         let operands = [0, 1, 2].map(|index| Scale::of(signature.input(index)));
         let quotient = signature.dtype.format().filter(|_| signature.op.row().aim == Aim::Quotients);
-        let quotient = quotient.map(|format| Scale { greatest: power_of_two(format.precision().min(16) as i32), ..operands[0] });
+        let quotient =
+            quotient.map(|format| Scale { greatest: power_of_two(format.precision().min(16) as i32), ..operands[0] });
         Self { signature, operands, result: Scale::of(signature.output(0)), quotient, arity: signature.arity() }
     }
 

@@ -252,9 +252,16 @@ impl FromStr for Op {
         let name = text.trim().to_ascii_lowercase().replace('-', "_").replace("arc", "a");
         let cast = || Op::cast_to(name.strip_prefix("to_")?.parse().ok()?);
         let alias = || ALIASES.iter().find(|(alias, _)| *alias == name).map(|&(_, op)| op);
-        Op::all().find(|op| op.row().name == name && !matches!(op, Op::Cast(_))).or_else(cast).or_else(alias).with_context(|| {
-            let closest = Op::all().map(|op| op.to_string()).min_by_key(|known| strsim::levenshtein(known, &name));
-            format!("unknown op `{text}`; the closest is `{}`, and `ulpfuzz list` shows them all", closest.unwrap_or_default())
-        })
+        Op::all()
+            .find(|op| op.row().name == name && !matches!(op, Op::Cast(_)))
+            .or_else(cast)
+            .or_else(alias)
+            .with_context(|| {
+                let closest = Op::all().map(|op| op.to_string()).min_by_key(|known| strsim::levenshtein(known, &name));
+                format!(
+                    "unknown op `{text}`; the closest is `{}`, and `ulpfuzz list` shows them all",
+                    closest.unwrap_or_default()
+                )
+            })
     }
 }

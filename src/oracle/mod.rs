@@ -44,7 +44,10 @@ impl Truth {
         let value = self.value.as_ref().filter(|value| value.is_finite())?;
         let got = Some(format.decode(got)).filter(|got| got.is_finite())?;
         let distance = Float::with_val(64, value - got).abs();
-        Some((distance.to_f64_round(Round::Up), (distance / format.ulp_of_real(value)).to_f64_round(Round::Up).min(f64::MAX)))
+        Some((
+            distance.to_f64_round(Round::Up),
+            (distance / format.ulp_of_real(value)).to_f64_round(Round::Up).min(f64::MAX),
+        ))
     }
 
     /// The error of a finite float result, in ULP of the true value.

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
+use serde::{Deserialize, Serialize};
 
 use super::{ASK, RIGHT, Screen, WRONG};
 use crate::batch::Batch;
@@ -43,14 +44,14 @@ impl Mismatch {
 }
 
 /// The largest error of a finite result, whether or not it passes.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Worst {
     pub error: f64,
     pub operands: Operands,
     pub got: Results,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Tally {
     pub cases: u64,
     pub wrong: u64,
@@ -80,12 +81,21 @@ pub struct Checker<'a> {
     pub tally: Tally,
     /// Wrong results seen so far in each bucket.
     counts: Vec<u32>,
+    /// Under a tolerance, the wrong result with the largest error in each region, as the screen measures it.
+    pub peaks: [Option<Worst>; 4],
     rng: Rng,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(contract: &'a Contract, seed: u64) -> Self {
-        Self { contract, screen: Box::default(), tally: Tally::default(), counts: vec![0; BUCKETS], rng: Rng::with_seed(seed) }
+        Self {
+            contract,
+            screen: Box::default(),
+            tally: Tally::default(),
+            counts: vec![0; BUCKETS],
+            peaks: [None; 4],
+            rng: Rng::with_seed(seed),
+        }
     }
 
     /// Counts every wrong result, and returns a sample with their lanes: from each region, size of error and set of
@@ -109,10 +119,20 @@ impl<'a> Checker<'a> {
             while pending != 0 {
                 let lane = word * 64 + pending.trailing_zeros() as usize;
                 pending &= pending - 1;
+                let (error, peak) = (self.screen.errors[lane], &mut self.peaks[buckets[lane] as usize % 4]);
+                if error > peak.map_or(0.0, |peak| peak.error) {
+                    *peak = Some(Worst {
+                        error,
+                        operands: batch.operands(block * LANES + lane),
+                        got: batch.results(block * LANES + lane),
+                    });
+                }
                 let count = &mut self.counts[buckets[lane] as usize % BUCKETS];
                 *count = count.wrapping_add(1);
                 if count.is_power_of_two() && *count & 0x5555_5555 != 0 {
-                    sample.extend(self.audit(batch, block * LANES + lane, WRONG)?.map(|found| (block * LANES + lane, found)));
+                    sample.extend(
+                        self.audit(batch, block * LANES + lane, WRONG)?.map(|found| (block * LANES + lane, found)),
+                    );
                 }
             }
         }
@@ -162,7 +182,9 @@ impl<'a> Checker<'a> {
         self.screen.answers[len..].fill(RIGHT);
         let (mut wrong, asked) = count_answers(&self.screen.answers);
         self.tally.asked += asked;
-        for lane in (0..if asked > 0 { len } else { 0 }).filter(|&lane| self.screen.answers[lane] == ASK).collect::<Vec<_>>() {
+        for lane in
+            (0..if asked > 0 { len } else { 0 }).filter(|&lane| self.screen.answers[lane] == ASK).collect::<Vec<_>>()
+        {
             let is_wrong = self.ask(batch, first + lane).is_some();
             self.screen.answers[lane] = if is_wrong { WRONG } else { RIGHT };
             wrong += u64::from(is_wrong);
@@ -185,7 +207,8 @@ impl<'a> Checker<'a> {
         let (operands, got) = (batch.operands(lane), batch.results(lane));
         let truth = oracle::truth(self.contract.signature, operands);
         // Past the format's range a finite result is wrong by any amount one likes.
-        if self.contract.tolerance.is_some() && self.contract.signature.output(0).to_f64(truth.expected[0]).is_finite() {
+        if self.contract.tolerance.is_some() && self.contract.signature.output(0).to_f64(truth.expected[0]).is_finite()
+        {
             self.tally.note(truth.error(self.contract.signature, got).map(|error| Worst { error, operands, got }));
         }
         Mismatch::against(&truth, self.contract, operands, got)

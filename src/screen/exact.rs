@@ -6,8 +6,8 @@
 
 use super::division;
 use crate::batch::Block;
-use crate::number::lanes::{LANES, Lanes, fill, vectorised};
 use crate::number::Dtype;
+use crate::number::lanes::{LANES, Lanes, fill, vectorised};
 use crate::op::{Op, Signature};
 
 vectorised! {
@@ -99,7 +99,13 @@ fn minimum(x: f64, y: f64) -> f64 {
 
 #[inline(always)]
 fn lesser_number(x: f64, y: f64) -> f64 {
-    if x.is_nan() { y } else if y.is_nan() { x } else { minimum(x, y) }
+    if x.is_nan() {
+        y
+    } else if y.is_nan() {
+        x
+    } else {
+        minimum(x, y)
+    }
 }
 
 #[inline(always)]

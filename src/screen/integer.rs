@@ -1,8 +1,8 @@
 //! Integer ops in machine words. 128 bits hold every operand with its sign, and wrapping keeps the low bits exact.
 
 use crate::batch::Block;
-use crate::number::{Dtype, Kind, power_of_two};
 use crate::number::lanes::{LANES, Lanes, fill, vectorised};
+use crate::number::{Dtype, Kind, power_of_two};
 use crate::op::{Family, Op, Signature};
 
 vectorised! {
@@ -61,7 +61,11 @@ fn divide(op: Op, dtype: Dtype, a: &Lanes<u64>, b: &Lanes<u64>, [first, second]:
         let whole = |i: usize| (f64::from(size(a[i]) as u32) / f64::from(size(b[i]) as u32)).floor();
         fill(quotients, |i| (whole(i) + power_of_two(52)).to_bits() & u64::from(u32::MAX));
     }
-    let (floors, ceils, keeps_rest) = (matches!(op, Op::FloorDivide | Op::Remainder | Op::Divmod), op == Op::CeilDivide, matches!(op, Op::Remainder | Op::Fmod));
+    let (floors, ceils, keeps_rest) = (
+        matches!(op, Op::FloorDivide | Op::Remainder | Op::Divmod),
+        op == Op::CeilDivide,
+        matches!(op, Op::Remainder | Op::Fmod),
+    );
     for i in 0..LANES {
         let negative = (a[i] ^ b[i]) & sign != 0;
         let inexact = quotients[i].wrapping_mul(size(b[i])) != size(a[i]);

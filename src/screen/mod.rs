@@ -40,7 +40,16 @@ pub struct Screen {
 impl Default for Screen {
     fn default() -> Self {
         let (bits, values) = ([0; LANES], [0.0; LANES]);
-        Self { operands: [bits; 3], got: [bits; 2], answers: bits, values: [values; 3], reference: [values; 2], expected: [bits; 2], got_values: values, errors: values }
+        Self {
+            operands: [bits; 3],
+            got: [bits; 2],
+            answers: bits,
+            values: [values; 3],
+            reference: [values; 2],
+            expected: [bits; 2],
+            got_values: values,
+            errors: values,
+        }
     }
 }
 
@@ -76,7 +85,13 @@ impl Screen {
         let mut all_right = true;
         for (index, dtype) in signature.outputs().enumerate() {
             let least_nan = dtype.format().map(|format| format.overflow() + u64::from(format.has_infinity));
-            all_right = compare_bits(dtype.sign_bit() - 1, least_nan.unwrap_or(u64::MAX), &self.expected[index], &self.got[index], &mut self.answers);
+            all_right = compare_bits(
+                dtype.sign_bit() - 1,
+                least_nan.unwrap_or(u64::MAX),
+                &self.expected[index],
+                &self.got[index],
+                &mut self.answers,
+            );
         }
         all_right
     }

@@ -39,7 +39,10 @@ vectorised! {
 /// For each exponent e of an `f32` from -128 up, 2^(e-23) / π modulo 2, as the sum of two `f64`s.
 static HALF_TURNS: LazyLock<[[f64; 256]; 2]> = LazyLock::new(|| {
     let turns = |index: usize| (Float::with_val(400, Constant::Pi).recip() << (index as i32 - 128 - 23)) % 2u32;
-    [std::array::from_fn(|index| turns(index).to_f64()), std::array::from_fn(|index| (turns(index) - turns(index).to_f64()).to_f64())]
+    [
+        std::array::from_fn(|index| turns(index).to_f64()),
+        std::array::from_fn(|index| (turns(index) - turns(index).to_f64()).to_f64()),
+    ]
 });
 
 vectorised! {

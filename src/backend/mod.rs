@@ -1,0 +1,77 @@
+//! Ways to evaluate a batch. A back end prepares a kernel for a plan, and the resulting program evaluates batches.
+
+mod shaders;
+mod target;
+pub mod vulkan;
+mod worker;
+
+use std::fmt;
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+pub use shaders::{Dispatch, Model, ShaderBackend, ShaderDevice};
+pub use target::{Target, parse_duration};
+
+use crate::batch::Batch;
+use crate::kernel::{Feed, Kernel, Mode, Plan};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Device {
+    /// Names the device and its driver, and stays the same across the driver's versions.
+    pub key: String,
+    pub version: String,
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}, {}", self.key, self.version)
+    }
+}
+
+/// An error that is an outcome of testing, and not the end of the run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Fault {
+    Unsupported(String),
+    Crash(String),
+    Hang,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Fault::Unsupported(reason) | Fault::Crash(reason) => formatter.write_str(reason),
+            Fault::Hang => formatter.write_str("the device gave no answer within its time limit"),
+        }
+    }
+}
+
+impl std::error::Error for Fault {}
+
+/// One thread's own connection to a device.
+pub trait Backend {
+    fn device(&self) -> &Device;
+
+    /// The modes that can change this kernel's results, the default first.
+    fn modes(&self, kernel: &Kernel) -> Result<Vec<Mode>>;
+
+    /// Where operands can come from, buffers first.
+    fn feeds(&self, kernel: &Kernel) -> &'static [Feed];
+
+    /// Whether it can make this kernel's operands from the lane's index, by [`Feed::Index`].
+    fn counts(&self, kernel: &Kernel) -> bool;
+
+    /// How many slots one plan for this kernel should have at most.
+    fn slots(&self, kernel: &Kernel) -> Result<usize>;
+
+    fn prepare(&self, kernel: &Kernel, plan: &Plan) -> Result<Rc<dyn Program>>;
+}
+
+pub trait Program {
+    /// Fills the batch's results. A lane that the kernel never writes holds poison.
+    fn evaluate(&self, batch: &mut Batch) -> Result<()>;
+
+    /// The SPIR-V to reason about, if there is any.
+    fn model(&self) -> Option<&Model>;
+}

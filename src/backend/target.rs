@@ -1,0 +1,40 @@
+//! What to test on, as users choose it.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::vulkan::Isolated;
+use super::{Backend, ShaderBackend};
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Device")]
+pub struct Target {
+    /// A number or part of a name from `ulpfuzz devices`, or a driver's JSON manifest [default: a GPU, else lavapipe]
+    #[arg(long, env = "ULPFUZZ_DEVICE")]
+    pub device: Option<String>,
+    /// How long one dispatch may take before it counts as a hang
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
+    pub hang_limit: Duration,
+}
+
+impl Target {
+    /// Starts the device in a child process. Only the ulpfuzz binary can be that child's parent.
+    pub fn connect(&self) -> Result<Box<dyn Backend>> {
+        let device = self.device.as_deref().filter(|name| !name.is_empty());
+        Ok(Box::new(ShaderBackend::new(Isolated::open(&std::env::current_exe()?, device, self.hang_limit)?)))
+    }
+}
+
+/// `30s`, `1.5m`, `2h 30m`, or a bare number of seconds; above zero and up to a year.
+pub fn parse_duration(text: &str) -> Result<Duration> {
+    let duration = match text.trim().parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
+        Err(_) => humantime::parse_duration(text.trim())?,
+    };
+    anyhow::ensure!(
+        !duration.is_zero() && duration.as_secs() <= 366 * 86_400,
+        "a time must be above zero and at most a year"
+    );
+    Ok(duration)
+}

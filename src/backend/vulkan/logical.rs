@@ -1,0 +1,183 @@
+//! One logical device, which runs one dispatch at a time and reuses its buffers and pipelines.
+
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use ash::vk;
+
+use super::physical::{MAINTENANCE8, Maintenance8Features, Physical};
+use super::resources::{Buffer, Compiled, Handle};
+use crate::backend::{Dispatch, Fault};
+use crate::spirv::Pipeline;
+
+const KEPT_PIPELINES: usize = 128;
+/// In every width, a large negative number with no round form, which is next to never the right answer.
+const POISON: u8 = 0xdb;
+
+pub struct Logical {
+    device: Rc<Handle>,
+    queue: vk::Queue,
+    pool: vk::CommandPool,
+    commands: vk::CommandBuffer,
+    buffers: Vec<Buffer>,
+    /// The most recently used last.
+    pipelines: Vec<(Pipeline, Compiled)>,
+}
+
+impl Logical {
+    pub fn new(physical: &Physical, maintenance8: bool) -> Result<Self> {
+        let (v10, mut v11, mut v12) = physical.enabled;
+        let mut controls2 = vk::PhysicalDeviceShaderFloatControls2FeaturesKHR::default().shader_float_controls2(true);
+        let mut maintenance = Maintenance8Features::new(true);
+        let queues =
+            [vk::DeviceQueueCreateInfo::default().queue_family_index(physical.queue_family).queue_priorities(&[1.0])];
+        let mut info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_features(&v10)
+            .push_next(&mut v11)
+            .push_next(&mut v12);
+        let mut extensions = Vec::new();
+        if physical.features.float_controls2 {
+            extensions.push(ash::khr::shader_float_controls2::NAME.as_ptr());
+            info = info.push_next(&mut controls2);
+        }
+        if maintenance8 {
+            extensions.push(MAINTENANCE8.as_ptr());
+            info = info.push_next(&mut maintenance);
+        }
+        let api = &physical.instance.handle;
+        // SAFETY: the device has reported every feature and extension asked for, and each info outlives its call.
+        unsafe {
+            let device = api
+                .create_device(physical.handle, &info.enabled_extension_names(&extensions), None)
+                .with_context(|| format!("cannot open {}", physical.name))?;
+            let device = Rc::new(Handle {
+                device,
+                memory: api.get_physical_device_memory_properties(physical.handle),
+                _instance: physical.instance.clone(),
+            });
+            let pool = device.create_command_pool(
+                &vk::CommandPoolCreateInfo::default().queue_family_index(physical.queue_family),
+                None,
+            )?;
+            let commands = device.allocate_command_buffers(
+                &vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1),
+            )?[0];
+            Ok(Self {
+                queue: device.get_device_queue(physical.queue_family, 0),
+                device,
+                pool,
+                commands,
+                buffers: Vec::new(),
+                pipelines: Vec::new(),
+            })
+        }
+    }
+
+    pub fn dispatch(&mut self, pipeline: &Pipeline, dispatch: Dispatch) -> Result<()> {
+        self.bring_to_front(pipeline)?;
+        let sizes: Vec<_> = dispatch
+            .inputs
+            .iter()
+            .map(|input| input.len())
+            .chain(dispatch.outputs.iter().map(|output| output.len()))
+            .collect();
+        for (index, &size) in sizes.iter().enumerate() {
+            if self.buffers.get(index).is_none_or(|buffer| buffer.len < size) {
+                self.buffers.truncate(index);
+                self.buffers.push(Buffer::new(&self.device, size.next_power_of_two())?);
+            }
+            let bytes = &mut self.buffers[index].bytes()[..size];
+            match dispatch.inputs.get(index) {
+                Some(input) => bytes.copy_from_slice(input),
+                None => bytes.fill(POISON),
+            }
+        }
+        self.submit(&sizes, dispatch.groups, dispatch.push).map_err(|code| match code {
+            vk::Result::ERROR_DEVICE_LOST => Fault::Crash("the device was lost".into()).into(),
+            code => anyhow::Error::new(code).context("a dispatch failed"),
+        })?;
+        for (output, buffer) in dispatch.outputs.into_iter().zip(&mut self.buffers[dispatch.inputs.len()..]) {
+            output.copy_from_slice(&buffer.bytes()[..output.len()]);
+        }
+        Ok(())
+    }
+
+    fn bring_to_front(&mut self, pipeline: &Pipeline) -> Result<()> {
+        let entry = match self.pipelines.iter().rposition(|(known, _)| known == pipeline) {
+            Some(index) => self.pipelines.remove(index),
+            None => (pipeline.clone(), Compiled::new(&self.device, pipeline)?),
+        };
+        self.pipelines.push(entry);
+        self.pipelines.drain(..self.pipelines.len().saturating_sub(KEPT_PIPELINES));
+        Ok(())
+    }
+
+    /// Runs the most recently used pipeline, and waits for it.
+    fn submit(&self, sizes: &[usize], groups: u32, push: &[u8]) -> Result<(), vk::Result> {
+        let (device, commands, (pipeline, compiled)) =
+            (&self.device, self.commands, &self.pipelines[self.pipelines.len() - 1]);
+        let ranges: Vec<_> = self
+            .buffers
+            .iter()
+            .zip(sizes)
+            .map(|(buffer, &size)| [vk::DescriptorBufferInfo::default().buffer(buffer.handle).range(size as u64)])
+            .collect();
+        let write = |(&binding, range)| {
+            vk::WriteDescriptorSet::default()
+                .dst_set(compiled.set)
+                .dst_binding(binding)
+                .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
+                .buffer_info(range)
+        };
+        let writes: Vec<_> = pipeline
+            .inputs
+            .iter()
+            .chain(&pipeline.outputs)
+            .zip(ranges.iter().map(|range| &range[..]))
+            .map(write)
+            .collect();
+        // Submitting makes the host's writes visible to the device; the other way takes a barrier.
+        let to_host = [vk::MemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::SHADER_WRITE)
+            .dst_access_mask(vk::AccessFlags::HOST_READ)];
+        let (shader, host) = (vk::PipelineStageFlags::COMPUTE_SHADER, vk::PipelineStageFlags::HOST);
+        // SAFETY: the queue is idle, so the set and the command buffer are free to change; all handles are alive.
+        unsafe {
+            device.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty())?;
+            device.update_descriptor_sets(&writes, &[]);
+            device.begin_command_buffer(
+                commands,
+                &vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT),
+            )?;
+            device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, compiled.handle);
+            device.cmd_bind_descriptor_sets(
+                commands,
+                vk::PipelineBindPoint::COMPUTE,
+                compiled.layout,
+                0,
+                &[compiled.set],
+                &[],
+            );
+            if !push.is_empty() {
+                device.cmd_push_constants(commands, compiled.layout, vk::ShaderStageFlags::COMPUTE, 0, push);
+            }
+            device.cmd_dispatch(commands, groups, 1, 1);
+            device.cmd_pipeline_barrier(commands, shader, host, vk::DependencyFlags::empty(), &to_host, &[], &[]);
+            device.end_command_buffer(commands)?;
+            device.queue_submit(
+                self.queue,
+                &[vk::SubmitInfo::default().command_buffers(&[commands])],
+                vk::Fence::null(),
+            )?;
+            device.queue_wait_idle(self.queue)
+        }
+    }
+}
+
+impl Drop for Logical {
+    fn drop(&mut self) {
+        // SAFETY: every dispatch has been waited for.
+        unsafe { self.device.destroy_command_pool(self.pool, None) };
+    }
+}

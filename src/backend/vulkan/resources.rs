@@ -1,0 +1,178 @@
+//! Vulkan objects that destroy themselves. Each is used by one dispatch at a time, which is waited for.
+
+use std::ops::Deref;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use ash::vk;
+
+use super::physical::Instance;
+use crate::backend::Fault;
+use crate::spirv::Pipeline;
+
+pub struct Handle {
+    pub device: ash::Device,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    pub _instance: Rc<Instance>,
+}
+
+impl Deref for Handle {
+    type Target = ash::Device;
+
+    fn deref(&self) -> &ash::Device {
+        &self.device
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // SAFETY: every object of the device holds this handle, so none is left.
+        unsafe { self.device.destroy_device(None) };
+    }
+}
+
+/// A storage buffer in memory that the host maps.
+pub struct Buffer {
+    device: Rc<Handle>,
+    pub handle: vk::Buffer,
+    memory: vk::DeviceMemory,
+    mapped: *mut u8,
+    pub len: usize,
+}
+
+impl Buffer {
+    pub fn new(device: &Rc<Handle>, len: usize) -> Result<Self> {
+        let mut buffer = Self {
+            device: device.clone(),
+            handle: vk::Buffer::null(),
+            memory: vk::DeviceMemory::null(),
+            mapped: std::ptr::null_mut(),
+            len,
+        };
+        let info = vk::BufferCreateInfo::default().size(len as u64).usage(vk::BufferUsageFlags::STORAGE_BUFFER);
+        // SAFETY: the memory is of a type and size that the buffer asks for, and is bound and mapped once.
+        unsafe {
+            buffer.handle = device.create_buffer(&info, None)?;
+            let needs = device.get_buffer_memory_requirements(buffer.handle);
+            // A shader touches each value once, so a copy to a GPU's own memory would gain nothing; but the host
+            // reads every result, which is slow unless the memory is cached.
+            let mappable = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+            let with = |flags| {
+                let mut types = device.memory.memory_types_as_slice().iter().enumerate();
+                types.position(|(index, memory)| {
+                    needs.memory_type_bits >> index & 1 == 1 && memory.property_flags.contains(flags)
+                })
+            };
+            let index = with(mappable | vk::MemoryPropertyFlags::HOST_CACHED)
+                .or_else(|| with(mappable))
+                .context("the device has no memory that the host can map")?;
+            buffer.memory = device.allocate_memory(
+                &vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index as u32),
+                None,
+            )?;
+            device.bind_buffer_memory(buffer.handle, buffer.memory, 0)?;
+            buffer.mapped = device.map_memory(buffer.memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?.cast();
+        }
+        Ok(buffer)
+    }
+
+    pub fn bytes(&mut self) -> &mut [u8] {
+        // SAFETY: `len` bytes stay mapped while the buffer lives, and the device is idle between dispatches.
+        unsafe { std::slice::from_raw_parts_mut(self.mapped, self.len) }
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // SAFETY: no dispatch is running, and null handles are allowed.
+        unsafe {
+            self.device.destroy_buffer(self.handle, None);
+            self.device.free_memory(self.memory, None);
+        }
+    }
+}
+
+/// A built pipeline with its one descriptor set.
+pub struct Compiled {
+    device: Rc<Handle>,
+    pub handle: vk::Pipeline,
+    pub layout: vk::PipelineLayout,
+    pub set: vk::DescriptorSet,
+    module: vk::ShaderModule,
+    set_layout: vk::DescriptorSetLayout,
+    pool: vk::DescriptorPool,
+}
+
+impl Compiled {
+    pub fn new(device: &Rc<Handle>, pipeline: &Pipeline) -> Result<Self> {
+        let (handle, layout, set, module, set_layout, pool) = Default::default();
+        let mut built = Self { device: device.clone(), handle, layout, set, module, set_layout, pool };
+        let (storage, compute) = (vk::DescriptorType::STORAGE_BUFFER, vk::ShaderStageFlags::COMPUTE);
+        let binding = |&number| {
+            vk::DescriptorSetLayoutBinding::default()
+                .binding(number)
+                .descriptor_type(storage)
+                .descriptor_count(1)
+                .stage_flags(compute)
+        };
+        let bindings: Vec<_> = pipeline.inputs.iter().chain(&pipeline.outputs).map(binding).collect();
+        let push: Vec<_> = (pipeline.push_bytes > 0)
+            .then(|| vk::PushConstantRange::default().stage_flags(compute).size(pipeline.push_bytes))
+            .into_iter()
+            .collect();
+        let sizes = [vk::DescriptorPoolSize::default().ty(storage).descriptor_count(bindings.len() as u32)];
+        let (mut entries, mut data) = (Vec::new(), Vec::new());
+        for (id, bytes) in &pipeline.specialization {
+            entries.push(
+                vk::SpecializationMapEntry::default().constant_id(*id).offset(data.len() as u32).size(bytes.len()),
+            );
+            data.extend(bytes);
+            data.resize(data.len().next_multiple_of(8), 0);
+        }
+        let specialization = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
+        // SAFETY: every create info, and all that it points to, outlives its call; `built` destroys what was made.
+        unsafe {
+            built.module =
+                device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&pipeline.words), None)?;
+            built.set_layout = device.create_descriptor_set_layout(
+                &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
+                None,
+            )?;
+            let set_layouts = [built.set_layout];
+            built.layout = device.create_pipeline_layout(
+                &vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts).push_constant_ranges(&push),
+                None,
+            )?;
+            built.pool = device.create_descriptor_pool(
+                &vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes),
+                None,
+            )?;
+            built.set = device.allocate_descriptor_sets(
+                &vk::DescriptorSetAllocateInfo::default().descriptor_pool(built.pool).set_layouts(&set_layouts),
+            )?[0];
+            let stage = vk::PipelineShaderStageCreateInfo::default()
+                .stage(compute)
+                .module(built.module)
+                .name(c"main")
+                .specialization_info(&specialization);
+            let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(built.layout);
+            let pipelines = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
+            built.handle = pipelines
+                .map_err(|(_, code)| Fault::Crash(format!("vkCreateComputePipelines failed with {code:?}")))?[0];
+        }
+        Ok(built)
+    }
+}
+
+impl Drop for Compiled {
+    fn drop(&mut self) {
+        // SAFETY: no dispatch is running, and null handles are allowed.
+        unsafe {
+            self.device.destroy_pipeline(self.handle, None);
+            self.device.destroy_descriptor_pool(self.pool, None);
+            self.device.destroy_pipeline_layout(self.layout, None);
+            self.device.destroy_descriptor_set_layout(self.set_layout, None);
+            self.device.destroy_shader_module(self.module, None);
+        }
+    }
+}

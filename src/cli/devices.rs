@@ -1,0 +1,62 @@
+//! `ulpfuzz devices`
+
+use anyhow::Result;
+use serde_json::json;
+use ulpfuzz::backend::vulkan::{self, Physical};
+use ulpfuzz::kernel::{self, Feed, Mode, Plan, Shader};
+use ulpfuzz::number::Dtype;
+use ulpfuzz::op::{Op, Signature};
+use ulpfuzz::report::text::table;
+
+use super::shared::{Exit, Output};
+
+/// List the Vulkan devices, the default first
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  ulpfuzz devices")]
+pub struct Devices {
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Devices {
+    pub fn execute(self) -> Result<Exit> {
+        let devices = vulkan::devices()?;
+        let as_json = |physical: &Physical| {
+            let (device, gpu) = (&physical.device, physical.is_gpu);
+            json!({"device": device.key, "version": device.version, "name": physical.name, "gpu": gpu, "dtypes": dtypes(physical), "features": features(physical)})
+        };
+        let as_row = |(number, physical): (usize, &Physical)| {
+            let device = physical.device.clone();
+            [number.to_string(), device.key, device.version, dtypes(physical).join(" "), features(physical).join(" ")]
+        };
+        self.output.print(
+            || json!({"devices": devices.iter().map(as_json).collect::<Vec<_>>()}),
+            || table(&["", "device", "version", "dtypes", "features"], devices.iter().enumerate().map(as_row)),
+        )
+    }
+}
+
+/// The dtypes whose plainest kernel needs nothing that the device lacks.
+fn dtypes(physical: &Physical) -> Vec<&'static str> {
+    let runs = |dtype: &&Dtype| {
+        let kernels = kernel::built_in(Signature { op: Op::Cast(&Dtype::F32), dtype: **dtype });
+        let shader = kernels.first().and_then(|kernel| {
+            Shader::build(kernel, &Plan::bulk(Mode::default(), Feed::Buffer), &physical.features).ok()
+        });
+        shader
+            .and_then(|shader| rspirv::dr::load_words(shader.pipeline.words).ok())
+            .is_some_and(|module| physical.features.missing(&module).is_none())
+    };
+    Dtype::ALL.iter().filter(runs).map(|dtype| dtype.name).collect()
+}
+
+fn features(physical: &Physical) -> Vec<&'static str> {
+    let features = &physical.features;
+    let subnormals = features.controls.values().any(|controls| controls.keeps_subnormals);
+    let named = [
+        (subnormals, "DenormPreserve"),
+        (features.float_controls2, "float_controls2"),
+        (features.maintenance8, "maintenance8"),
+    ];
+    named.into_iter().filter_map(|(present, name)| present.then_some(name)).collect()
+}

@@ -1,0 +1,100 @@
+//! The command line: one file for each subcommand.
+
+mod devices;
+mod eval;
+mod kernel;
+mod list;
+mod oracle;
+mod run;
+mod shared;
+mod sweep;
+mod triage;
+
+use std::io::{ErrorKind, IsTerminal};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use shared::{Exit, print};
+use tracing_subscriber::EnvFilter;
+use ulpfuzz::backend::vulkan;
+
+/// Finds the inputs on which GPU arithmetic is wrong, shrinks them, and says whose fault it is
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "\
+Example:
+  ulpfuzz run --op floor_divide --dtype f32 --expr 'floor(a / b)'
+
+Exit status: 0, nothing new; 1, a new finding; 2, it could not do what was asked.
+Set ULPFUZZ_LOG to info or debug for logs."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Run),
+    Sweep(sweep::Sweep),
+    Eval(eval::Eval),
+    Oracle(oracle::Oracle),
+    Triage(triage::Triage),
+    Kernel(kernel::Kernel),
+    Devices(devices::Devices),
+    List(list::List),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(ulpfuzz completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    #[command(name = vulkan::WORKER_COMMAND, hide = true)]
+    VulkanWorker {
+        shared: PathBuf,
+    },
+}
+
+impl Command {
+    fn execute(self) -> Result<Exit> {
+        match self {
+            Command::Run(command) => command.execute(),
+            Command::Sweep(command) => command.execute(),
+            Command::Eval(command) => command.execute(),
+            Command::Oracle(command) => command.execute(),
+            Command::Triage(command) => command.execute(),
+            Command::Kernel(command) => command.execute(),
+            Command::Devices(command) => command.execute(),
+            Command::List(command) => command.execute(),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "ulpfuzz", &mut script);
+                print(&String::from_utf8(script)?)
+            }
+            Command::VulkanWorker { shared } => vulkan::serve(&shared).map(|()| Exit::Clean),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::from_env("ULPFUZZ_LOG"))
+        .with_writer(std::io::stderr)
+        .with_ansi(colour)
+        .init();
+    match Cli::parse().command.execute() {
+        Ok(exit) => ExitCode::from(exit as u8),
+        Err(error)
+            if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Options and habits that several subcommands have in common.
+
+use std::io::{self, ErrorKind, Write};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use ulpfuzz::backend::{Target, parse_duration};
+use ulpfuzz::corpus::{Corpus, Finding, Status};
+use ulpfuzz::explain::Verdict;
+use ulpfuzz::search::{Connect, Crew, Shard, Summary};
+
+/// Each thread has a process and a device context of its own, so more than this costs more than it gains.
+const MAX_DEFAULT_THREADS: usize = 16;
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Clean = 0,
+    NewFinding = 1,
+}
+
+/// Writes to standard output. A reader that has gone, such as `head`, does not change the exit status.
+pub fn print(text: &str) -> Result<Exit> {
+    match io::stdout().lock().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(Exit::Clean),
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// Print one JSON object in place of text
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Output {
+    pub fn print(&self, json: impl FnOnce() -> serde_json::Value, text: impl FnOnce() -> String) -> Result<Exit> {
+        print(&if self.json { format!("{}\n", json()) } else { text() })
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Store {
+    /// The folder of findings
+    #[arg(long, env = "ULPFUZZ_CORPUS", default_value = "corpus", value_name = "DIR", global = true)]
+    pub corpus: PathBuf,
+}
+
+impl Store {
+    pub fn open(&self) -> Corpus {
+        Corpus::at(&self.corpus)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Gate {
+    /// Exit with 1 only for new findings with these verdicts [default: any]
+    #[arg(long, value_delimiter = ',', value_name = "VERDICTS", ignore_case = true)]
+    pub fail_on: Vec<Verdict>,
+}
+
+impl Gate {
+    pub fn exit<'a>(&self, findings: impl IntoIterator<Item = &'a Finding>) -> Exit {
+        let fails = |finding: &Finding| {
+            finding.status == Status::New && (self.fail_on.is_empty() || self.fail_on.contains(&finding.class.verdict))
+        };
+        if findings.into_iter().any(fails) { Exit::NewFinding } else { Exit::Clean }
+    }
+}
+
+/// Having tested nothing is an error.
+pub fn require_work(summary: &Summary) -> Result<()> {
+    match summary.skipped().first() {
+        Some((signature, _, reason)) if summary.cases() == 0 && summary.findings.is_empty() => {
+            bail!(
+                "nothing was tested on {}, for {signature} because {reason}; `ulpfuzz devices` shows what each device takes",
+                summary.device
+            )
+        }
+        _ => Ok(()),
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Effort")]
+pub struct Effort {
+    /// Stop after this long, as in 30s or 2h
+    #[arg(long, value_parser = parse_duration)]
+    pub time: Option<Duration>,
+    /// Threads, each with a device process of its own [default: the cores, up to 16]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Do only the I-th of N equal shares of the work
+    #[arg(long, value_name = "I/N", default_value = "1/1", hide_default_value = true)]
+    pub shard: Shard,
+    #[command(flatten)]
+    pub target: Target,
+}
+
+impl Effort {
+    /// From here on the clock runs, and Ctrl-C lets the work in hand finish; a second one ends it at once.
+    pub fn crew<'a>(&self, connect: Connect<'a>) -> Crew<'a> {
+        // It fails only if a handler is set already, and that is this one.
+        let _ = ctrlc::set_handler(|| {
+            if INTERRUPTED.swap(true, Ordering::Relaxed) {
+                std::process::exit(130);
+            }
+        });
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_DEFAULT_THREADS));
+        let deadline = self.time.map(|time| Instant::now() + time);
+        Crew {
+            connect,
+            threads: self.jobs.map_or(cores, NonZeroUsize::get),
+            shard: self.shard,
+            deadline,
+            interrupted: &INTERRUPTED,
+        }
+    }
+}
+
+/// A line on standard error, drawn only on a terminal and cleared at the end.
+pub fn progress(template: &str, len: u64) -> Result<ProgressBar> {
+    let bar =
+        ProgressBar::new(len).with_style(ProgressStyle::with_template(template)?).with_finish(ProgressFinish::AndClear);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(200));
+    }
+    Ok(bar)
+}

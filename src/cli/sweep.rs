@@ -1,0 +1,83 @@
+//! `ulpfuzz sweep`
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use ulpfuzz::report::text::{count, plain};
+use ulpfuzz::report::{json, summary};
+use ulpfuzz::search::{Ledger, Selection, SweepRecord, Tested, sweep, sweep_size};
+
+use super::shared::{Effort, Exit, Gate, Output, Store, progress, require_work};
+
+/// Try every input of a space; the same command resumes one that was interrupted
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ulpfuzz sweep --op floor --dtype f32
+  ulpfuzz sweep --op floor_divide --dtype f32 --kernel sound --fix b=7
+  ulpfuzz sweep --op exp --dtype f32 --range a=-10..10")]
+pub struct Sweep {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    effort: Effort,
+    #[command(flatten)]
+    store: Store,
+    #[command(flatten)]
+    gate: Gate,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Sweep {
+    pub fn execute(self) -> Result<Exit> {
+        ensure!(!self.selection.op.is_empty(), "say with --op and --dtype what to sweep");
+        let (corpus, connect) = (self.store.open(), || self.effort.target.connect());
+        let crew = self.effort.crew(&connect);
+        let work = self.selection.work(&corpus.root()?, &self.selection.signatures()?)?;
+        let total = work.units.iter().map(sweep_size).sum::<Result<u64>>()?;
+        let mut ledger = Ledger::open(&work, &corpus, connect()?.device().clone(), false)?;
+        let bar = progress("{elapsed} {wide_bar} {percent}%, {eta} left", total / crew.shard.count)?;
+        let mut records = Vec::new();
+        for unit in (0..work.units.len()).take_while(|&unit| unit == 0 || !crew.should_stop()) {
+            records.push(sweep(&mut ledger, unit, crew, |cases, just_now| {
+                bar.inc(cases);
+                if !just_now {
+                    bar.reset_eta();
+                }
+            })?);
+        }
+        drop(bar);
+        let summary = ledger.close();
+        require_work(&summary)?;
+        let swept = || summary.tested.iter().zip(&records).filter(|(tested, _)| tested.unsupported.is_none());
+        let complete = records.len() == work.units.len() && swept().all(|(_, record)| record.is_complete());
+        let with_completeness = || {
+            let mut object = json::summary(&summary);
+            object["complete"] = json!(complete);
+            object
+        };
+        let outcomes = || swept().map(|(tested, record)| outcome(tested, record)).collect::<String>();
+        self.output.print(with_completeness, || outcomes() + &summary::render(&summary, &corpus.folder))?;
+        let exit = self.gate.exit(&summary.findings);
+        ensure!(
+            complete || !crew.should_stop() || exit == Exit::NewFinding,
+            "the sweep is not finished; run the same command to resume it"
+        );
+        Ok(exit)
+    }
+}
+
+fn outcome(tested: &Tested, record: &SweepRecord) -> String {
+    let (cases, wrong) = (count(tested.tally.cases), tested.tally.wrong);
+    let outcome = match (record.is_complete(), wrong) {
+        (true, 0) => format!("right on all {cases} inputs"),
+        (true, _) => format!("wrong on {} of all {cases} inputs", count(wrong)),
+        (false, _) => format!(
+            "wrong on {} of {cases} inputs so far, with {} of {} parts done",
+            count(wrong),
+            record.chunks.len(),
+            record.total_chunks
+        ),
+    };
+    plain(&format!("{} {}: {outcome}", tested.signature, tested.kernel)) + "\n"
+}

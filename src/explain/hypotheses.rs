@@ -1,0 +1,226 @@
+//! Guesses at what the arithmetic did. Each says whether it would have given this result; none needs SPIR-V.
+
+use rug::Float;
+use rug::float::Round;
+
+use super::{Cause, quotient};
+use crate::number::{Dtype, Kind, power_of_two};
+use crate::op::{Accuracy, Contract, Family, Op, Operands, Results, Signature};
+use crate::oracle;
+
+/// One case and what a kernel made of it, right or wrong.
+#[derive(Clone, Copy)]
+pub struct Evidence<'a> {
+    pub contract: &'a Contract,
+    pub operands: Operands,
+    pub expected: Results,
+    pub got: Results,
+}
+
+impl Evidence<'_> {
+    pub fn signature(&self) -> Signature {
+        self.contract.signature
+    }
+
+    pub fn value(&self, index: usize) -> f64 {
+        self.signature().input(index).to_f64(self.operands[index])
+    }
+
+    /// Whether the result is this prediction, the sign of a zero aside. Of two results, one may simply be right.
+    pub fn is(&self, predicted: Results) -> bool {
+        let outputs = self.signature().outputs();
+        let several = outputs.len() > 1;
+        let agrees = |dtype: Dtype, left, right| {
+            dtype.same(left, right) || (dtype.to_f64(left) == 0.0 && dtype.to_f64(right) == 0.0)
+        };
+        let matching = |from: Results| {
+            outputs.clone().enumerate().map(move |(index, dtype)| agrees(dtype, from[index], self.got[index]))
+        };
+        let all_right = || matching(self.expected).all(|right| right);
+        matching(predicted).zip(matching(self.expected)).all(|(fits, right)| fits || (several && right && !all_right()))
+    }
+
+    pub fn is_value(&self, predicted: f64) -> bool {
+        self.is([self.signature().output(0).nearest(predicted), 0])
+    }
+
+    fn computes(&self, op: Op) -> bool {
+        self.is(self.result_of(op))
+    }
+
+    fn result_of(&self, op: Op) -> Results {
+        oracle::expected(self.signature().with(op), self.operands)
+    }
+}
+
+pub struct Hypothesis {
+    pub cause: Cause,
+    pub fits: fn(&Evidence) -> bool,
+    /// It allows a range of results, so a sharper one that explains nearly as much is better.
+    pub loose: bool,
+}
+
+const fn sharp(cause: Cause, fits: fn(&Evidence) -> bool) -> Hypothesis {
+    Hypothesis { cause, fits, loose: false }
+}
+
+/// In the order that settles a tie.
+pub static HYPOTHESES: [Hypothesis; 18] = [
+    sharp(Cause::Identity, identity),
+    sharp(Cause::DividendSign, dividend_sign),
+    sharp(Cause::DivisorSign, |case| case.signature().op == Op::Fmod && case.computes(Op::Remainder)),
+    sharp(Cause::TreatedAsUnsigned, |case| read_as(case, Kind::Signed, Kind::Unsigned)),
+    sharp(Cause::TreatedAsSigned, |case| read_as(case, Kind::Unsigned, Kind::Signed)),
+    sharp(Cause::Truncation, |case| directed(case, Op::TruncDivide, Op::Trunc, Round::Zero)),
+    sharp(Cause::RoundsDown, |case| directed(case, Op::FloorDivide, Op::Floor, Round::Down)),
+    sharp(Cause::TiesAway, |case| ties(case, |below, above| if below < 0.0 { below } else { above })),
+    sharp(Cause::TiesToEven, |case| case.signature().op == Op::RoundAway && case.computes(Op::Round)),
+    sharp(Cause::TiesTowardZero, |case| ties(case, |below, above| if below < 0.0 { above } else { below })),
+    sharp(Cause::TiesUp, |case| ties(case, |_, above| above)),
+    sharp(Cause::RoundedQuotient, quotient::rounded),
+    sharp(Cause::ReciprocalMultiply, quotient::by_reciprocal),
+    sharp(Cause::DoubleRounding, double_rounding),
+    sharp(Cause::NarrowIntermediate, narrow_intermediate),
+    sharp(Cause::Overflow, overflow),
+    Hypothesis { cause: Cause::ApproximateDivide, fits: quotient::approximate, loose: true },
+    Hypothesis { cause: Cause::FlushToZero, fits: flush_to_zero, loose: true },
+];
+
+fn identity(case: &Evidence) -> bool {
+    let signature = case.signature();
+    match signature.op {
+        Op::Cast(_) => false,
+        _ => signature.output(0) == signature.dtype && signature.outputs().len() == 1 && case.is([case.operands[0], 0]),
+    }
+}
+
+fn dividend_sign(case: &Evidence) -> bool {
+    match case.signature().op {
+        Op::Remainder => case.computes(Op::Fmod),
+        Op::Divmod => case.is([case.result_of(Op::TruncDivide)[0], case.result_of(Op::Fmod)[0]]),
+        _ => false,
+    }
+}
+
+fn read_as(case: &Evidence, actual: Kind, mistaken: Kind) -> bool {
+    let signature = case.signature();
+    let other = Dtype::find(mistaken, signature.dtype.bits).filter(|_| signature.dtype.kind == actual);
+    other
+        .map(|dtype| Signature { dtype, ..signature })
+        .is_some_and(|other| other.admits(case.operands) && case.is(oracle::expected(other, case.operands)))
+}
+
+fn directed(case: &Evidence, division: Op, rounding: Op, round: Round) -> bool {
+    let (signature, row) = (case.signature(), case.signature().op.row());
+    match (signature.op, row.accuracy, signature.output(0).format()) {
+        (Op::FloorDivide | Op::TruncDivide | Op::CeilDivide, ..) => case.computes(division),
+        _ if row.family == Family::Rounding => case.computes(rounding),
+        (_, Accuracy::Rounded, Some(format)) => oracle::truth(signature, case.operands)
+            .value
+            .is_some_and(|value| case.is([format.round_real(&value, round), 0])),
+        _ => false,
+    }
+}
+
+/// Rounds to nearest, and lets `pick` choose between the two neighbours of a tie.
+fn ties(case: &Evidence, pick: fn(f64, f64) -> f64) -> bool {
+    let signature = case.signature();
+    let (below, value, above) = match (signature.op, signature.output(0).format()) {
+        (Op::Round | Op::RoundAway, _) => {
+            (case.value(0).floor(), signature.dtype.to_real(case.operands[0]), case.value(0).ceil())
+        }
+        (op, Some(format)) if op.row().accuracy == Accuracy::Rounded => {
+            let Some(value) = oracle::truth(signature, case.operands).value else { return false };
+            let [below, above] = [Round::Down, Round::Up].map(|round| format.decode(format.round_real(&value, round)));
+            (below, value, above)
+        }
+        _ => return false,
+    };
+    if (Float::with_val(64, below) + above) / 2u32 == value {
+        case.is_value(pick(below, above))
+    } else {
+        case.is(case.expected)
+    }
+}
+
+fn double_rounding(case: &Evidence) -> bool {
+    let (signature, [a, b, c]) = (case.signature(), [0, 1, 2].map(|index| case.value(index)));
+    let round = |value: f64| quotient::working_format(signature.dtype).round(value);
+    match signature.op {
+        Op::Round | Op::RoundAway => {
+            case.is_value(round(a.abs() + 0.5).floor().copysign(a)) || case.is_value(round(a + 0.5).floor())
+        }
+        Op::Fma => case.is_value(round(round(a * b) + c)) || case.is_value(round(a.mul_add(b, c))),
+        Op::FloorDivide | Op::Divmod if signature.dtype.is_float() => quotient::as_python(case),
+        Op::Cast(target) if target.is_float() => [Dtype::F32, Dtype::F64, Dtype::F16].iter().any(|between| {
+            let first = oracle::expected(signature.with(Op::Cast(between)), case.operands)[0];
+            between.bits > target.bits && case.is_value(between.to_f64(first))
+        }),
+        _ => false,
+    }
+}
+
+fn narrow_intermediate(case: &Evidence) -> bool {
+    let signature = case.signature();
+    let narrower: &[Dtype] = match signature.dtype {
+        Dtype::F64 => &[Dtype::F32],
+        Dtype::F32 => &[Dtype::F16, Dtype::BF16],
+        Dtype::BF16 => return quotient::in_own_format(case),
+        Dtype::I64 => &[Dtype::I32],
+        Dtype::U64 => &[Dtype::U32],
+        _ => &[],
+    };
+    narrower.iter().any(|&dtype| {
+        let narrow = Signature { dtype, ..signature };
+        let convert = |from: Dtype, to: Dtype, bits| {
+            if from.is_float() { to.nearest(from.to_f64(bits)) } else { to.at_ordinal(from.ordinal(bits)) }
+        };
+        let operands =
+            [0, 1, 2].map(|index| convert(signature.input(index), narrow.input(index), case.operands[index]));
+        if case.contract.tolerance.is_some() {
+            // The narrow function has its own error, so the sign is a result that the narrow type holds.
+            let got = signature.output(0).to_f64(case.got[0]);
+            return dtype.to_f64(dtype.nearest(got)) == got;
+        }
+        let widened = |results: Results| {
+            [0, 1].map(|index| convert(narrow.output(index), signature.output(index), results[index]))
+        };
+        narrow.admits(operands) && case.is(widened(oracle::expected(narrow, operands)))
+    })
+}
+
+/// The usual lowerings whose intermediate integer wraps or saturates.
+fn overflow(case: &Evidence) -> bool {
+    let (signature, [a, b, _]) = (case.signature(), case.operands);
+    let dtype = signature.dtype;
+    let through = |op: Op, dividend: u64| {
+        let operands = [dividend & dtype.mask(), b, 0];
+        signature.admits(operands) && case.is(oracle::expected(signature.with(op), operands))
+    };
+    match signature.op {
+        op if op.row().family == Family::Rounding => [31, 63].into_iter().map(power_of_two).any(|limit| {
+            let got = dtype.to_f64(case.got[0]).abs();
+            if case.value(0).abs() < limit { case.is(case.expected) } else { got <= limit && got >= limit * 0.99 }
+        }),
+        _ if dtype.is_float() => false,
+        Op::Remainder => through(Op::Fmod, case.result_of(Op::Fmod)[0].wrapping_add(b)),
+        Op::CeilDivide => {
+            case.value(0) >= 0.0 && case.value(1) > 0.0 && through(Op::TruncDivide, a.wrapping_add(b).wrapping_sub(1))
+        }
+        _ => false,
+    }
+}
+
+fn flush_to_zero(case: &Evidence) -> bool {
+    let signature = case.signature();
+    let operands = [0, 1, 2].map(|index| signature.input(index).flushed(case.operands[index]));
+    let flushed = |results: Results| [0, 1].map(|index| signature.output(index).flushed(results[index]));
+    if case.is(flushed(case.expected)) || quotient::flushed(case) {
+        return true;
+    }
+    (operands != case.operands) && {
+        let truth = oracle::truth(signature, operands);
+        let after = Evidence { operands, expected: truth.expected, ..*case };
+        truth.accepts(case.contract, case.got) || after.is(flushed(truth.expected)) || quotient::approximate(&after)
+    }
+}

@@ -1,0 +1,173 @@
+//! What a libFuzzer input means: a unit, a form, and recipes that expand to a batch.
+
+mod features;
+mod target;
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering;
+
+use anyhow::Result;
+use arbitrary::{Arbitrary, Unstructured};
+use fastrand::Rng;
+
+pub use target::{start, test};
+
+use crate::backend::Backend;
+use crate::batch::Batch;
+use crate::corpus::Artifact;
+use crate::explain::{Cause, Explainer};
+use crate::generate::{self, Recipe};
+use crate::kernel::{Feed, Form, Mode, Plan};
+use crate::number::lanes::LANES;
+use crate::op::{Family, Region, Signature};
+use crate::screen::{Checker, Mismatch};
+use crate::search::{Entry, Inquiry, Step, Unit, Visit};
+
+const MAX_RECIPES: usize = 8;
+/// One input in so many leaves the plain form.
+const STEP_ODDS: u8 = 8;
+/// Constants come from one of so many seeds, since each set costs a pipeline.
+const TABLES: u8 = 2;
+const TABLE_CASES: u64 = 2048;
+/// After so many verdicts on one cause in one region and form, only one input in `LATER_ODDS` gets more.
+const EARLY_VERDICTS: u32 = 64;
+const LATER_ODDS: u32 = 16;
+
+/// A fuzz target's name is `cargo fuzz run`'s argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum FuzzTarget {
+    Divmod,
+    Rounding,
+    Cast,
+    Elementary,
+}
+
+impl FuzzTarget {
+    pub fn covers(self, signature: Signature) -> bool {
+        self == match signature.op.row().family {
+            Family::Division => FuzzTarget::Divmod,
+            Family::Rounding => FuzzTarget::Rounding,
+            Family::Cast => FuzzTarget::Cast,
+            Family::Arithmetic | Family::Elementary => FuzzTarget::Elementary,
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Input {
+    unit: u16,
+    /// Which step from the plain form, and which table of constants.
+    step: Option<(u8, u8)>,
+    recipes: Vec<Recipe>,
+}
+
+impl<'a> Arbitrary<'a> for Input {
+    fn arbitrary(bytes: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
+        let (unit, odds, step): (u16, u8, (u8, u8)) = bytes.arbitrary()?;
+        let mut recipes = vec![bytes.arbitrary()?];
+        while recipes.len() < MAX_RECIPES && !bytes.is_empty() {
+            recipes.push(bytes.arbitrary()?);
+        }
+        Ok(Self { unit, step: (odds % STEP_ODDS == STEP_ODDS - 1).then_some((step.0, step.1 % TABLES)), recipes })
+    }
+}
+
+struct Prepared<'a> {
+    explainer: Explainer<'a>,
+    steps: Option<Vec<Step>>,
+    /// How many inputs have had a failure of each kind.
+    seen: HashMap<(Form, Region, Cause), u32>,
+}
+
+/// Runs the inputs of one target. An input always finds, in a new fuzzer, all that it ever finds.
+pub struct Fuzzer<'a> {
+    target: FuzzTarget,
+    units: &'a [Unit],
+    prepared: Vec<Prepared<'a>>,
+}
+
+impl<'a> Fuzzer<'a> {
+    pub fn new(target: FuzzTarget, backend: &'a dyn Backend, units: &'a [Unit]) -> Self {
+        let prepared = units
+            .iter()
+            .map(|unit| Prepared { explainer: unit.explainer(backend), steps: None, seen: HashMap::new() })
+            .collect();
+        Self { target, units, prepared }
+    }
+
+    /// What the input finds, shrunk and marked with its hash. `None` if its unit is retired.
+    pub fn run(&mut self, data: &[u8]) -> Result<Option<Entry>> {
+        let input = Input::arbitrary(&mut Unstructured::new(data))?;
+        let index = usize::from(input.unit) % self.units.len();
+        let (unit, Prepared { explainer, steps, seen }) = (&self.units[index], &mut self.prepared[index]);
+        if unit.retired.load(Ordering::Relaxed) {
+            return Ok(None);
+        }
+        let mut visit = Visit::new(Inquiry::new(unit, explainer), 0, TABLE_CASES);
+        let mut work = || {
+            if input.step.is_some() && steps.is_none() {
+                *steps = Some(Step::all(&explainer.subject)?);
+            }
+            let step = input
+                .step
+                .zip(steps.as_ref())
+                .and_then(|((pick, table), steps)| Some((*steps.iter().cycle().nth(pick.into())?, table)));
+            match step {
+                Some((Step::Constants(mode), table)) => {
+                    let cases = &mut input.recipes[0].rng();
+                    visit.try_constants(mode, &mut Rng::with_seed(table.into()), cases)?;
+                }
+                Some((Step::Buffers(mode), _)) => check(&mut visit, index, mode, &input.recipes, seen)?,
+                None => check(&mut visit, index, Mode::default(), &input.recipes, seen)?,
+            }
+            visit.inquiry.conclude()?;
+            visit.inquiry.survey(true)
+        };
+        let outcome = work();
+        let unsupported = visit.inquiry.settle(outcome)?;
+        let mut findings = visit.inquiry.findings;
+        for finding in &mut findings {
+            let sha1 = sha1_smol::Sha1::from(data).digest().to_string();
+            finding.artifacts = vec![Artifact { sha1, target: self.target.to_string(), generator: generate::VERSION }];
+        }
+        Ok(Some(Entry { unit: index, tally: visit.tally, findings, warning: None, unsupported }))
+    }
+}
+
+fn check(
+    visit: &mut Visit,
+    index: usize,
+    mode: Mode,
+    recipes: &[Recipe],
+    seen: &mut HashMap<(Form, Region, Cause), u32>,
+) -> Result<()> {
+    let (unit, explainer) = (visit.inquiry.unit, visit.inquiry.explainer);
+    let (mut batch, block) = (Batch::new(unit.contract.signature), &mut [[0; LANES]; 3]);
+    batch.resize(recipes.len() * LANES);
+    for (position, recipe) in recipes.iter().enumerate() {
+        unit.generator.expand(recipe, block);
+        batch.write(position, block);
+    }
+    explainer.subject.run(&Plan::bulk(mode, Feed::Buffer), &mut batch)?;
+    let (mut checker, mut sample) =
+        (Checker::new(&unit.contract, recipes[0].rng().u64(..)), Vec::<(usize, Mismatch)>::new());
+    for position in 0..batch.blocks() {
+        checker.sample_block(&batch, position, &mut sample)?;
+        features::record(index, mode, &mut checker);
+    }
+    visit.tally.add(&checker.tally);
+    let form = Form::buffers(unit.contract.signature.arity(), mode);
+    let mut due = HashMap::new();
+    for (_, mismatch) in sample {
+        let kind = (form, mismatch.region, explainer.cause(form, &mismatch)?);
+        let is_due = due.entry(kind).or_insert_with(|| {
+            let count = seen.entry(kind).and_modify(|count| *count = count.wrapping_add(1)).or_default();
+            *count < EARLY_VERDICTS || count.is_multiple_of(LATER_ODDS)
+        });
+        if *is_due {
+            visit.inquiry.note(form, mismatch)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,57 @@
+//! The kernels in `shaders/`, which are built into the binary.
+//!
+//! A file starts with a sentence on what it does. `// dtypes:` and, for casts, `// results:` list dtypes or the groups
+//! `float`, `signed`, `unsigned`, `integer` and `fp8`. `// vec4` says that it also compiles for 4-vectors.
+
+use include_dir::{Dir, include_dir};
+
+use super::{Glsl, Kernel};
+use crate::number::{Dtype, Kind};
+use crate::op::Signature;
+
+pub static SHADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/shaders");
+
+/// The name of the kernel that is right on every conformant device.
+pub const SOUND: &str = "sound";
+
+/// The built-in kernels of a signature: the bare instruction first, the sound one last.
+pub fn built_in(signature: Signature) -> Vec<Kernel> {
+    let files = SHADERS.get_dir(signature.op.row().name).into_iter().flat_map(Dir::files);
+    let mut kernels: Vec<_> = files
+        .filter_map(|file| {
+            let text = file.contents_utf8()?;
+            let header = || text.lines().map_while(|line| line.strip_prefix("// "));
+            let lists = |key: &str, dtype: Dtype| {
+                header()
+                    .find_map(|line| line.strip_prefix(key))
+                    .is_none_or(|words| words.split_whitespace().any(|word| names(word, dtype)))
+            };
+            let kernel = Kernel {
+                name: file.path().file_stem()?.to_str()?.into(),
+                signature,
+                summary: header().next()?,
+                has_vector_variant: header().any(|line| line == "vec4"),
+                origin: None,
+                glsl: Glsl {
+                    path: format!("{}{}", super::compile::BUILT_IN, file.path().display()),
+                    text: text.into(),
+                    ..Glsl::default()
+                },
+            };
+            (lists("dtypes:", signature.dtype) && lists("results:", signature.output(0))).then_some(kernel)
+        })
+        .collect();
+    kernels.sort_by_key(|kernel| (kernel.name == SOUND, kernel.name != "instruction", kernel.name.clone()));
+    kernels
+}
+
+fn names(word: &str, dtype: Dtype) -> bool {
+    match word {
+        "float" => dtype.is_float() && !dtype.is_fp8(),
+        "fp8" => dtype.is_fp8(),
+        "integer" => !dtype.is_float(),
+        "signed" => dtype.kind == Kind::Signed,
+        "unsigned" => dtype.kind == Kind::Unsigned,
+        name => name == dtype.name,
+    }
+}

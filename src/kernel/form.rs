@@ -1,0 +1,145 @@
+//! How a kernel is run: where each operand comes from, and in which mode.
+
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Context, Error, bail, ensure};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+
+use crate::op::Operands;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Feed {
+    #[default]
+    Buffer,
+    Literal,
+    /// A specialization constant.
+    Spec,
+    /// Made in the shader from the lane's index, as a sweep does.
+    Index,
+}
+
+impl Feed {
+    /// Whether the operand's value is built into the program.
+    pub fn is_constant(self) -> bool {
+        matches!(self, Feed::Literal | Feed::Spec)
+    }
+}
+
+/// What holds for a whole program. The default is how users ship.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Mode {
+    pub vector: bool,
+    pub maintenance8: bool,
+    /// The strictest float controls that the device offers.
+    pub strict: bool,
+}
+
+impl Mode {
+    fn flags(&mut self) -> [(&'static str, &mut bool); 3] {
+        [("strict", &mut self.strict), ("maintenance8", &mut self.maintenance8), ("vec4", &mut self.vector)]
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        { *self }.flags().into_iter().filter(|(_, set)| **set).try_for_each(|(name, _)| write!(formatter, "+{name}"))
+    }
+}
+
+/// Written as the operands' feeds and then the mode: `buffer,literal+strict`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr)]
+pub struct Form {
+    pub mode: Mode,
+    pub feeds: [Feed; 3],
+    pub arity: usize,
+}
+
+impl Form {
+    /// Every operand from a buffer.
+    pub fn buffers(arity: usize, mode: Mode) -> Self {
+        Self { mode, feeds: [Feed::Buffer; 3], arity }
+    }
+
+    /// Every way to give each operand one of `feeds`, all buffers first.
+    pub fn all(arity: usize, mode: Mode, feeds: &[Feed]) -> Vec<Self> {
+        let feed = |pick: usize, index: usize| {
+            if index < arity { feeds[pick / feeds.len().pow(index as u32) % feeds.len()] } else { Feed::Buffer }
+        };
+        (0..feeds.len().pow(arity as u32))
+            .map(|pick| Self { mode, feeds: [0, 1, 2].map(|index| feed(pick, index)), arity })
+            .collect()
+    }
+
+    pub fn constants(self) -> [bool; 3] {
+        self.feeds.map(Feed::is_constant)
+    }
+
+    pub fn has_constants(self) -> bool {
+        self.constants().contains(&true)
+    }
+
+    pub fn slot(self, operands: Operands) -> Slot {
+        Slot {
+            feeds: self.feeds,
+            constants: std::array::from_fn(|index| if self.constants()[index] { operands[index] } else { 0 }),
+        }
+    }
+}
+
+impl fmt::Display for Form {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let feeds: Vec<_> = self.feeds[..self.arity].iter().map(Feed::to_string).collect();
+        write!(formatter, "{}{}", feeds.join(","), self.mode)
+    }
+}
+
+impl FromStr for Form {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let mut parts = text.split('+').map(str::trim);
+        let mut form = Form::buffers(0, Mode::default());
+        for feed in parts.next().unwrap_or_default().split(',') {
+            ensure!(form.arity < 3, "the form `{text}` has more than three operands");
+            form.feeds[form.arity] =
+                feed.trim().parse().ok().with_context(|| format!("`{feed}` is no operand form"))?;
+            form.arity += 1;
+        }
+        for flag in parts {
+            match form.mode.flags().into_iter().find(|(name, _)| *name == flag) {
+                Some((_, set)) => *set = true,
+                None => bail!("`{flag}` is no mode of a form"),
+            }
+        }
+        Ok(form)
+    }
+}
+
+/// One call of the kernel in a program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Slot {
+    pub feeds: [Feed; 3],
+    pub constants: Operands,
+}
+
+/// A program: lane i is computed by slot i modulo the number of slots, which is a power of two up to 64.
+/// Many slots share the cost of one pipeline among many constants.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Plan {
+    pub mode: Mode,
+    pub slots: Vec<Slot>,
+}
+
+impl Plan {
+    /// The fastest plan for operands that are not constants.
+    pub fn bulk(mode: Mode, feed: Feed) -> Self {
+        Self { mode, slots: vec![Slot { feeds: [feed; 3], constants: [0; 3] }; 4] }
+    }
+
+    /// A plan that holds nothing but one case.
+    pub fn alone(form: Form, operands: Operands) -> Self {
+        Self { mode: form.mode, slots: vec![form.slot(operands); if form.mode.vector { 4 } else { 1 }] }
+    }
+}

@@ -1,0 +1,109 @@
+//! A user's own kernel: a file or an expression.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Glsl, Kernel, harness};
+use crate::op::{OPERAND_NAMES, Signature};
+
+const MAX_FILE_BYTES: u64 = 4 << 20;
+
+/// How to load a user's kernel again. Paths inside the project's root are relative to it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Origin {
+    pub file: Option<PathBuf>,
+    pub expr: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub include: Vec<PathBuf>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub define: Vec<String>,
+}
+
+impl Origin {
+    /// Rewrites paths as typed, so that a kernel has one name however it is reached and wherever the project lies.
+    pub fn anchored(mut self, root: &Path) -> Result<Self> {
+        for path in self.file.iter_mut().chain(&mut self.include) {
+            let full = path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?;
+            *path = full.strip_prefix(root).map_or(full.clone(), Path::to_path_buf);
+        }
+        self.define.sort();
+        Ok(self)
+    }
+
+    pub fn name(&self) -> String {
+        let file = self.file.iter().map(|file| file.display().to_string());
+        let expr = self.expr.iter().flat_map(|expr| expr.split_whitespace().map(String::from));
+        file.chain(expr).chain(self.define.iter().map(|define| format!("-D{define}"))).collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn load(&self, root: &Path, signature: Signature) -> Result<Kernel> {
+        match &self.file {
+            Some(file) => Ok(self.kernel(root, signature, read_source(&root.join(file))?)),
+            None => Ok(self.kernel(root, signature, wrap(self.expr.as_deref().unwrap_or_default(), signature)?)),
+        }
+    }
+
+    /// The kernel with this text in place of its file's.
+    pub fn kernel(&self, root: &Path, signature: Signature, text: String) -> Kernel {
+        let glsl = Glsl {
+            path: self.file.as_ref().map_or("--expr".into(), |file| root.join(file).display().to_string()),
+            text,
+            include_folders: self.include.iter().map(|folder| root.join(folder)).collect(),
+            defines: self.define.clone(),
+        };
+        Kernel {
+            name: self.name(),
+            signature,
+            summary: "",
+            has_vector_variant: false,
+            origin: Some(self.clone()),
+            glsl,
+        }
+    }
+}
+
+pub fn read_source(path: &Path) -> Result<String> {
+    let cannot = || format!("cannot read {}", path.display());
+    let metadata = fs::metadata(path).with_context(cannot)?;
+    ensure!(
+        metadata.is_file() && metadata.len() <= MAX_FILE_BYTES,
+        "{} is not a file of at most 4 MiB",
+        path.display()
+    );
+    let text = String::from_utf8_lossy(&fs::read(path).with_context(cannot)?).into_owned();
+    ensure!(!text.contains('\0'), "{} is not UTF-8 text; save it as UTF-8", path.display());
+    Ok(text.trim_start_matches('\u{feff}').into())
+}
+
+/// The function for an expression in a, b and c. An op with two results takes two, with a comma between.
+fn wrap(expr: &str, signature: Signature) -> Result<String> {
+    let mut depth = 0;
+    let parts: Vec<_> = expr
+        .trim()
+        .trim_end_matches(';')
+        .split(|c| {
+            depth += i32::from(c == '(') - i32::from(c == ')');
+            c == ',' && depth == 0
+        })
+        .collect();
+    let results = signature.outputs().len();
+    ensure!(
+        parts.len() == results,
+        "{} has {results} result(s), so --expr takes as many expressions, with a comma between",
+        signature.op
+    );
+    let types = |dtype| harness::glsl_type(dtype, false);
+    let operands: Vec<_> =
+        signature.inputs().zip(OPERAND_NAMES).map(|(dtype, name)| format!("{} {name}", types(dtype))).collect();
+    let (operands, [first, second]) = (operands.join(", "), [0, 1].map(|index| types(signature.output(index))));
+    Ok(match parts[..] {
+        [q, r] => {
+            format!("void kernel({operands}, out {first} q, out {second} r) {{ q = {first}({q}); r = {second}({r}); }}")
+        }
+        _ => format!("{first} kernel({operands}) {{ return {first}({}); }}", parts[0]),
+    })
+}

@@ -1,0 +1,7 @@
+//! The `ulpfuzz` command.
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

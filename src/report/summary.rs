@@ -1,0 +1,155 @@
+//! What a command found, on one screen.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::text::{command, count, counted, plain, table, ulp};
+use crate::corpus::{Finding, Status};
+use crate::search::{Summary, Tested};
+
+/// Up to so many new findings are shown one by one; more are grouped by cause.
+const LISTED: usize = 5;
+const CAUSES_PER_VERDICT: usize = 3;
+const LINES_PER_TOPIC: usize = 2;
+
+pub fn render(summary: &Summary, corpus: &Path) -> String {
+    let new: Vec<_> = summary.findings.iter().filter(|finding| finding.status == Status::New).collect();
+    let mut text = headline(summary);
+    text += &if new.len() <= LISTED { new.iter().map(|finding| brief(finding)).collect() } else { by_cause(&new) };
+    let warnings = summary.warnings.iter().map(|warning| {
+        format!(
+            "warning: {} {} may fail on another device, at {}: {}",
+            warning.signature,
+            warning.kernel,
+            warning.signature.show_call(warning.operands),
+            warning.reason
+        )
+    });
+    for (lines, rest) in
+        [(largest_errors(summary), "largest error"), (warnings.collect(), "warning"), (skipped(summary), "reason")]
+    {
+        text.extend(lines.iter().take(LINES_PER_TOPIC).map(|line| plain(line) + "\n"));
+        if lines.len() > LINES_PER_TOPIC {
+            text += &format!("  --json has {}\n", counted(lines.len() - LINES_PER_TOPIC, &format!("more {rest}")));
+        }
+    }
+    text += &format!("{}, {} known.", counted(new.len(), "new finding"), summary.findings.len() - new.len());
+    if let Some(first) = new.first() {
+        text += &format!(" Look closer with: {}", command(&["triage", "show", &first.id], corpus));
+        if summary.first_on_device {
+            text += &format!(
+                "\nAccept them as this device's baseline with: {}",
+                command(&["triage", "accept", "--all", "--device", &summary.device.key, "--note", "baseline"], corpus)
+            );
+        }
+    }
+    text + "\n"
+}
+
+fn headline(summary: &Summary) -> String {
+    let kernels = summary.tested.iter().filter(|tested| tested.tally.cases > 0).count();
+    let mut text = format!(
+        "{}: {} cases on {} in {:.1} s",
+        summary.device,
+        count(summary.cases()),
+        counted(kernels, "kernel"),
+        summary.seconds
+    );
+    text.extend(summary.seed.map(|seed| format!(", seed {seed}")));
+    text.extend(
+        summary
+            .tested
+            .first()
+            .filter(|tested| !tested.limits.is_default())
+            .map(|tested| format!(", within {}", tested.limits)),
+    );
+    plain(&text) + "\n"
+}
+
+/// A finding in three lines.
+pub fn brief(finding: &Finding) -> String {
+    let Finding { id, class, signature, kernel, reason, forms, .. } = finding;
+    let passes =
+        if forms.passes.is_empty() { String::new() } else { format!("; passes as {}", forms.passes.join(" ")) };
+    let lines = [
+        format!("{id}  {}, {}: {signature} {kernel}", class.verdict, class.cause),
+        format!(
+            "    {}  (fails as {}{passes})",
+            finding.describe(&finding.examples[0]),
+            finding.failing_forms().join(" ")
+        ),
+        format!("    {reason}"),
+    ];
+    lines.map(|line| plain(&line) + "\n").concat()
+}
+
+fn by_cause(findings: &[&Finding]) -> String {
+    let mut rows = Vec::new();
+    for verdict in findings.chunk_by(|left, right| left.class.verdict == right.class.verdict) {
+        let mut causes: Vec<_> = verdict.chunk_by(|left, right| left.class == right.class).collect();
+        // What goes wrong on ordinary numbers, for a reason that has a name, and in many places, matters most.
+        causes.sort_by_key(|group| {
+            (
+                group.iter().map(|finding| finding.examples[0].region).min(),
+                group[0].class.cause.is_symptom(),
+                usize::MAX - group.len(),
+            )
+        });
+        let rest = causes.split_off(causes.len().min(CAUSES_PER_VERDICT));
+        for group in causes {
+            let Some(best) = group.iter().min_by_key(|finding| finding.examples[0].region) else { continue };
+            let example = format!("{} {}", best.signature.dtype, best.describe(&best.examples[0]));
+            rows.push([
+                best.class.verdict.to_string(),
+                best.class.cause.to_string(),
+                group.len().to_string(),
+                best.id.clone(),
+                example,
+            ]);
+        }
+        if !rest.is_empty() {
+            rows.push([
+                verdict[0].class.verdict.to_string(),
+                counted(rest.len(), "other cause"),
+                rest.concat().len().to_string(),
+                String::new(),
+                String::new(),
+            ]);
+        }
+    }
+    table(&["verdict", "cause", "new", "id", "for example"], rows)
+}
+
+pub fn largest_error(tested: &Tested) -> Option<String> {
+    let (signature, worst) = (tested.signature, tested.tally.worst?);
+    Some(format!(
+        "{} at {} = {}",
+        ulp(worst.error),
+        signature.show_call(worst.operands),
+        signature.show_results(worst.got)
+    ))
+}
+
+fn largest_errors(summary: &Summary) -> Vec<String> {
+    summary
+        .tested
+        .iter()
+        .filter_map(|tested| {
+            Some(format!("largest error of {} {}: {}", tested.signature, tested.kernel, largest_error(tested)?))
+        })
+        .collect()
+}
+
+fn skipped(summary: &Summary) -> Vec<String> {
+    let mut reasons = BTreeMap::<_, Vec<_>>::new();
+    for (signature, _, reason) in summary.skipped() {
+        reasons.entry(reason).or_default().push(signature);
+    }
+    let mut reasons: Vec<_> = reasons.into_iter().collect();
+    reasons.sort_by_key(|(_, signatures)| usize::MAX - signatures.len());
+    let line = |(reason, signatures): (_, Vec<_>)| match signatures.len() {
+        1 => format!("left out {}: {reason}", signatures[0]),
+        count => format!("left out {} and {} more: {reason}", signatures[0], count - 1),
+    };
+    reasons.into_iter().map(line).collect()
+}

@@ -1,0 +1,22 @@
+//! Looking for wrong results: by sampling, by trying everything, or under libFuzzer.
+
+mod campaign;
+mod inquiry;
+mod ledger;
+mod pool;
+mod selection;
+mod space;
+mod survey;
+mod sweep;
+mod unit;
+mod visit;
+
+pub use campaign::{Budget, Campaign};
+pub use inquiry::Inquiry;
+pub use ledger::{Entry, Ledger, Summary, Tested, Warning};
+pub use pool::{Connect, Crew, Shard};
+pub use selection::{KernelChoice, Selection, Work};
+pub use survey::{name_forms, survey};
+pub use sweep::{Chunk, SweepRecord, size as sweep_size, sweep};
+pub use unit::Unit;
+pub use visit::{Step, Visit};

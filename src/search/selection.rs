@@ -1,0 +1,176 @@
+//! Choosing work: which kernels, on which ops and dtypes, under which contract.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use serde::Deserialize;
+
+use super::Unit;
+use crate::kernel::{self, Kernel, Origin};
+use crate::number::Dtype;
+use crate::op::{Contract, Limits, Op, Signature};
+
+#[derive(Clone, Debug, Default, Deserialize, clap::Args)]
+#[serde(default)]
+#[command(next_help_heading = "Choosing work")]
+pub struct Selection {
+    /// Ops, or the families division, rounding, arithmetic, elementary and cast [default: all]
+    #[arg(long, env = "ULPFUZZ_OP", value_delimiter = ',', value_name = "OPS")]
+    pub op: Vec<String>,
+    /// Operand types [default: all that the op and the device take]
+    #[arg(long, env = "ULPFUZZ_DTYPE", value_delimiter = ',', value_name = "DTYPES")]
+    pub dtype: Vec<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub kernels: KernelChoice,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, clap::Args)]
+#[serde(default)]
+pub struct KernelChoice {
+    /// A built-in kernel's name, or a GLSL file that defines the function `kernel` [default: all built-in ones]
+    #[arg(long, env = "ULPFUZZ_KERNEL", value_name = "NAME|FILE")]
+    pub kernel: Vec<String>,
+    /// A GLSL expression in a, b and c, such as 'floor(a / b)'
+    #[arg(long, allow_hyphen_values = true)]
+    pub expr: Vec<String>,
+    /// A folder in which to look for a kernel's includes
+    #[arg(short = 'I', long, value_name = "DIR")]
+    pub include: Vec<PathBuf>,
+    /// A macro for a kernel
+    #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
+    pub define: Vec<String>,
+}
+
+fn words(list: &[String]) -> impl Iterator<Item = &str> {
+    list.iter().flat_map(|words| words.split([',', ' '])).filter(|word| !word.is_empty())
+}
+
+impl KernelChoice {
+    fn is_file(name: &str) -> bool {
+        name.contains(['.', '/'])
+    }
+
+    fn names(&self) -> Vec<String> {
+        let names: Vec<_> = self
+            .kernel
+            .iter()
+            .filter(|name| !Self::is_file(name))
+            .map(|name| name.to_lowercase().replace('_', "-"))
+            .collect();
+        words(&names).map(String::from).collect()
+    }
+
+    fn origins(&self, root: &Path) -> Result<Vec<Origin>> {
+        let shared = Origin { include: self.include.clone(), define: self.define.clone(), ..Origin::default() };
+        let files = self
+            .kernel
+            .iter()
+            .filter(|name| Self::is_file(name))
+            .map(|file| Origin { file: Some(file.into()), ..shared.clone() });
+        let expressions = self.expr.iter().map(|expr| Origin { expr: Some(expr.clone()), ..shared.clone() });
+        files.chain(expressions).map(|origin| origin.anchored(root)).collect()
+    }
+
+    /// The chosen kernels of one signature.
+    pub fn resolve(&self, root: &Path, signature: Signature) -> Result<Vec<Kernel>> {
+        let (names, origins) = (self.names(), self.origins(root)?);
+        let mut kernels = kernel::built_in(signature);
+        kernels.retain(|kernel| names.contains(&kernel.name) || (names.is_empty() && origins.is_empty()));
+        for origin in origins {
+            kernels.push(origin.load(root, signature)?);
+        }
+        Ok(kernels)
+    }
+
+    /// Fails for a name that is none of these kernels'.
+    pub fn check_names(&self, found: &[&str], signatures: &[Signature]) -> Result<()> {
+        if let Some(missing) = self.names().iter().find(|name| !found.contains(&name.as_str())) {
+            let mut known: Vec<_> = signatures
+                .iter()
+                .flat_map(|&signature| kernel::built_in(signature))
+                .map(|kernel| kernel.name)
+                .collect();
+            known.sort();
+            known.dedup();
+            bail!(
+                "no built-in kernel `{missing}` here; choose from {}, or give a file such as ./{missing}.glsl",
+                known.join(", ")
+            );
+        }
+        Ok(())
+    }
+}
+
+/// The chosen work, and what had to be left out.
+pub struct Work {
+    pub units: Vec<Unit>,
+    /// Each signature that has no kernel, or that the limits do not fit, with the reason.
+    pub left_out: Vec<(Signature, String)>,
+}
+
+impl Selection {
+    pub fn signatures(&self) -> Result<Vec<Signature>> {
+        let ops = words(&self.op).map(Op::select).collect::<Result<Vec<_>>>()?.concat();
+        let dtypes = words(&self.dtype).map(str::parse).collect::<Result<Vec<Dtype>>>()?;
+        let chosen = |signature: &Signature| {
+            (ops.is_empty() || ops.contains(&signature.op)) && (dtypes.is_empty() || dtypes.contains(&signature.dtype))
+        };
+        let signatures: Vec<_> = Signature::all().filter(chosen).collect();
+        if let ([], [op, ..], [dtype, ..]) = (&signatures[..], &ops[..], &dtypes[..]) {
+            Signature::new(*op, *dtype)?;
+        }
+        Ok(signatures)
+    }
+
+    /// One unit for each kernel, the first of every signature before the second of any. `root` is the project's.
+    pub fn work(&self, root: &Path, signatures: &[Signature]) -> Result<Work> {
+        ensure!(
+            words(&self.op).next().is_some() || self.kernels.origins(root)?.is_empty(),
+            "say with --op what your kernel is meant to compute"
+        );
+        let (mut ranked, mut left_out, mut first_error) = (Vec::new(), Vec::new(), None);
+        let named_dtypes = words(&self.dtype).next().is_some();
+        for &signature in signatures {
+            let kernels = self.kernels.resolve(root, signature)?;
+            if kernels.is_empty() && self.kernels.kernel.is_empty() {
+                left_out.push((signature, "GLSL has no instruction for it, so there is no built-in kernel".into()));
+            }
+            for (rank, kernel) in kernels.into_iter().enumerate() {
+                // A kernel written for `float` is not at fault for having no `double` form, unless that was asked for.
+                let demanded = named_dtypes && kernel.origin.is_some();
+                match Contract::new(signature, &self.limits).and_then(|contract| Unit::new(kernel, contract)) {
+                    Ok(unit) => ranked.push((rank, unit)),
+                    Err(error) if demanded => return Err(error),
+                    Err(error) => {
+                        left_out.push((
+                            signature,
+                            if error.is::<kernel::CompileError>() {
+                                "the kernel does not compile for it".into()
+                            } else {
+                                format!("{error:#}")
+                            },
+                        ));
+                        first_error.get_or_insert(error);
+                    }
+                }
+            }
+        }
+        if let (true, Some(error)) = (ranked.is_empty(), first_error) {
+            return Err(error);
+        }
+        self.kernels
+            .check_names(&ranked.iter().map(|(_, unit)| unit.kernel.name.as_str()).collect::<Vec<_>>(), signatures)?;
+        ensure!(
+            !ranked.is_empty(),
+            "GLSL has no instruction for {}, so there is no built-in kernel; give one with --kernel or --expr",
+            signatures[0]
+        );
+        ranked.sort_by_key(|(rank, _)| *rank);
+        left_out.dedup();
+        Ok(Work { units: ranked.into_iter().map(|(_, unit)| unit).collect(), left_out })
+    }
+}

@@ -1,0 +1,123 @@
+//! Every case that a contract allows, in a fixed order.
+
+use anyhow::{Result, ensure};
+
+use crate::batch::{Batch, Counter};
+use crate::number::Dtype;
+use crate::number::lanes::{LANES, Lanes, fill, vectorised};
+use crate::op::{Contract, Operands};
+
+/// Minutes to hours at the rates of a software driver.
+const MAX_CASES: u128 = 1 << 36;
+
+/// The values of one operand: all its bit patterns, or a range of ordinals.
+#[derive(Clone, Copy)]
+struct Axis {
+    dtype: Dtype,
+    first: Option<i128>,
+    len: u128,
+}
+
+impl Axis {
+    fn at(self, index: u64) -> u64 {
+        self.first.map_or(index, |first| self.dtype.at_ordinal(first + i128::from(index)))
+    }
+}
+
+pub struct Space<'a> {
+    contract: &'a Contract,
+    /// The first operand changes fastest.
+    axes: Vec<Axis>,
+    /// Cases outside the op's domain count here, and are passed over when their turn comes.
+    pub size: u64,
+    /// Set if a shader can make the operands from its lane's index.
+    pub counter: Option<Counter>,
+}
+
+impl<'a> Space<'a> {
+    pub fn new(contract: &'a Contract) -> Result<Self> {
+        let signature = contract.signature;
+        let axis = |(dtype, bounds): (Dtype, Option<(i128, i128)>)| match bounds {
+            Some((least, greatest)) => Axis { dtype, first: Some(least), len: (greatest - least + 1) as u128 },
+            None => Axis { dtype, first: None, len: 1 << dtype.bits },
+        };
+        let axes: Vec<_> = signature.inputs().zip(contract.bounds).map(axis).collect();
+        let size = axes.iter().fold(1u128, |size, axis| size.saturating_mul(axis.len));
+        let bits: f64 = axes.iter().map(|axis| (axis.len as f64).log2()).sum();
+        ensure!(
+            size <= MAX_CASES,
+            "{signature} has 2^{} = {:.1e} cases, and a sweep takes at most 2^36; narrow it with --fix or --range, or use `run`",
+            (bits * 10.0).round() / 10.0,
+            bits.exp2()
+        );
+        let countable = |axis: &Axis| axis.dtype.bits <= 32 && (axis.first.is_none() || axis.len == 1);
+        let counts = size <= 1 << 32 && signature.restriction().is_none() && axes.iter().all(countable);
+        Ok(Self { contract, counter: counts.then(|| counter(&axes)), axes, size: size as u64 })
+    }
+
+    /// Fills the batch with the admitted cases among `len` from `first` on.
+    pub fn fill(&self, first: u64, len: usize, batch: &mut Batch) {
+        let Some(counter) = self.counter else {
+            *batch = Batch::of(self.contract.signature, &self.enumerate(first, len));
+            return;
+        };
+        batch.resize(len);
+        batch.counter = Counter { first: first as u32, ..counter };
+        let lanes = &mut [0; LANES];
+        for block in 0..batch.blocks() {
+            for (index, column) in batch.inputs.iter_mut().enumerate() {
+                count(
+                    first + (block * LANES) as u64,
+                    counter.fixed[index],
+                    counter.shift[index],
+                    counter.mask[index],
+                    lanes,
+                );
+                column.write(block, lanes);
+            }
+        }
+    }
+
+    fn enumerate(&self, first: u64, len: usize) -> Vec<Operands> {
+        let (mut rest, mut indices, mut operands) = (first, [0; 3], [0; 3]);
+        for (index, axis) in self.axes.iter().enumerate() {
+            (indices[index], rest) = (rest % axis.len as u64, rest / axis.len as u64);
+            operands[index] = axis.at(indices[index]);
+        }
+        let signature = self.contract.signature;
+        let mut cases = Vec::with_capacity(len);
+        for _ in 0..len {
+            if signature.admits(operands) {
+                cases.push(operands);
+            }
+            for (index, axis) in self.axes.iter().enumerate() {
+                let carries = indices[index] + 1 == axis.len as u64;
+                indices[index] = if carries { 0 } else { indices[index] + 1 };
+                operands[index] = axis.at(indices[index]);
+                if !carries {
+                    break;
+                }
+            }
+        }
+        cases
+    }
+}
+
+fn counter(axes: &[Axis]) -> Counter {
+    let (mut counter, mut shift) = (Counter::default(), 0);
+    for (index, axis) in axes.iter().enumerate() {
+        if axis.first.is_some() {
+            counter.fixed[index] = axis.at(0) as u32;
+        } else {
+            (counter.shift[index], counter.mask[index]) = (shift, axis.dtype.mask() as u32);
+            shift += axis.dtype.bits;
+        }
+    }
+    counter
+}
+
+vectorised! {
+    fn count(first: u64, fixed: u32, shift: u32, mask: u32, out: &mut Lanes<u64>) {
+        fill(out, |lane| u64::from(fixed) | first.wrapping_add(lane as u64) >> shift & u64::from(mask))
+    }
+}

@@ -1,0 +1,153 @@
+//! `ulpfuzz sweep`: every case of one unit, in chunks whose results are kept so that it can resume.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::Path;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::space::Space;
+use super::visit::BATCH;
+use super::{Crew, Entry, Inquiry, Ledger, Unit};
+use crate::backend::Backend;
+use crate::batch::Batch;
+use crate::corpus;
+use crate::kernel::{Feed, Mode, Plan};
+use crate::screen::{Checker, Tally};
+
+const CHUNK: u64 = 1 << 24;
+const SAVE_PERIOD: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Chunk {
+    pub tally: Tally,
+    /// The ids of the findings seen in it.
+    pub findings: BTreeSet<String>,
+}
+
+/// How far the sweep of one kernel under one contract on one driver has come. Shards of it fill different chunks.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SweepRecord {
+    pub title: String,
+    pub total_chunks: u64,
+    pub chunks: BTreeMap<u64, Chunk>,
+}
+
+impl SweepRecord {
+    pub fn is_complete(&self) -> bool {
+        self.chunks.len() as u64 == self.total_chunks
+    }
+
+    pub fn load(path: &Path) -> Result<Self> {
+        Ok(serde_json::from_slice(&fs::read(path)?)?)
+    }
+
+    /// Adds the chunks to those at `path`, which another shard may be writing too.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let lock = fs::File::open(path.parent().unwrap_or(path))?;
+        lock.lock()?;
+        let mut merged = self.clone();
+        merged.chunks.extend(Self::load(path).into_iter().flat_map(|stored| stored.chunks));
+        corpus::replace(path, &serde_json::to_vec(&merged)?)
+    }
+}
+
+/// Refuses a unit whose space is too large, and gives the size of any other.
+pub fn size(unit: &Unit) -> Result<u64> {
+    Ok(Space::new(&unit.contract)?.size)
+}
+
+/// Sweeps the crew's share of one unit, from where an unfinished sweep of it stopped. `progress` gets the size of each
+/// chunk, and whether it was done just now.
+pub fn sweep(
+    ledger: &mut Ledger,
+    index: usize,
+    crew: Crew,
+    mut progress: impl FnMut(u64, bool),
+) -> Result<SweepRecord> {
+    let unit = &ledger.units[index];
+    let space = Space::new(&unit.contract)?;
+    let title = format!(
+        "{} {} {} on {}",
+        unit.contract.signature, unit.kernel.name, unit.contract.limits, ledger.summary.device
+    );
+    let identity = format!("{title}\n{}\n{}", unit.kernel.standalone()?, env!("CARGO_PKG_VERSION"));
+    let path = ledger.corpus.local("sweeps")?.join(format!("{}.json", sha1_smol::Sha1::from(identity).digest()));
+    let fresh = SweepRecord { title, total_chunks: space.size.div_ceil(CHUNK), chunks: BTreeMap::new() };
+    let mine: Vec<_> = (0..fresh.total_chunks).filter(|&chunk| crew.shard.owns(chunk)).collect();
+    let len = |chunk: u64| CHUNK.min(space.size - chunk * CHUNK);
+
+    // A finished sweep is done anew, and so is a chunk whose findings the corpus has lost.
+    let stored = ledger.corpus.load(unit.contract.signature.op)?;
+    let stored = |id: &String| {
+        stored.iter().find(|finding| finding.id == *id && finding.applies_to(&ledger.summary.device)).cloned()
+    };
+    let mut record = SweepRecord::load(&path).unwrap_or(fresh);
+    let finished = mine.iter().all(|chunk| record.chunks.contains_key(chunk));
+    record.chunks.retain(|&chunk, done| {
+        !crew.shard.owns(chunk) || (!finished && done.findings.iter().all(|id| stored(id).is_some()))
+    });
+    corpus::replace(&path, &serde_json::to_vec(&record)?)?;
+    let resumed = |(&chunk, done): (&u64, &Chunk)| {
+        progress(len(chunk), false);
+        let findings = done.findings.iter().filter_map(stored).collect();
+        Entry { unit: index, tally: done.tally, findings, warning: None, unsupported: None }
+    };
+    let resumed: Vec<_> = record.chunks.iter().filter(|(chunk, _)| crew.shard.owns(**chunk)).map(resumed).collect();
+    resumed.into_iter().try_for_each(|entry| ledger.enter(entry))?;
+
+    let pending: Vec<_> = mine.into_iter().filter(|chunk| !record.chunks.contains_key(chunk)).collect();
+    let jobs = pending.into_iter().take_while(|_| !unit.retired.load(Ordering::Relaxed));
+    let mut saved = Instant::now();
+    let work = |backend: &dyn Backend, chunk: u64| {
+        Ok((chunk, sweep_chunk(backend, unit, index, &space, chunk * CHUNK..chunk * CHUNK + len(chunk))?))
+    };
+    let outcome = crew.run(jobs, work, |(chunk, entry): (u64, Entry)| {
+        let done =
+            Chunk { tally: entry.tally, findings: entry.findings.iter().map(|finding| finding.id.clone()).collect() };
+        ledger.enter(entry)?;
+        if !unit.retired.load(Ordering::Relaxed) {
+            record.chunks.insert(chunk, done);
+        }
+        progress(len(chunk), true);
+        if saved.elapsed() >= SAVE_PERIOD {
+            saved = Instant::now();
+            record.save(&path)?;
+        }
+        Ok(())
+    });
+    record.save(&path).and(outcome).map(|()| record)
+}
+
+fn sweep_chunk(
+    backend: &dyn Backend,
+    unit: &Unit,
+    index: usize,
+    space: &Space,
+    range: std::ops::Range<u64>,
+) -> Result<Entry> {
+    let explainer = unit.explainer(backend);
+    let (subject, mut inquiry) = (&explainer.subject, Inquiry::new(unit, &explainer));
+    let counts = space.counter.is_some() && backend.counts(&unit.kernel);
+    let (plan, form) =
+        (Plan::bulk(Mode::default(), if counts { Feed::Index } else { Feed::Buffer }), subject.plain_form());
+    let (mut checker, mut batch) = (Checker::new(&unit.contract, range.start), Batch::new(unit.contract.signature));
+    let mut work = || {
+        for first in range.clone().step_by(BATCH) {
+            space.fill(first, BATCH.min((range.end - first) as usize), &mut batch);
+            if !batch.is_empty() {
+                subject.run(&plan, &mut batch)?;
+                checker.sample(&batch)?.into_iter().try_for_each(|(_, mismatch)| inquiry.note(form, mismatch))?;
+            }
+        }
+        inquiry.note_peaks(form, checker.peaks)?;
+        inquiry.conclude()?;
+        inquiry.survey(true)
+    };
+    let outcome = work();
+    let unsupported = inquiry.settle(outcome)?;
+    Ok(Entry { unit: index, tally: checker.tally, findings: inquiry.findings, warning: None, unsupported })
+}

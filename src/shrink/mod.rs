@@ -1,0 +1,107 @@
+//! From any failing case to the one that a person would put in a bug report, with the same verdict, cause and region.
+
+mod moves;
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+
+use crate::explain::{Class, Explainer};
+use crate::generate::{complexity, ladder};
+use crate::kernel::Form;
+use crate::op::{Operands, Results};
+use crate::screen::{Checker, Mismatch};
+
+/// A verdict costs an interpreter run or more, so only so many candidates of one list get one.
+const VERDICTS_PER_LIST: usize = 48;
+const ROUNDS: usize = 32;
+/// With constants every round costs a pipeline, and so does every plan's worth of the ladder.
+const ROUNDS_WITH_CONSTANTS: usize = 4;
+const LADDER_CONSTANTS: usize = 96;
+
+/// A wrong result by the screen's word, with the number of its region.
+type Failure = (Operands, Results, u64);
+
+pub struct Shrinker<'a> {
+    explainer: &'a Explainer<'a>,
+    /// The ladder's failures in each form, simplest first.
+    ladders: HashMap<Form, Vec<Failure>>,
+}
+
+impl<'a> Shrinker<'a> {
+    pub fn new(explainer: &'a Explainer<'a>) -> Self {
+        Self { explainer, ladders: HashMap::new() }
+    }
+
+    pub fn shrink(&mut self, form: Form, class: Class, mut best: Mismatch) -> Result<Mismatch> {
+        let subject = &self.explainer.subject;
+        let rank = |operands| complexity(subject.contract.signature, operands);
+        if !self.ladders.contains_key(&form) {
+            let failures = self.failures(form, affordable(form, ladder(subject.contract), LADDER_CONSTANTS))?;
+            self.ladders.insert(form, failures);
+        }
+        if let Some(rung) = self.first_alike(form, class, &best, &self.ladders[&form])? {
+            best = std::cmp::min_by_key(best, rung, |mismatch| rank(mismatch.operands));
+        }
+        for _ in 0..if form.has_constants() { ROUNDS_WITH_CONSTANTS } else { ROUNDS } {
+            let current = rank(best.operands);
+            let mut candidates = moves::simpler(subject.contract, best.operands);
+            candidates.sort_unstable();
+            candidates.dedup();
+            let mut ranked: Vec<_> = candidates
+                .into_iter()
+                .map(|operands| (rank(operands), operands))
+                .filter(|(rank, _)| *rank < current)
+                .collect();
+            ranked.sort_unstable();
+            let candidates =
+                affordable(form, ranked.into_iter().map(|(_, operands)| operands).collect(), 2 * subject.slots()?);
+            match self.first_alike(form, class, &best, &self.failures(form, candidates)?)? {
+                Some(simpler) => best = simpler,
+                None => break,
+            }
+        }
+        Ok(best)
+    }
+
+    fn failures(&self, form: Form, cases: Vec<Operands>) -> Result<Vec<Failure>> {
+        let subject = &self.explainer.subject;
+        let batch = subject.evaluate(form, &cases)?;
+        let wrong = Checker::new(subject.contract, 0).wrong_lanes(&batch)?;
+        Ok(wrong.into_iter().map(|(lane, region)| (cases[lane], batch.results(lane), region)).collect())
+    }
+
+    fn first_alike(
+        &self,
+        form: Form,
+        class: Class,
+        original: &Mismatch,
+        failures: &[Failure],
+    ) -> Result<Option<Mismatch>> {
+        let mut verdicts = 0;
+        for &(operands, got, _) in failures.iter().filter(|failure| failure.2 == original.region as u64) {
+            let Some(mismatch) = Mismatch::confirm(self.explainer.subject.contract, operands, got) else { continue };
+            if mismatch.region == original.region && self.explainer.cause(form, &mismatch)? == class.cause {
+                if self.explainer.judge(form, &mismatch)?.verdict == class.verdict {
+                    return Ok(Some(mismatch));
+                }
+                verdicts += 1;
+                if verdicts == VERDICTS_PER_LIST {
+                    break;
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// The cases whose constants are among the first `limit` different ones.
+fn affordable(form: Form, mut cases: Vec<Operands>, limit: usize) -> Vec<Operands> {
+    if form.has_constants() {
+        let mut slots = HashSet::new();
+        cases.retain(|&operands| {
+            slots.contains(&form.slot(operands)) || (slots.len() < limit && slots.insert(form.slot(operands)))
+        });
+    }
+    cases
+}

@@ -1,0 +1,130 @@
+//! What a device offers, and rewriting a module to ask for the strictest arithmetic among it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rspirv::dr::{Instruction, Module, Operand};
+use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, Word};
+use serde::{Deserialize, Serialize};
+
+/// The float controls of one width.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FloatControls {
+    pub keeps_specials: bool,
+    pub keeps_subnormals: bool,
+    pub rounds_to_even: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Features {
+    /// The optional SPIR-V capabilities that the device lacks, by number.
+    pub lacks: BTreeSet<u32>,
+    /// By width in bits.
+    pub controls: BTreeMap<u32, FloatControls>,
+    pub float_controls2: bool,
+    pub maintenance8: bool,
+}
+
+impl Features {
+    /// The first capability of the module that the device lacks.
+    pub fn missing(&self, module: &Module) -> Option<Capability> {
+        let mut needed = module.capabilities.iter().map(|instruction| instruction.operands[0].unwrap_capability());
+        needed.find(|&capability| self.lacks.contains(&(capability as u32)))
+    }
+}
+
+/// Forbids rearrangement, and keeps infinities, NaN, signed zeros, subnormals and ties to even where the device can.
+pub fn make_strict(module: &mut Module, features: &Features) {
+    let types = module.types_global_values.iter().filter(|instruction| instruction.class.opcode == Op::TypeFloat);
+    let floats: Vec<(Word, u32)> =
+        types.filter_map(|float| Some((float.result_id?, float.operands[0].unwrap_literal_bit32()))).collect();
+    let offered = |width: u32| features.controls.get(&width).copied().unwrap_or_default();
+    // Clearing the fast-math flags of one type clears those of all, which each must then support.
+    let explicit = features.float_controls2 && floats.iter().all(|&(_, width)| offered(width).keeps_specials);
+    for &(_, width) in &floats {
+        let modes = [
+            (
+                offered(width).keeps_specials && !explicit,
+                Capability::SignedZeroInfNanPreserve,
+                ExecutionMode::SignedZeroInfNanPreserve,
+            ),
+            (offered(width).keeps_subnormals, Capability::DenormPreserve, ExecutionMode::DenormPreserve),
+            (offered(width).rounds_to_even, Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE),
+        ];
+        for (_, capability, mode) in modes.into_iter().filter(|(wanted, ..)| *wanted) {
+            add_mode(module, Op::ExecutionMode, capability, mode, vec![Operand::LiteralBit32(width)]);
+        }
+    }
+    module
+        .annotations
+        .retain(|annotation| !annotation.operands.contains(&Operand::Decoration(Decoration::NoContraction)));
+    if explicit && !floats.is_empty() {
+        let no_flags = add_zero(module);
+        add_once(&mut module.extensions, Op::Extension, vec![Operand::LiteralString("SPV_KHR_float_controls2".into())]);
+        for &(float, _) in &floats {
+            let operands = vec![Operand::IdRef(float), Operand::IdRef(no_flags)];
+            add_mode(
+                module,
+                Op::ExecutionModeId,
+                Capability::FloatControls2,
+                ExecutionMode::FPFastMathDefault,
+                operands,
+            );
+        }
+    } else {
+        forbid_contraction(module, floats.iter().map(|&(float, _)| float).collect());
+    }
+}
+
+fn forbid_contraction(module: &mut Module, mut float_types: BTreeSet<Word>) {
+    for vector in module.types_global_values.iter().filter(|instruction| instruction.class.opcode == Op::TypeVector) {
+        if float_types.contains(&vector.operands[0].unwrap_id_ref()) {
+            float_types.extend(vector.result_id);
+        }
+    }
+    let instructions =
+        module.functions.iter().flat_map(|function| &function.blocks).flat_map(|block| &block.instructions);
+    let arithmetic = instructions.filter(|instruction| {
+        use Op::*;
+        matches!(
+            instruction.class.opcode,
+            FAdd | FSub | FMul | FDiv | FRem | FMod | FNegate | VectorTimesScalar | Dot | ExtInst
+        ) && instruction.result_type.is_some_and(|result| float_types.contains(&result))
+    });
+    let decorate = |id| {
+        Instruction::new(
+            Op::Decorate,
+            None,
+            None,
+            vec![Operand::IdRef(id), Operand::Decoration(Decoration::NoContraction)],
+        )
+    };
+    module.annotations.extend(arithmetic.filter_map(|instruction| instruction.result_id).map(decorate));
+}
+
+fn add_once(section: &mut Vec<Instruction>, opcode: Op, operands: Vec<Operand>) {
+    if !section.iter().any(|instruction| instruction.operands == operands) {
+        section.push(Instruction::new(opcode, None, None, operands));
+    }
+}
+
+fn add_mode(module: &mut Module, opcode: Op, capability: Capability, mode: ExecutionMode, arguments: Vec<Operand>) {
+    add_once(&mut module.capabilities, Op::Capability, vec![Operand::Capability(capability)]);
+    let entry = module.entry_points[0].operands[1].clone();
+    add_once(&mut module.execution_modes, opcode, [vec![entry, Operand::ExecutionMode(mode)], arguments].concat());
+}
+
+/// Adds an unsigned 32-bit constant 0.
+fn add_zero(module: &mut Module) -> Word {
+    let header = module.header.as_mut().expect("a parsed module has a header");
+    let (new_type, zero) = (header.bound, header.bound + 1);
+    header.bound += 2;
+    let (globals, unsigned) =
+        (&mut module.types_global_values, vec![Operand::LiteralBit32(32), Operand::LiteralBit32(0)]);
+    let existing = globals.iter().find(|global| global.class.opcode == Op::TypeInt && global.operands == unsigned);
+    let integer = existing.and_then(|global| global.result_id).unwrap_or_else(|| {
+        globals.push(Instruction::new(Op::TypeInt, None, Some(new_type), unsigned));
+        new_type
+    });
+    globals.push(Instruction::new(Op::Constant, Some(integer), Some(zero), vec![Operand::LiteralBit32(0)]));
+    zero
+}

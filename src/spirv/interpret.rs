@@ -1,0 +1,103 @@
+//! The three questions that the interpreter answers about one invocation.
+
+use anyhow::Result;
+
+use super::Pipeline;
+use super::floats::{Choice, Step};
+use super::machine::{Device, Forks, Machine};
+use super::module::Module;
+use super::value::{Name, Run, Scalar, Stop, Undefined};
+
+/// With more ways for conformant devices to part, no result is ruled out.
+const MAX_PATHS: usize = 64;
+
+pub struct Invocation<'a> {
+    /// Its `gl_GlobalInvocationID.x`.
+    pub index: u32,
+    /// Each buffer's binding and contents.
+    pub inputs: Vec<(u32, &'a [u8])>,
+    pub push: &'a [u8],
+}
+
+/// Where in which buffer a result is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub binding: u32,
+    pub offset: usize,
+}
+
+/// A run on an ideal IEEE 754 device.
+pub struct Ideal {
+    pub results: Run<Vec<u64>>,
+    pub trace: Vec<Step>,
+}
+
+impl Ideal {
+    /// Whether a device must run the float instructions as they stand: there is one, or none may be rearranged.
+    pub fn is_rigid(&self) -> bool {
+        self.trace.len() <= 1 || !self.trace.iter().any(|step| step.may_rearrange)
+    }
+}
+
+pub struct Interpreter {
+    module: Module,
+}
+
+const UNWRITTEN: Stop = Stop::Undefined(Undefined {
+    instruction: Name::Core(rspirv::spirv::Op::Store),
+    when: "when it never runs: the result was not written",
+});
+
+impl Interpreter {
+    pub fn new(pipeline: &Pipeline) -> Result<Self> {
+        Ok(Self { module: Module::parse(pipeline)? })
+    }
+
+    pub fn ideal(&self, invocation: &Invocation, places: &[Place]) -> Ideal {
+        let mut machine = Machine::new(&self.module, invocation, Device::Ideal);
+        let results = machine.run().and_then(|()| {
+            let result = |place| match machine.stored.get(place).ok_or(UNWRITTEN)?.0 {
+                Scalar::Bits(bits) => Ok(bits),
+                other => Err(other.steering()),
+            };
+            places.iter().map(result).collect()
+        });
+        Ideal { results, trace: machine.trace }
+    }
+
+    /// Whether it is certain that no conformant device, running the instructions as they stand, stores these results.
+    pub fn forbids(&self, invocation: &Invocation, results: &[(Place, u64)]) -> bool {
+        let mut forks = Forks::default();
+        for _ in 0..MAX_PATHS {
+            let mut machine = Machine::new(&self.module, invocation, Device::Conformant(&mut forks));
+            if machine.run().is_err() || results.iter().all(|(place, bits)| may_hold(&machine, place, *bits)) {
+                return false;
+            }
+            if !forks.advance() {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Runs on a device whose arithmetic `pick` decides, and gives what was stored: its place, bits and bytes.
+    /// Where the module is undefined, nothing is.
+    pub fn emulate(&self, invocation: &Invocation, pick: &mut dyn FnMut(&Choice) -> u64) -> Vec<(Place, u64, usize)> {
+        let mut machine = Machine::new(&self.module, invocation, Device::Emulated(pick));
+        let stored = machine.run().is_ok().then_some(machine.stored).into_iter().flatten();
+        stored
+            .filter_map(|(place, (scalar, dtype))| {
+                if let Scalar::Bits(bits) = scalar { Some((place, bits, dtype.bits as usize / 8)) } else { None }
+            })
+            .collect()
+    }
+}
+
+fn may_hold(machine: &Machine, place: &Place, bits: u64) -> bool {
+    match machine.stored.get(place) {
+        Some(&(Scalar::Bits(stored), dtype)) => dtype.same(stored, bits),
+        Some(&(Scalar::Within(span), _)) => machine.spans[span].0.contains(machine.spans[span].1.to_f64(bits)),
+        Some(&(Scalar::Nan, dtype)) => !dtype.is_float() || dtype.to_f64(bits).is_nan(),
+        _ => true,
+    }
+}

@@ -1,0 +1,228 @@
+//! One invocation of a module: constants, control flow and calls.
+
+use std::collections::HashMap;
+
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{Decoration, Op, Word};
+
+use super::floats::{Choice, Step};
+use super::interpret::{Invocation, Place};
+use super::module::{Module, id, literal};
+use super::precision::Span;
+use super::value::{Name, Run, Scalar, Stop, Undefined, Value, malformed, unmodelled};
+use crate::number::Dtype;
+
+const MAX_STEPS: usize = 200_000;
+const MAX_CALL_DEPTH: usize = 64;
+
+/// The device that the machine stands for.
+pub enum Device<'a> {
+    /// IEEE 754, with every result correctly rounded.
+    Ideal,
+    /// Every conformant device at once: floats are spans, and a [`Forks`] takes one path where devices part.
+    Conformant(&'a mut Forks),
+    /// One device, whose every arithmetic result the caller picks.
+    Emulated(&'a mut dyn FnMut(&Choice) -> u64),
+}
+
+/// Walks the tree of choices depth first, one path a run.
+#[derive(Default)]
+pub struct Forks {
+    /// The branch taken, and how many there are.
+    path: Vec<(u64, u64)>,
+    depth: usize,
+}
+
+impl Forks {
+    pub fn choose(&mut self, count: u64) -> u64 {
+        if self.depth == self.path.len() {
+            self.path.push((0, count));
+        }
+        self.depth += 1;
+        self.path[self.depth - 1].0
+    }
+
+    /// Moves to the next path, unless that was the last.
+    pub fn advance(&mut self) -> bool {
+        self.depth = 0;
+        while let Some((taken, count)) = self.path.pop() {
+            if taken + 1 < count {
+                self.path.push((taken + 1, count));
+                return true;
+            }
+        }
+        false
+    }
+}
+
+pub struct Machine<'a, 'device> {
+    pub module: &'a Module,
+    pub invocation: &'a Invocation<'a>,
+    pub device: Device<'device>,
+    /// By id. SPIR-V has no recursion, so one table serves all calls.
+    values: Vec<Option<Value>>,
+    pub variables: HashMap<Word, Value>,
+    pub stored: HashMap<Place, (Scalar, Dtype)>,
+    /// Each span with its dtype, and the member that this path has settled on.
+    pub spans: Vec<(Span, Dtype, Option<u64>)>,
+    pub trace: Vec<Step>,
+    steps: usize,
+}
+
+impl<'a, 'device> Machine<'a, 'device> {
+    pub fn new(module: &'a Module, invocation: &'a Invocation<'a>, device: Device<'device>) -> Self {
+        let (variables, stored) = Default::default();
+        Self {
+            module,
+            invocation,
+            device,
+            values: vec![None; module.bound],
+            variables,
+            stored,
+            spans: Vec::new(),
+            trace: Vec::new(),
+            steps: 0,
+        }
+    }
+
+    pub fn run(&mut self) -> Run<()> {
+        for global in self.module.source.types_global_values.iter().filter(|global| global.result_type.is_some()) {
+            // A global that cannot be modelled matters only if it is used.
+            if let Ok(value) = self.global(global) {
+                self.define(global.result_id, value);
+            }
+        }
+        self.call(self.module.entry, Vec::new(), 0).map(drop)
+    }
+
+    pub fn value(&self, id: Word) -> Run<&Value> {
+        self.values
+            .get(id as usize)
+            .and_then(Option::as_ref)
+            .map_or_else(|| unmodelled("a value of a kind that it does not know"), Ok)
+    }
+
+    pub fn operand(&self, instruction: &Instruction, index: usize) -> Run<&Value> {
+        self.value(id(instruction, index)?)
+    }
+
+    /// The bits of a value that steers the program: a condition, a selector or an index.
+    pub fn steer(&mut self, instruction: &Instruction, index: usize) -> Run<u64> {
+        let scalar = self.operand(instruction, index)?.scalar()?;
+        self.settle(scalar).map_err(Scalar::steering)
+    }
+
+    /// Counts work, so that no module can take unbounded time or memory.
+    pub fn spend(&mut self, steps: usize) -> Run<()> {
+        self.steps += steps;
+        if self.steps > MAX_STEPS { unmodelled(format_args!("a run of over {MAX_STEPS} steps")) } else { Ok(()) }
+    }
+
+    fn define(&mut self, result: Option<Word>, value: Value) {
+        if let Some(result) = result {
+            self.values[result as usize] = Some(value);
+        }
+    }
+
+    fn global(&mut self, global: &Instruction) -> Run<Value> {
+        let result_type = global.result_type.ok_or_else(malformed)?;
+        let specialized = global.result_id.and_then(|result| self.module.number(result, None, Decoration::SpecId));
+        let specialized = specialized.and_then(|id| self.module.specialization.get(&id).copied());
+        match (global.class.opcode, global.operands.as_slice()) {
+            (Op::Constant | Op::SpecConstant, [default]) => Ok(Value::bits(
+                specialized.or(literal(default)).ok_or_else(malformed)? & self.module.shape(result_type)?.0.mask(),
+            )),
+            (Op::ConstantTrue | Op::SpecConstantTrue, _) => Ok(Value::bits(specialized.unwrap_or(1).min(1))),
+            (Op::ConstantFalse | Op::SpecConstantFalse, _) => Ok(Value::bits(specialized.unwrap_or(0).min(1))),
+            (Op::ConstantNull, _) => self.filled(result_type, Scalar::Bits(0)),
+            (Op::SpecConstantOp, [Operand::LiteralSpecConstantOpInteger(opcode), operands @ ..]) => {
+                self.evaluate(&Instruction::new(*opcode, global.result_type, global.result_id, operands.to_vec()))
+            }
+            _ => self.evaluate(global),
+        }
+    }
+
+    fn call(&mut self, function: Word, arguments: Vec<Value>, depth: usize) -> Run<Option<Value>> {
+        let module = self.module;
+        let function = module
+            .source
+            .functions
+            .get(module.position(function)?)
+            .filter(|_| depth < MAX_CALL_DEPTH)
+            .ok_or_else(malformed)?;
+        for (parameter, argument) in function.parameters.iter().zip(arguments) {
+            self.define(parameter.result_id, argument);
+        }
+        let (mut position, mut previous) = (0, None);
+        loop {
+            let block = function.blocks.get(position).ok_or_else(malformed)?;
+            self.spend(block.instructions.len() + 1)?;
+            self.enter(&block.instructions, previous)?;
+            let (last, body) = block.instructions.split_last().ok_or_else(malformed)?;
+            for instruction in body {
+                self.execute(instruction, depth)?;
+            }
+            let target = match last.class.opcode {
+                Op::Return => return Ok(None),
+                Op::ReturnValue => return Ok(Some(self.operand(last, 0)?.clone())),
+                Op::Branch => id(last, 0)?,
+                Op::BranchConditional => id(last, if self.steer(last, 0)? != 0 { 1 } else { 2 })?,
+                Op::Switch => {
+                    let (selector, mask) =
+                        (self.steer(last, 0)?, module.shape(module.type_of(id(last, 0)?)?)?.0.mask());
+                    let taken = (2..last.operands.len())
+                        .step_by(2)
+                        .find(|&case| literal(&last.operands[case]).is_some_and(|value| value & mask == selector));
+                    id(last, taken.map_or(1, |case| case + 1))?
+                }
+                Op::Unreachable => {
+                    return Err(Stop::Undefined(Undefined {
+                        instruction: Name::Core(Op::Unreachable),
+                        when: "if it is reached",
+                    }));
+                }
+                other => return unmodelled(Name::Core(other)),
+            };
+            (position, previous) = (module.position(target)?, block.label_id());
+        }
+    }
+
+    /// Takes a block's phis all at once, since one may read what another replaces.
+    fn enter(&mut self, instructions: &[Instruction], previous: Option<Word>) -> Run<()> {
+        let mut taken = Vec::new();
+        for phi in instructions.iter().filter(|instruction| instruction.class.opcode == Op::Phi) {
+            let edge = (0..phi.operands.len()).step_by(2).find(|&edge| id(phi, edge + 1).ok() == previous);
+            taken.push((phi.result_id, self.operand(phi, edge.ok_or_else(malformed)?)?.clone()));
+        }
+        taken.into_iter().for_each(|(result, value)| self.define(result, value));
+        Ok(())
+    }
+
+    fn execute(&mut self, instruction: &Instruction, depth: usize) -> Run<()> {
+        let value = match instruction.class.opcode {
+            Op::Phi | Op::SelectionMerge | Op::LoopMerge | Op::Line | Op::NoLine | Op::Nop => return Ok(()),
+            Op::Store => {
+                return self.store(&self.operand(instruction, 0)?.clone(), self.operand(instruction, 1)?.clone());
+            }
+            Op::FunctionCall => {
+                let arguments = (1..instruction.operands.len()).map(|index| self.operand(instruction, index).cloned());
+                match self.call(id(instruction, 0)?, arguments.collect::<Run<_>>()?, depth + 1)? {
+                    Some(value) => value,
+                    None => return Ok(()),
+                }
+            }
+            _ => self.evaluate(instruction)?,
+        };
+        let moves = matches!(instruction.class.opcode, Op::Load | Op::Bitcast | Op::Select | Op::FunctionCall);
+        let value = if moves { self.moved(instruction, value) } else { value };
+        self.define(instruction.result_id, value);
+        Ok(())
+    }
+
+    fn evaluate(&mut self, instruction: &Instruction) -> Run<Value> {
+        match self.access(instruction)? {
+            Some(value) => Ok(value),
+            None => self.compute(instruction),
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! One kernel on one back end: runs any cases in any form, and narrows a crash or hang to the case behind it.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::fmt;
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use crate::backend::{Backend, Fault, Program};
+use crate::batch::Batch;
+use crate::kernel::{Feed, Form, Kernel, Mode, Plan, Slot};
+use crate::op::{Contract, Operands, Results};
+
+/// Each level of narrowing waits out one hang, so few and wide levels are best.
+const PARTS: usize = 16;
+
+/// A crash or hang that one case brings about every time.
+#[derive(Clone, Debug)]
+pub struct Breakdown {
+    pub fault: Fault,
+    pub form: Form,
+    pub operands: Operands,
+    /// Whether it also does in a program of its own.
+    pub alone: bool,
+}
+
+impl fmt::Display for Breakdown {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}, in the form {}", self.fault, self.form)
+    }
+}
+
+impl std::error::Error for Breakdown {}
+
+pub struct Subject<'a> {
+    pub backend: &'a dyn Backend,
+    pub kernel: &'a Kernel,
+    pub contract: &'a Contract,
+    programs: RefCell<HashMap<Plan, Rc<dyn Program>>>,
+    slots: OnceCell<usize>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(backend: &'a dyn Backend, kernel: &'a Kernel, contract: &'a Contract) -> Self {
+        Self { backend, kernel, contract, programs: RefCell::default(), slots: OnceCell::new() }
+    }
+
+    /// Every operand from a buffer, as users ship.
+    pub fn plain_form(&self) -> Form {
+        Form::buffers(self.contract.signature.arity(), Mode::default())
+    }
+
+    /// The forms of one mode, all buffers first.
+    pub fn forms(&self, mode: Mode) -> Vec<Form> {
+        let feeds = self.backend.feeds(self.kernel);
+        Form::all(self.contract.signature.arity(), mode, if mode.vector { &feeds[..1] } else { feeds })
+    }
+
+    pub fn slots(&self) -> Result<usize> {
+        match self.slots.get() {
+            Some(&slots) => Ok(slots),
+            None => self.backend.slots(self.kernel).map(|slots| *self.slots.get_or_init(|| slots)),
+        }
+    }
+
+    pub fn program(&self, plan: &Plan) -> Result<Rc<dyn Program>> {
+        if let Some(program) = self.programs.borrow().get(plan) {
+            return Ok(program.clone());
+        }
+        let program = self.backend.prepare(self.kernel, plan)?;
+        self.programs.borrow_mut().insert(plan.clone(), program.clone());
+        Ok(program)
+    }
+
+    /// The case in a program and dispatch of its own, with every lane the same.
+    pub fn alone(&self, form: Form, operands: Operands) -> Result<Results> {
+        let plan = Plan::alone(form, operands);
+        let mut batch = Batch::of(self.contract.signature, &vec![operands; plan.slots.len()]);
+        self.run(&plan, &mut batch)?;
+        let mut lanes = (0..batch.len()).map(|lane| batch.results(lane));
+        Ok(lanes.find(|&results| results != batch.results(0)).unwrap_or(batch.results(0)))
+    }
+
+    /// The cases in one form, with their results.
+    pub fn evaluate(&self, form: Form, cases: &[Operands]) -> Result<Batch> {
+        let mut batch = Batch::of(self.contract.signature, cases);
+        if form.has_constants() {
+            let cases: Vec<_> = cases.iter().map(|&operands| (form, operands)).collect();
+            self.evaluate_mixed(&cases)?
+                .into_iter()
+                .enumerate()
+                .for_each(|(lane, results)| batch.set_results(lane, results));
+        } else if !cases.is_empty() {
+            self.run(&Plan::bulk(form.mode, Feed::Buffer), &mut batch)?;
+        }
+        Ok(batch)
+    }
+
+    /// The results of cases in several forms of one mode, from as few programs as their constants allow.
+    pub fn evaluate_mixed(&self, cases: &[(Form, Operands)]) -> Result<Vec<Results>> {
+        let (mut groups, mut positions) = (Vec::<(Slot, Vec<usize>)>::new(), HashMap::new());
+        for (index, &(form, operands)) in cases.iter().enumerate() {
+            let position = *positions.entry(form.slot(operands)).or_insert(groups.len());
+            if position == groups.len() {
+                groups.push((form.slot(operands), Vec::new()));
+            }
+            groups[position].1.push(index);
+        }
+        let mut results = vec![[0; 2]; cases.len()];
+        for groups in groups.chunks(self.slots()?) {
+            let columns: Vec<_> = groups.iter().cycle().take(groups.len().next_power_of_two()).collect();
+            let rows = groups.iter().map(|(_, members)| members.len()).max().unwrap_or(0);
+            let order: Vec<_> = (0..rows)
+                .flat_map(|row| columns.iter().map(move |(_, members)| members[row % members.len()]))
+                .collect();
+            let mut batch =
+                Batch::of(self.contract.signature, &order.iter().map(|&index| cases[index].1).collect::<Vec<_>>());
+            self.run(
+                &Plan { mode: cases[0].0.mode, slots: columns.iter().map(|(slot, _)| *slot).collect() },
+                &mut batch,
+            )?;
+            order.into_iter().enumerate().for_each(|(lane, index)| results[index] = batch.results(lane));
+        }
+        Ok(results)
+    }
+
+    /// Evaluates a batch. If that crashes or hangs, it goes on in ever smaller parts, until either all have been run
+    /// (the batch was only slow, or the crash a passing one) or one case is left: a [`Breakdown`].
+    pub fn run(&self, plan: &Plan, batch: &mut Batch) -> Result<()> {
+        let Some(fault) = self.attempt(plan, batch)? else { return Ok(()) };
+        let (signature, slots) = (self.contract.signature, &plan.slots);
+        let cases: Vec<_> = (0..batch.len()).map(|lane| batch.operands(lane)).collect();
+        let form = |lane: usize| {
+            let feeds =
+                slots[lane % slots.len()].feeds.map(|feed| if feed == Feed::Index { Feed::Buffer } else { feed });
+            Form { feeds, ..Form::buffers(signature.arity(), plan.mode) }
+        };
+        let uniform = cases.iter().all(|&operands| operands == cases[0]);
+        let breakdown = |fault, alone| Breakdown { fault, form: form(0), operands: cases[0], alone }.into();
+        if uniform && *plan == Plan::alone(form(0), cases[0]) {
+            return self.attempt(plan, batch)?.map_or(Ok(()), |_| Err(breakdown(fault, true)));
+        }
+        // The first case goes alone first, since a program that fails for any case fails for that one too.
+        let few = cases.len() <= slots.len();
+        for (lane, &operands) in cases.iter().enumerate().take(if few { cases.len() } else { 1 }) {
+            batch.set_results(lane, self.alone(form(lane), operands)?);
+        }
+        let plan = &if slots[0].feeds[0] == Feed::Index { Plan::bulk(plan.mode, Feed::Buffer) } else { plan.clone() };
+        if few {
+            // No case fails alone, so if they still fail together, it is their program that does.
+            return self.attempt(plan, batch)?.map_or(Ok(()), |_| Err(breakdown(fault, false)));
+        }
+        let size = cases.len().div_ceil(PARTS).next_multiple_of(slots.len());
+        for (index, part) in cases.chunks(size).enumerate() {
+            let mut part = Batch::of(signature, part);
+            self.run(plan, &mut part)?;
+            (0..part.len()).for_each(|lane| batch.set_results(index * size + lane, part.results(lane)));
+        }
+        Ok(())
+    }
+
+    fn attempt(&self, plan: &Plan, batch: &mut Batch) -> Result<Option<Fault>> {
+        match self.program(plan).and_then(|program| program.evaluate(batch)) {
+            Ok(()) => Ok(None),
+            Err(error) => match error.downcast_ref::<Fault>() {
+                Some(fault @ (Fault::Crash(_) | Fault::Hang)) => {
+                    tracing::info!(kernel = self.kernel.name, cases = batch.len(), "{fault}");
+                    Ok(Some(fault.clone()))
+                }
+                _ => Err(error),
+            },
+        }
+    }
+}
