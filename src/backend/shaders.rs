@@ -3,7 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use rspirv::spirv::Op;
 
 use super::{Backend, Device, Fault, Program};
@@ -12,7 +12,7 @@ use crate::kernel::{Feed, Form, Kernel, Mode, Plan, Shader};
 use crate::number::Dtype;
 use crate::number::lanes::LANES;
 use crate::op::{Operands, Results, Signature};
-use crate::spirv::{Features, Ideal, Interpreter, Invocation, Pipeline, Place};
+use crate::spirv::{self, Features, Ideal, Interpreter, Invocation, Pipeline, Place};
 
 /// A driver's compile time grows with the instructions after inlining; this many keep it near a tenth of a second.
 const INSTRUCTIONS_PER_PLAN: usize = 3000;
@@ -50,8 +50,7 @@ impl ShaderBackend {
     }
 
     fn supported(&self, shader: &Shader) -> Result<rspirv::dr::Module> {
-        let module = rspirv::dr::load_words(&shader.pipeline.words)
-            .map_err(|error| anyhow!("cannot read the kernel's SPIR-V: {error}"))?;
+        let module = spirv::load(&shader.pipeline.words)?;
         match self.features.missing(&module) {
             Some(capability) => Err(Fault::Unsupported(format!("the device lacks {capability:?}")).into()),
             None if shader.pipeline.maintenance8 && !self.features.maintenance8 => {

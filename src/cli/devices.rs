@@ -44,7 +44,7 @@ fn dtypes(physical: &Physical) -> Vec<&'static str> {
             Shader::build(kernel, &Plan::bulk(Mode::default(), Feed::Buffer), &physical.features).ok()
         });
         shader
-            .and_then(|shader| rspirv::dr::load_words(shader.pipeline.words).ok())
+            .and_then(|shader| ulpfuzz::spirv::load(&shader.pipeline.words).ok())
             .is_some_and(|module| physical.features.missing(&module).is_none())
     };
     Dtype::ALL.iter().filter(runs).map(|dtype| dtype.name).collect()

@@ -29,6 +29,11 @@ impl Complexity {
         // The distance from 1, up or down. Zero comes just after 1, since it is seldom the point of a report.
         let size = match magnitude {
             0.0 => 1f64.to_bits() + 1,
+            // A tenth is as plain as 1, four tenths as 4, and a hundredth a little less so.
+            _ if tier == 1 && magnitude < 1.0 => {
+                let places = (-magnitude.log10() - 0.001).ceil();
+                ((magnitude * 1000.0).round() * 10f64.powf(places - 3.0) + 9.0 * (places - 1.0)).to_bits()
+            }
             _ if !dtype.is_float() && magnitude > 1e15 => {
                 1e15f64.to_bits() + (dtype.ordinal(bits).unsigned_abs() >> 3) as u64
             }

@@ -1,6 +1,6 @@
 //! The compute shader around a kernel: buffers, constants and one call for each slot of a plan.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use rspirv::binary::Assemble;
 
 use super::{CompileError, Feed, Kernel, Plan, compile};
@@ -8,7 +8,7 @@ use crate::batch::Counter;
 use crate::number::lanes::LANES;
 use crate::number::{Dtype, Kind};
 use crate::op::{OPERAND_NAMES, Signature};
-use crate::spirv::{Features, Pipeline, make_strict};
+use crate::spirv::{self, Features, Pipeline, make_strict};
 
 const FIRST_OUTPUT_BINDING: usize = 3;
 
@@ -36,8 +36,7 @@ impl Shader {
             ))
         })?;
         if plan.mode.strict {
-            let mut module =
-                rspirv::dr::load_words(&words).map_err(|error| anyhow!("cannot read the compiled kernel: {error}"))?;
+            let mut module = spirv::load(&words)?;
             make_strict(&mut module, features);
             words = module.assemble();
         }

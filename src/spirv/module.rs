@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Decoration, ExecutionMode, FPFastMathMode, Op, Word};
 
@@ -59,7 +59,7 @@ pub fn literal(operand: &Operand) -> Option<u64> {
 
 impl Module {
     pub fn parse(pipeline: &Pipeline) -> Result<Self> {
-        let source = dr::load_words(&pipeline.words).map_err(|error| anyhow!("not a SPIR-V module: {error}"))?;
+        let source = super::load(&pipeline.words)?;
         let bound = source.all_inst_iter().filter_map(|instruction| instruction.result_id).max().unwrap_or(0);
         ensure!(bound < MAX_IDS, "the module has an id past SPIR-V's limit of {MAX_IDS}");
         let bound = bound as usize + 1;
