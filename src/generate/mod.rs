@@ -19,7 +19,7 @@ pub use recipe::Recipe;
 pub use simplicity::{Complexity, complexity};
 
 use crate::batch::{Batch, Block};
-use crate::number::lanes::{LANES, Lanes, fill};
+use crate::number::lanes::{Aligned, LANES, Lanes, fill};
 use crate::op::{Contract, Op, Operands};
 
 /// Goes up whenever the same fuzzer bytes come to mean other cases.
@@ -61,13 +61,14 @@ impl Generator {
     }
 
     pub fn expand(&self, recipe: &Recipe, block: &mut Block) {
-        let noise = &mut [0; LANES];
+        let noise = &mut Aligned([0; LANES]).0;
+        recipe.noise(noise);
         for (index, source) in self.sources.iter().enumerate() {
-            recipe.noise(index as u64, noise);
             source.draw(recipe.operands[index], noise, &mut block[index]);
             self.confine(index, noise, &mut block[index]);
+            recipe::stir(noise);
         }
-        if let Some(index) = relation::relate(&self.contract, &self.sources[0], recipe, block) {
+        if let Some(index) = relation::relate(&self.contract, &self.sources[0], recipe, noise, block) {
             self.confine(index, noise, &mut block[index]);
         }
         if self.contract.signature.restriction().is_some() {
@@ -78,7 +79,7 @@ impl Generator {
     /// Fills a batch with `len` cases. The same generator state gives the same cases.
     pub fn fill(&self, rng: &mut Rng, len: usize, batch: &mut Batch) {
         batch.resize(len);
-        let block = &mut [[0; LANES]; 3];
+        let block = &mut Aligned([[0; LANES]; 3]).0;
         for index in 0..batch.blocks() {
             self.expand(&random_recipe(rng), block);
             batch.write(index, block);
@@ -87,7 +88,7 @@ impl Generator {
 
     /// A few cases that are as varied as a long run's: `per_recipe` from each of many recipes.
     pub fn sample(&self, rng: &mut Rng, count: usize, per_recipe: usize) -> Vec<Operands> {
-        let block = &mut [[0; LANES]; 3];
+        let block = &mut Aligned([[0; LANES]; 3]).0;
         let mut cases = Vec::with_capacity(count + per_recipe);
         while cases.len() < count {
             self.expand(&random_recipe(rng), block);

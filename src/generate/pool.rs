@@ -4,7 +4,7 @@ use std::f64::consts::{E, FRAC_PI_2, PI};
 use std::sync::Arc;
 
 use super::recipe::{Draw, Nudge, Pool};
-use crate::number::lanes::{self, LANES, Lanes, fill, vectorised};
+use crate::number::lanes::{self, Aligned, LANES, Lanes, fill, vectorised};
 use crate::number::{Dtype, Format, Kind, power_of_two};
 
 /// Draws values of one dtype.
@@ -112,7 +112,7 @@ fn power_of_ten(noise: u64) -> f64 {
 
 vectorised! {
     fn floats(dtype: Dtype, format: Format, pool: Pool, noise: &Lanes<u64>, out: &mut Lanes<u64>) {
-        let values = &mut [0.0; LANES];
+        let values = &mut Aligned([0.0; LANES]).0;
         let (precision, fraction) = (format.precision(), (1 << format.fraction_bits) - 1);
         let reach = format.max_exponent().min(32);
         match pool {
@@ -159,6 +159,14 @@ vectorised! {
         let flip = u64::from(draw.signed && dtype.kind != Kind::Unsigned);
         let (few, power) = (u64::from(draw.nudge == Nudge::Few), u64::from(draw.nudge == Nudge::Power));
         let (sign, mask, float) = (dtype.sign_bit(), dtype.mask(), dtype.is_float());
+        if draw.nudge == Nudge::None && float {
+            // The commonest draw by far. Two bits that lie far apart make a sign that no pool's magnitude predicts.
+            let flip = sign & flip.wrapping_neg();
+            for (bits, &noise) in lanes.iter_mut().zip(noise) {
+                *bits ^= ((noise >> 4 ^ noise >> 21) & 1).wrapping_neg() & flip;
+            }
+            return;
+        }
         for (bits, &noise) in lanes.iter_mut().zip(noise) {
             let noise = remix(noise);
             let size = (((noise >> 12 & 3) >> (noise >> 14 & 1)) & few.wrapping_neg()) | power << below(noise, places);

@@ -108,9 +108,9 @@ impl Recipe {
         fastrand::Rng::with_seed(self.seed)
     }
 
-    /// Random bits for each lane; each `stream` gives others.
-    pub fn noise(&self, stream: u64, out: &mut Lanes<u64>) {
-        split_mix(self.seed ^ stream.wrapping_mul(0xd1b5_4a32_d192_ed03), out);
+    /// Random bits for each lane.
+    pub fn noise(&self, out: &mut Lanes<u64>) {
+        split_mix(self.seed, out);
     }
 }
 
@@ -123,5 +123,14 @@ vectorised! {
             let state = (state ^ state >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
             state ^ state >> 31
         })
+    }
+}
+
+vectorised! {
+    /// New random bits from old, at a third of the cost of fresh ones.
+    pub fn stir(noise: &mut Lanes<u64>) {
+        for bits in noise {
+            *bits = super::pool::remix(bits.wrapping_add(0x9e37_79b9_7f4a_7c15));
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_PI_2, LN_2};
 use super::pool::{Source, perturb};
 use super::recipe::{Draw, Nudge, Recipe};
 use crate::batch::Block;
-use crate::number::lanes::{self, LANES, Lanes, fill, vectorised};
+use crate::number::lanes::{self, Aligned, LANES, Lanes, fill, vectorised};
 use crate::number::{Dtype, power_of_two};
 use crate::op::{Aim, Contract};
 
@@ -42,11 +42,16 @@ fn choose(aim: Aim, pick: u8) -> Relation {
 }
 
 /// Applies the recipe's relation, and says which operand it rebuilt.
-pub fn relate(contract: &Contract, source: &Source, recipe: &Recipe, block: &mut Block) -> Option<usize> {
+pub fn relate(
+    contract: &Contract,
+    source: &Source,
+    recipe: &Recipe,
+    noise: &Lanes<u64>,
+    block: &mut Block,
+) -> Option<usize> {
     let signature = contract.signature;
     let relation = choose(signature.op.row().aim, recipe.relation?);
-    let (dtype, noise, multiples) = (signature.dtype, &mut [0; LANES], &mut [0; LANES]);
-    recipe.noise(3, noise);
+    let (dtype, multiples) = (signature.dtype, &mut Aligned([0; LANES]).0);
     let exact = Draw { nudge: Nudge::None, signed: false, ..recipe.multiple };
     source.draw(exact, noise, multiples);
     let index = match relation {
@@ -55,7 +60,7 @@ pub fn relate(contract: &Contract, source: &Source, recipe: &Recipe, block: &mut
         Relation::Divisor | Relation::Equal | Relation::HalfStep | Relation::Product => 1,
         _ => 0,
     };
-    let out = &mut [0; LANES];
+    let out = &mut Aligned([0; LANES]).0;
     match relation {
         Relation::Equal => *out = block[0],
         Relation::Tie(target) => ties(dtype, target, &block[0], out),
@@ -72,7 +77,7 @@ pub fn relate(contract: &Contract, source: &Source, recipe: &Recipe, block: &mut
 vectorised! {
     fn floats(dtype: Dtype, relation: Relation, index: usize, block: &Block, multiples: &Lanes<u64>, out: &mut Lanes<u64>) {
         let Some(format) = dtype.format() else { return };
-        let [a, b, k, values] = &mut [[0.0; LANES]; 4];
+        let [a, b, k, values] = &mut Aligned([[0.0; LANES]; 4]).0;
         lanes::decode(dtype, &block[0], a);
         lanes::decode(dtype, &block[1], b);
         lanes::decode(dtype, multiples, k);

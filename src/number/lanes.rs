@@ -5,6 +5,10 @@ use super::{Dtype, Kind};
 pub const LANES: usize = 256;
 pub type Lanes<T> = [T; LANES];
 
+/// Puts lanes on a cache line's boundary; a vector that straddles two lines takes twice as long to move.
+#[repr(align(64))]
+pub struct Aligned<T>(pub T);
+
 /// Compiles a function once for each instruction set, and picks one at run time.
 macro_rules! vectorised {
     ($function:item) => {

@@ -41,9 +41,11 @@ impl Scale {
     #[inline(always)]
     fn rank(self, value: f64) -> u64 {
         let magnitude = value.abs();
-        let unusual = u64::from((magnitude < self.least) | (magnitude >= self.greatest));
-        let finite = if magnitude < self.normal { Region::Tiny as u64 } else { unusual };
-        if magnitude < f64::INFINITY { finite } else { Region::Special as u64 }
+        let rank =
+            if (magnitude < self.least) | (magnitude >= self.greatest) { Region::Extreme } else { Region::Ordinary }
+                as u64;
+        let rank = if magnitude < self.normal { Region::Tiny as u64 } else { rank };
+        if magnitude < f64::INFINITY { rank } else { Region::Special as u64 }
     }
 }
 

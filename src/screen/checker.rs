@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{ASK, RIGHT, Screen, WRONG};
 use crate::batch::Batch;
-use crate::number::lanes::{self, LANES, Lanes, fill, vectorised};
+use crate::number::lanes::{self, Aligned, LANES, Lanes, fill, vectorised};
 use crate::op::{Contract, Operands, Region, Results};
 use crate::oracle::{self, Truth};
 
 /// One block in so many has a lane of each sure answer audited.
-const AUDIT_PERIOD: u32 = 32;
+const AUDIT_PERIOD: u32 = 128;
 /// Region, size of error, and three signs.
 const BUCKETS: usize = 4 * 16 * 8;
 
@@ -195,7 +195,7 @@ impl<'a> Checker<'a> {
 
     /// The screen's errors are lower bounds, so the oracle is asked only about a lane that surely beats the record.
     fn track_worst(&mut self, batch: &Batch, first: usize, len: usize) {
-        let record = self.tally.worst.map_or(f64::NEG_INFINITY, |worst| worst.error * (1.0 + 1e-9));
+        let record = self.tally.worst.map_or(0.0, |worst| worst.error * (1.0 + 1e-9));
         let errors = &self.screen.errors;
         if any_above(errors, record) {
             let lane = (0..len).max_by(|&left, &right| errors[left].total_cmp(&errors[right]));
@@ -230,48 +230,56 @@ impl<'a> Checker<'a> {
 
 vectorised! {
     fn any_above(errors: &Lanes<f64>, record: f64) -> bool {
-        errors.iter().fold(false, |any, &error| any | (error > record))
+        let mut any = 0;
+        for &error in errors {
+            any |= u64::from(error > record);
+        }
+        any != 0
     }
 }
 
 vectorised! {
     fn count_answers(answers: &Lanes<u64>) -> (u64, u64) {
-        answers.iter().fold((0, 0), |(wrong, asked), answer| (wrong.wrapping_add(answer & WRONG), asked.wrapping_add(answer / ASK)))
+        let (mut wrong, mut asked) = (0u64, 0u64);
+        for answer in answers {
+            (wrong, asked) = (wrong.wrapping_add(answer & WRONG), asked.wrapping_add(answer / ASK));
+        }
+        (wrong, asked)
     }
 }
 
 vectorised! {
     fn wrong_mask(answers: &[u64]) -> u64 {
-        answers.iter().enumerate().fold(0, |mask, (lane, answer)| mask | answer << lane)
+        let mut mask = 0;
+        for (lane, answer) in answers[..64].iter().enumerate() {
+            mask |= answer << lane;
+        }
+        mask
     }
 }
 
 vectorised! {
     fn sort_into_buckets(contract: &Contract, screen: &Screen, out: &mut Lanes<u64>) {
         let ([a, b, c], regions, output) = (&screen.values, contract.regions, contract.signature.output(0));
-        let (rounded, magnitude) = (&mut [0.0; LANES], output.sign_bit() - 1);
+        let (rounded, magnitude) = (&mut Aligned([0.0; LANES]).0, output.sign_bit() - 1);
         lanes::decode(output, &screen.expected[0], rounded);
         fill(out, |i| {
             let (expected, got) = (rounded[i], screen.got_values[i]);
             let steps = (screen.expected[0][i] & magnitude).abs_diff(screen.got[0][i] & magnitude);
             let distance = (got - expected).abs();
-            let classes = [
-                got.is_nan(),
-                got.is_infinite(),
-                steps == 0,
-                got == 0.0,
-                distance == 1.0,
-                steps == 1,
-                distance == b[i].abs(),
-                got == a[i],
-                expected == 0.0,
-                steps < 16,
-                distance * 256.0 < expected.abs(),
-                (got < 0.0) != (expected < 0.0),
-                distance < expected.abs(),
-                distance < 256.0 * expected.abs(),
-            ];
-            let size = (0..classes.len()).rev().fold(classes.len() as u64, |size, class| if classes[class] { class as u64 } else { size });
+            let class = |holds: bool, class: u64, otherwise: u64| if holds { class } else { otherwise };
+            let size = class(distance < 256.0 * expected.abs(), 1, 0);
+            let size = class(distance < expected.abs(), 2, size);
+            let size = class(distance * 256.0 < expected.abs(), 3, size);
+            let size = class(expected == 0.0, 4, size);
+            let size = class(got == a[i], 5, size);
+            let size = class(distance == b[i].abs(), 6, size);
+            let size = class(steps == 1, 7, size);
+            let size = class(distance == 1.0, 8, size);
+            let size = class(got == 0.0, 9, size);
+            let size = class(steps == 0, 10, size);
+            let size = class(got.is_infinite(), 11, size);
+            let size = class(got.is_nan(), 12, size);
             let signs = a[i].to_bits() >> 63 | b[i].to_bits() >> 63 << 1 | u64::from(got > expected) << 2;
             regions.rank([a[i], b[i], c[i]], expected) | size << 2 | signs << 6
         })

@@ -1,7 +1,7 @@
 //! Whole quotients and remainders of floats, exactly, in `f64`.
 
 use super::ASK;
-use crate::number::lanes::{LANES, Lanes, fill, vectorised};
+use crate::number::lanes::{Aligned, LANES, Lanes, fill, vectorised};
 use crate::number::power_of_two;
 
 /// Up to here every whole number is an `f64`.
@@ -41,7 +41,7 @@ vectorised! {
     /// Each step divides by b·2^k, with k such that the quotient is below 2^51, so its floor is the true one or one
     /// more. The fused difference is then a multiple of that divisor's last place and smaller than it, hence exact.
     pub fn fmod(a: &Lanes<f64>, b: &Lanes<f64>, out: &mut Lanes<f64>) {
-        let [rest, divisor] = &mut [[0.0; LANES]; 2];
+        let [rest, divisor] = &mut Aligned([[0.0; LANES]; 2]).0;
         let defined = |i: usize| a[i].is_finite() & (b[i].abs() > 0.0);
         fill(rest, |i| if defined(i) { a[i].abs() } else { 0.0 });
         fill(divisor, |i| if defined(i) { b[i].abs() } else { 1.0 });
@@ -69,7 +69,7 @@ vectorised! {
 vectorised! {
     /// Python's `%`: one addition after the exact `fmod`.
     pub fn remainder(a: &Lanes<f64>, b: &Lanes<f64>, out: &mut Lanes<f64>) {
-        let truncated = &mut [0.0; LANES];
+        let truncated = &mut Aligned([0.0; LANES]).0;
         fmod(a, b, truncated);
         fill(out, |i| {
             let (rest, b) = (truncated[i], b[i]);

@@ -1,7 +1,7 @@
 //! Integer ops in machine words. 128 bits hold every operand with its sign, and wrapping keeps the low bits exact.
 
 use crate::batch::Block;
-use crate::number::lanes::{LANES, Lanes, fill, vectorised};
+use crate::number::lanes::{Aligned, LANES, Lanes, fill, vectorised};
 use crate::number::{Dtype, Kind, power_of_two};
 use crate::op::{Family, Op, Signature};
 
@@ -52,7 +52,7 @@ fn divide(op: Op, dtype: Dtype, a: &Lanes<u64>, b: &Lanes<u64>, [first, second]:
     let sign = if dtype.kind == Kind::Signed { dtype.sign_bit() } else { 0 };
     let negate_if = |negative: bool, bits: u64| (if negative { bits.wrapping_neg() } else { bits }) & dtype.mask();
     let size = |bits: u64| negate_if(bits & sign != 0, bits);
-    let quotients = &mut [0; LANES];
+    let quotients = &mut Aligned([0; LANES]).0;
     if dtype.bits == 64 {
         fill(quotients, |i| size(a[i]) / size(b[i]).max(1));
     } else {

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use crate::batch::{Batch, Counter};
 use crate::number::Dtype;
-use crate::number::lanes::{LANES, Lanes, fill, vectorised};
+use crate::number::lanes::{Aligned, LANES, Lanes, fill, vectorised};
 use crate::op::{Contract, Operands};
 
 /// Minutes to hours at the rates of a software driver.
@@ -63,7 +63,7 @@ impl<'a> Space<'a> {
         };
         batch.resize(len);
         batch.counter = Counter { first: first as u32, ..counter };
-        let lanes = &mut [0; LANES];
+        let lanes = &mut Aligned([0; LANES]).0;
         for block in 0..batch.blocks() {
             for (index, column) in batch.inputs.iter_mut().enumerate() {
                 count(

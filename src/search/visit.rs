@@ -13,7 +13,7 @@ use crate::screen::{Checker, Tally};
 use crate::subject::Subject;
 
 /// Lanes in one dispatch: enough to hide its cost, few enough to stay in cache.
-pub const BATCH: usize = 1 << 17;
+pub const BATCH: usize = 1 << 16;
 const TABLE_CASES: usize = 1 << 14;
 const CLIMB_STEPS: usize = 6;
 const CLIMB_CASES: usize = 512;
