@@ -35,6 +35,8 @@ pub enum Cause {
     DividendSign,
     /// The remainder takes the divisor's sign, as Python's does
     DivisorSign,
+    /// It adds to the dividend to round the quotient, which works only for positive operands
+    AssumesPositive,
     /// Signed operands are read as unsigned
     TreatedAsUnsigned,
     /// Unsigned operands are read as signed

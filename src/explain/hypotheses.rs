@@ -65,10 +65,11 @@ const fn sharp(cause: Cause, fits: fn(&Evidence) -> bool) -> Hypothesis {
 }
 
 /// In the order that settles a tie.
-pub static HYPOTHESES: [Hypothesis; 18] = [
+pub static HYPOTHESES: [Hypothesis; 19] = [
     sharp(Cause::Identity, identity),
     sharp(Cause::DividendSign, dividend_sign),
     sharp(Cause::DivisorSign, |case| case.signature().op == Op::Fmod && case.computes(Op::Remainder)),
+    sharp(Cause::AssumesPositive, |case| biased_dividend(case).is_some_and(|dividend| truncates(case, dividend))),
     sharp(Cause::TreatedAsUnsigned, |case| read_as(case, Kind::Signed, Kind::Unsigned)),
     sharp(Cause::TreatedAsSigned, |case| read_as(case, Kind::Unsigned, Kind::Signed)),
     sharp(Cause::Truncation, |case| directed(case, Op::TruncDivide, Op::Trunc, Round::Zero)),
@@ -189,26 +190,35 @@ fn narrow_intermediate(case: &Evidence) -> bool {
     })
 }
 
-/// The usual lowerings whose intermediate integer wraps or saturates.
+/// a + b - 1, the dividend of the usual integer ceiling, before any wrapping.
+fn biased_dividend(case: &Evidence) -> Option<i128> {
+    let Signature { op, dtype } = case.signature();
+    (op == Op::CeilDivide && !dtype.is_float())
+        .then(|| dtype.ordinal(case.operands[0]) + dtype.ordinal(case.operands[1]) - 1)
+}
+
+fn truncates(case: &Evidence, dividend: i128) -> bool {
+    let dtype = case.signature().dtype;
+    case.is([dtype.at_ordinal(dividend / dtype.ordinal(case.operands[1])), 0])
+}
+
+/// The usual lowerings whose intermediate integer wraps or saturates. Where none would, it predicts nothing.
 fn overflow(case: &Evidence) -> bool {
-    let (signature, [a, b, _]) = (case.signature(), case.operands);
-    let dtype = signature.dtype;
-    let through = |op: Op, dividend: u64| {
-        let operands = [dividend & dtype.mask(), b, 0];
-        signature.admits(operands) && case.is(oracle::expected(signature.with(op), operands))
-    };
-    match signature.op {
-        op if op.row().family == Family::Rounding => [31, 63].into_iter().map(power_of_two).any(|limit| {
-            let got = dtype.to_f64(case.got[0]).abs();
-            if case.value(0).abs() < limit { case.is(case.expected) } else { got <= limit && got >= limit * 0.99 }
-        }),
-        _ if dtype.is_float() => false,
-        Op::Remainder => through(Op::Fmod, case.result_of(Op::Fmod)[0].wrapping_add(b)),
-        Op::CeilDivide => {
-            case.value(0) >= 0.0 && case.value(1) > 0.0 && through(Op::TruncDivide, a.wrapping_add(b).wrapping_sub(1))
+    let Signature { op, dtype } = case.signature();
+    let wrapped = |value: i128| Some(dtype.ordinal(dtype.at_ordinal(value))).filter(|&wrapped| wrapped != value);
+    let prediction = match op {
+        _ if op.row().family == Family::Rounding => {
+            let (size, got) = (case.value(0).abs(), dtype.to_f64(case.got[0]).abs());
+            let saturates = |limit: f64| size >= limit && got <= limit && got >= limit * 0.99;
+            (size >= power_of_two(31)).then(|| saturates(power_of_two(31)) || saturates(power_of_two(63)))
         }
-        _ => false,
-    }
+        Op::Remainder if !dtype.is_float() => {
+            let [a, b, _] = case.operands.map(|bits| dtype.ordinal(bits));
+            wrapped(a % b + b).map(|sum| case.is([dtype.at_ordinal(sum % b), 0]))
+        }
+        _ => biased_dividend(case).and_then(wrapped).map(|dividend| truncates(case, dividend)),
+    };
+    prediction.unwrap_or_else(|| case.is(case.expected))
 }
 
 fn flush_to_zero(case: &Evidence) -> bool {

@@ -56,7 +56,11 @@ impl<'a> Explainer<'a> {
             got: mismatch.got,
         };
         let ranking = self.rankings.of(&self.subject, self.generator, form)?;
-        Ok(ranking.iter().find(|hypothesis| (hypothesis.fits)(&case)).map_or(symptom, |hypothesis| hypothesis.cause))
+        // NaN or infinity in place of a finite answer is a finding of its own, unless a flush made it the answer.
+        let stands_alone = matches!(symptom, Cause::NanResult | Cause::Overflow);
+        let mut candidates =
+            ranking.iter().filter(|hypothesis| !stands_alone || hypothesis.cause == Cause::FlushToZero);
+        Ok(candidates.find(|hypothesis| (hypothesis.fits)(&case)).map_or(symptom, |hypothesis| hypothesis.cause))
     }
 
     pub fn judge(&self, form: Form, mismatch: &Mismatch) -> Result<Judgement> {

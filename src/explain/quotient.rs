@@ -5,7 +5,7 @@ use crate::number::{Dtype, Format};
 use crate::op::{Aim, Op};
 
 /// Vulkan allows 2.5 ULP, and a reciprocal that is as far off about twice that.
-const APPROXIMATE_STEPS: i32 = 5;
+const APPROXIMATE_STEPS: i64 = 5;
 
 /// The format that a kernel computes in: the dtype's own if GLSL has it, else f32.
 pub fn working_format(dtype: Dtype) -> Format {
@@ -87,7 +87,9 @@ impl<'a> Division<'a> {
 
     fn explains_roughly(&self) -> bool {
         let quotient = self.round(self.a / self.b);
-        let near = |steps: i32| self.round(quotient + f64::from(steps) * self.format.ulp(quotient));
+        // Stepping the bits follows the gaps, which change at a power of two.
+        let near =
+            |steps: i64| self.round(self.format.decode(self.format.encode(quotient).saturating_add_signed(steps)));
         (-APPROXIMATE_STEPS..=APPROXIMATE_STEPS).any(|steps| self.explains(near(steps)))
     }
 }

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use fastrand::Rng;
 
+use super::Cause;
 use super::hypotheses::{Evidence, HYPOTHESES, Hypothesis};
 use crate::generate::Generator;
 use crate::kernel::Form;
@@ -17,7 +18,7 @@ use crate::subject::Subject;
 
 const PROBES: usize = 2048;
 /// A sharp hypothesis wins over a loose one if it explains this share of what the loose one does.
-const LOOSE_WEIGHT: f64 = 0.9;
+const LOOSE_PERCENT: usize = 90;
 
 type Ranking = Arc<[&'static Hypothesis]>;
 
@@ -45,28 +46,79 @@ fn rank(subject: &Subject, generator: &Generator, form: Form) -> Result<Ranking>
     };
     let batch = subject.evaluate(form, &cases)?;
     let mut wrong_lanes = Checker::new(contract, 0).wrong_lanes(&batch)?.into_iter().map(|(lane, _)| lane).peekable();
-    let (mut right, mut wrong) = (Vec::new(), Vec::new());
+    let mut probes = Probes::default();
     for (lane, &operands) in cases.iter().enumerate() {
         let got = batch.results(lane);
         let mismatch = wrong_lanes.next_if_eq(&lane).and_then(|_| Mismatch::confirm(contract, operands, got));
         let case = Evidence { contract, operands, expected: mismatch.map_or(got, |mismatch| mismatch.expected), got };
         // Specials follow rules of their own, and a zero's sign is a cause of its own.
-        if contract.regions.region(operands, case.expected) != Region::Special {
-            if case.is(case.expected) { right.push(case) } else { wrong.push(case) }
+        let region = contract.regions.region(operands, case.expected);
+        if region != Region::Special {
+            let kind = if case.is(case.expected) { &mut probes.right } else { &mut probes.wrong };
+            kind[usize::from(region != Region::Ordinary)].push(case);
         }
     }
-    let mut scored: Vec<_> =
-        HYPOTHESES.iter().filter_map(|hypothesis| Some((score(hypothesis, &right, &wrong)?, hypothesis))).collect();
-    scored.sort_by(|left, right| right.0.total_cmp(&left.0));
-    Ok(scored.into_iter().map(|(_, hypothesis)| hypothesis).collect())
+    Ok(probes.cover())
 }
 
-/// The failures that it predicts, less those that it predicts and that did not happen. `None` if those are more.
-fn score(hypothesis: &Hypothesis, right: &[Evidence], wrong: &[Evidence]) -> Option<f64> {
-    let hits = wrong.iter().filter(|case| (hypothesis.fits)(case)).count();
-    if hypothesis.loose {
-        return Some(hits as f64 * LOOSE_WEIGHT - 0.5);
+/// A kernel's results: first those on ordinary cases, then the rest.
+#[derive(Default)]
+struct Probes<'a> {
+    right: [Vec<Evidence<'a>>; 2],
+    wrong: [Vec<Evidence<'a>>; 2],
+}
+
+/// A credible hypothesis: which failures it predicts, and how many it predicts that did not happen.
+struct Candidate {
+    hypothesis: &'static Hypothesis,
+    hits: [Vec<bool>; 2],
+    misses: [usize; 2],
+}
+
+impl Probes<'_> {
+    /// A hypothesis is credible if it is right at least as often as wrong, on ordinary cases if they tell anything.
+    fn weigh(&self, hypothesis: &'static Hypothesis) -> Option<Candidate> {
+        let mut candidate = Candidate { hypothesis, hits: Default::default(), misses: [0; 2] };
+        let mut proven = hypothesis.loose;
+        for tier in 0..2 {
+            candidate.hits[tier] = self.wrong[tier].iter().map(hypothesis.fits).collect();
+            let hits = candidate.hits[tier].iter().filter(|&&hit| hit).count();
+            if !hypothesis.loose {
+                candidate.misses[tier] =
+                    self.right[tier].iter().filter(|case| !(hypothesis.fits)(case)).take(hits + 1).count();
+            }
+            if candidate.misses[tier] > hits && !proven {
+                return None;
+            }
+            proven |= hits > 0;
+        }
+        Some(candidate)
     }
-    let misses = right.iter().filter(|case| !(hypothesis.fits)(case)).take(hits + 1).count();
-    hits.checked_sub(misses).map(|score| score as f64)
+
+    /// Takes the hypothesis that explains most of what is left, again and again.
+    fn cover(&self) -> Ranking {
+        let mut candidates: Vec<_> = HYPOTHESES.iter().filter_map(|hypothesis| self.weigh(hypothesis)).collect();
+        let mut left = self.wrong.each_ref().map(|wrong| vec![true; wrong.len()]);
+        let mut ranking = Vec::new();
+        while !candidates.is_empty() {
+            let gain = |candidate: &Candidate, tier: usize| {
+                left[tier].iter().zip(&candidate.hits[tier]).filter(|&(&left, &hit)| left && hit).count()
+            };
+            let score = |candidate: &Candidate| {
+                let weight = if candidate.hypothesis.loose { LOOSE_PERCENT } else { 100 };
+                [0, 1].map(|tier| gain(candidate, tier).saturating_sub(candidate.misses[tier]) * weight)
+            };
+            // Reversed, so that the first in the fixed order wins a tie.
+            let best = (0..candidates.len()).rev().max_by_key(|&index| score(&candidates[index])).unwrap_or(0);
+            let best = candidates.remove(best);
+            // A rough quotient can excuse any failure near a whole one, so it must explain most ordinary ones.
+            if best.hypothesis.cause != Cause::ApproximateDivide
+                || 2 * gain(&best, 0) > left[0].iter().filter(|&&left| left).count()
+            {
+                left.iter_mut().flatten().zip(best.hits.iter().flatten()).for_each(|(left, hit)| *left &= !hit);
+                ranking.push(best.hypothesis);
+            }
+        }
+        ranking.into()
+    }
 }

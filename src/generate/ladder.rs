@@ -97,7 +97,8 @@ fn axis(dtype: Dtype, reach: Reach, free_operands: usize) -> Vec<Rung> {
         values.into_iter().filter(|&value| value <= greatest).map(|value| dtype.nearest(value)).collect();
     bits.extend(&specials(dtype)[..if reach == Reach::Plain { 3 } else { 7 }]);
     if reach == Reach::Long {
-        bits.extend(limits(dtype));
+        let around = |bits: u64| [-1, 0, 1].map(|step| dtype.at_ordinal(dtype.ordinal(bits) + step));
+        bits.extend(limits(dtype).into_iter().flat_map(around));
     }
     bits.extend(bits.clone().into_iter().map(|bits| negated(dtype, bits)));
     bits.sort_unstable();

@@ -141,10 +141,11 @@ impl Generator {
             _ => {}
         }
         let limited = self.contract.bounds[1].is_some();
-        for lane in 0..LANES {
-            let operands = [block[0][lane], block[1][lane], 0];
+        let [first, second, _] = block;
+        for (a, b) in first.iter_mut().zip(second) {
+            let operands = [*a, *b, 0];
             if !(if limited { self.contract.admits(operands) } else { signature.admits(operands) }) {
-                (block[0][lane], block[1][lane]) = (self.fallback[0], self.fallback[1]);
+                (*a, *b) = (self.fallback[0], self.fallback[1]);
             }
         }
     }

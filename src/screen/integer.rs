@@ -19,7 +19,7 @@ vectorised! {
             Op::Multiply => fill(out, |i| a[i].wrapping_mul(b[i])),
             Op::MultiplyHigh => fill(out, |i| (value(a[i]).wrapping_mul(value(b[i])) >> dtype.bits) as u64),
             Op::Negative => fill(out, |i| a[i].wrapping_neg()),
-            Op::Abs => fill(out, |i| value(a[i]).abs() as u64),
+            Op::Abs => fill(out, |i| value(a[i]).unsigned_abs() as u64),
             Op::Sign => fill(out, |i| value(a[i]).signum() as u64),
             Op::Minimum => fill(out, |i| value(a[i]).min(value(b[i])) as u64),
             Op::Maximum => fill(out, |i| value(a[i]).max(value(b[i])) as u64),
