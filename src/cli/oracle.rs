@@ -10,10 +10,13 @@ use ulpfuzz::oracle;
 use super::shared::Exit;
 
 const MAX_LINE_BYTES: u64 = 1 << 16;
+/// How much of a bad line its message repeats.
+const QUOTED_CHARS: usize = 60;
 
 /// A filter: operands in, one case a line; the right answer out. It needs no device
 ///
-/// Blanks, commas or semicolons part the operands. Empty lines, and whatever follows a #, are passed over.
+/// Blanks, commas or semicolons part the operands. Decimals take a point, never a comma. Empty lines, and whatever
+/// follows a #, are passed over.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  echo '1 0.1' | ulpfuzz oracle floor_divide f32\n  echo 3fc00000 | ulpfuzz oracle round f32 --bits"
@@ -45,7 +48,8 @@ impl Oracle {
             if len == 0 {
                 break;
             }
-            if let Some(answer) = self.answer(signature, &line).with_context(|| format!("line {number}"))? {
+            let place = || format!("line {number}, {:?}", line.trim().chars().take(QUOTED_CHARS).collect::<String>());
+            if let Some(answer) = self.answer(signature, &line).with_context(place)? {
                 writeln!(output, "{answer}")?;
             }
         }
@@ -53,12 +57,20 @@ impl Oracle {
     }
 
     fn answer(&self, signature: Signature, line: &str) -> Result<Option<String>> {
-        let separates = |c: char| c.is_whitespace() || ",;|\"\u{feff}".contains(c);
-        let words: Vec<_> =
-            line.split('#').take(1).flat_map(|case| case.split(separates)).filter(|word| !word.is_empty()).collect();
+        let case = line.split_once('#').map_or(line, |(case, _)| case).trim_start_matches('\u{feff}').trim();
+        let words: Vec<_> = case.split(|c| c == ',' || parts_operands(c)).filter(|word| !word.is_empty()).collect();
         if words.is_empty() {
             return Ok(None);
         }
+        // A comma just before a digit parts operands only where nothing else does, and the count comes out right.
+        let commas_may_be_decimal =
+            case.contains(parts_operands) || case.starts_with(',') || words.len() > signature.arity();
+        ensure!(
+            self.bits || !(commas_may_be_decimal && has_comma_before_digit(case)),
+            "a comma before a digit is ambiguous here; write numbers with a decimal point and no thousands \
+             separator, and part the {} operand(s) by blanks alone or commas alone",
+            signature.arity()
+        );
         let operands = signature.parse_operands(&words, if self.bits { Dtype::parse_bits } else { Dtype::parse })?;
         Ok(Some(
             signature
@@ -69,4 +81,12 @@ impl Oracle {
                 .join(" "),
         ))
     }
+}
+
+fn parts_operands(character: char) -> bool {
+    character.is_whitespace() || ";|\"\u{feff}".contains(character)
+}
+
+fn has_comma_before_digit(text: &str) -> bool {
+    text.as_bytes().windows(2).any(|pair| matches!(pair, [b',', b'0'..=b'9']))
 }

@@ -14,15 +14,21 @@ impl Dtype {
     pub fn parse(self, text: &str) -> Result<u64> {
         ensure!(text.len() <= MAX_NUMBER_LENGTH, "a number may have at most {MAX_NUMBER_LENGTH} characters");
         let word = text.trim().to_ascii_lowercase().replace('\u{2212}', "-");
-        if word.starts_with("0x") && !word.contains(['.', 'p']) {
+        let is_hex_word = word.contains("0x") && !word.contains(['.', 'p']);
+        if is_hex_word && word.starts_with("0x") {
             return self.parse_bits(&word);
         }
+        ensure!(
+            !(is_hex_word && self.is_float()),
+            "`{text}` is neither bits, which start with 0x, nor a hex float, which has a point or an exponent (-0x1p4)"
+        );
         let value = parse_real(&word).with_context(|| {
             format!(
                 "`{text}` is not a number; write a decimal (1.5), a hex float (0x1.8p0), bits (0x3fc00000), inf or nan"
             )
         })?;
         match self.format() {
+            Some(format) if value.is_nan() && word.starts_with('-') => Ok(format.nan() | format.sign_bit()),
             Some(format) => Ok(format.round_real(&value, Round::Nearest)),
             None => {
                 let (least, greatest) = self.finite_ordinals();
@@ -38,8 +44,9 @@ impl Dtype {
     /// Reads bits in hex, with or without `0x`.
     pub fn parse_bits(self, text: &str) -> Result<u64> {
         let word = text.trim().to_ascii_lowercase();
-        match u64::from_str_radix(word.strip_prefix("0x").unwrap_or(&word), 16) {
-            Ok(bits) if bits <= self.mask() => Ok(bits),
+        let digits = word.strip_prefix("0x").unwrap_or(&word);
+        match u64::from_str_radix(digits, 16) {
+            Ok(bits) if bits <= self.mask() && !digits.starts_with('+') => Ok(bits),
             _ => bail!("`{text}` is not a hex word of {} bits, as {self} needs", self.bits),
         }
     }
@@ -92,18 +99,18 @@ impl Dtype {
 
 /// The decimal with fewest digits that rounds to `value`, and how many it has.
 fn shortest(format: Format, value: f64) -> (f64, usize) {
-    let mantissa_digits = |text: &str| text.bytes().take_while(|&c| c != b'e').filter(u8::is_ascii_digit).count();
     let native = if format.bits() == 32 { format!("{:e}", value as f32) } else { format!("{value:e}") };
-    let at_most = mantissa_digits(&native);
-    let at_least = if format.bits() >= 32 { at_most } else { 1 };
-    (at_least..=at_most)
-        .filter_map(|digits| Some((format!("{value:.0$e}", digits.checked_sub(1)?).parse().ok()?, digits)))
+    let at_most = native.bytes().take_while(|&c| c != b'e').filter(u8::is_ascii_digit).count();
+    // Rust's own text is already the shortest for its two formats.
+    let fewer = if format.bits() < 32 { 1..at_most } else { 0..0 };
+    fewer
+        .filter_map(|digits| Some((format!("{value:.0$e}", digits - 1).parse().ok()?, digits)))
         .find(|&(decimal, _)| format.round(decimal) == value)
-        .unwrap_or((value, at_most))
+        .unwrap_or_else(|| (native.parse().unwrap_or(value), at_most))
 }
 
 fn parse_real(word: &str) -> Option<Float> {
-    // MPFR skips blanks and underscores inside a number, which would turn "1 2" into 12.
+    // MPFR skips blanks inside a number, which would turn "1 2" into 12, and has notations of its own.
     if word.contains(|c: char| c.is_whitespace() || c == '@' || c == '(') {
         return None;
     }
@@ -111,5 +118,10 @@ fn parse_real(word: &str) -> Option<Float> {
         return Some(to_odd(256, Float::parse(word).ok()?));
     };
     let (digits, exponent) = hex.split_once('p').unwrap_or((hex, "0"));
-    Some(to_odd(256, Float::parse_radix(format!("{sign}{digits}"), 16).ok()?) << exponent.parse::<i32>().ok()?)
+    if digits.starts_with(['+', '-']) {
+        return None;
+    }
+    // A wider shift could leave MPFR's own range, where a tiny number would pass for zero.
+    let exponent = exponent.parse::<i32>().ok()?.clamp(-1 << 20, 1 << 20);
+    Some(to_odd(256, Float::parse_radix(format!("{sign}{digits}"), 16).ok()?) << exponent)
 }
