@@ -1,0 +1,104 @@
+//! Numbers as text.
+
+use proptest::prelude::*;
+use rug::Float;
+use ulpfuzz::number::Dtype;
+
+use crate::support::{floats, seeded, values};
+
+#[test]
+fn what_is_shown_reads_back() {
+    for &dtype in Dtype::ALL {
+        for bits in values(dtype) {
+            for text in [dtype.show_exact(bits), dtype.show_bits(bits)] {
+                assert_eq!(dtype.parse(&text).unwrap(), bits, "{dtype} {text}");
+            }
+            let text = dtype.show_hex_float(bits);
+            assert!(dtype.same(dtype.parse(&text).unwrap(), bits), "{dtype} {text}");
+        }
+    }
+}
+
+#[test]
+fn decimals_are_short() {
+    for (dtype, text) in [
+        (Dtype::F16, "0.1"),
+        (Dtype::F16, "65504"),
+        (Dtype::BF16, "3.14"),
+        (Dtype::E4M3, "0.002"),
+        (Dtype::F32, "0.99999994"),
+        (Dtype::F32, "1e-45"),
+        // Through f64 this one rounds to its neighbour.
+        (Dtype::F32, "7.038531e-26"),
+        // A power of two, whose shortest decimal is not the nearest of that length.
+        (Dtype::F32, "1.5474251e26"),
+        (Dtype::F64, "5e-324"),
+        (Dtype::F64, "-0"),
+    ] {
+        assert_eq!(dtype.show(dtype.parse(text).unwrap()), text);
+    }
+}
+
+#[test]
+fn a_decimal_beside_a_tie_is_rounded_once() {
+    for dtype in floats() {
+        let top = dtype.format().unwrap().max_finite();
+        for low in values(dtype).into_iter().step_by(61).chain([0, 1, top - 1]).filter(|&bits| bits < top) {
+            let tie = (Float::with_val(600, dtype.to_real(low)) + dtype.to_real(low + 1)) / 2u32;
+            let hair = tie.clone() >> 400u32;
+            for (value, wanted) in [(tie.clone() - &hair, low), (tie.clone() + &hair, low + 1), (tie, (low + 1) & !1)] {
+                let text = value.to_string_radix(10, Some(800));
+                assert_eq!(dtype.parse(&text).unwrap(), wanted, "{dtype} {text}");
+            }
+        }
+    }
+}
+
+#[test]
+fn usual_spellings_are_read() {
+    for text in ["-1.5", " -1.50 ", "-15E-1", "-.15e+1", "\u{2212}1.5", "-0x1.8p0", "-0X.CP+1", "0xBFC00000"] {
+        assert_eq!(Dtype::F32.parse(text).unwrap(), 0xbfc0_0000, "{text}");
+    }
+    for text in ["1000", "+1000", "1_000", "1e3", "1000.0", "0x3e8"] {
+        assert_eq!(Dtype::I16.parse(text).unwrap(), 1000, "{text}");
+    }
+    assert_eq!(Dtype::I16.parse("-0x10").unwrap(), 0xfff0);
+    assert_eq!(Dtype::F32.parse("-Infinity").unwrap(), 0xff80_0000);
+    assert_eq!(Dtype::F32.parse("-NaN").unwrap(), 0xffc0_0000);
+}
+
+#[test]
+fn malformed_numbers_are_named() {
+    let malformed =
+        ["", "-", ".", "1,5", "1 2", "1e", "1.2.3", "--1", "1f", "0x", "0x1p", "0x+1", "0x-1.8p0", "nan(1)"];
+    let doubtful = ["-0x3f800000", "0x1ffffffff", "0x.p0", "1@2"];
+    for text in malformed.iter().chain(&doubtful) {
+        let error = Dtype::F32.parse(text).expect_err(text).to_string();
+        assert!(error.contains(&format!("`{text}`")), "{error}");
+    }
+    for text in ["128", "-129", "1.5", "nan", "inf", "1e999999999", "1e-999999999", "0x1p-2000000000"] {
+        let error = Dtype::I8.parse(text).expect_err(text).to_string();
+        assert!(error.contains("from -128 to 127"), "{error}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(4000))]
+
+    #[test]
+    fn any_text_gives_a_value_of_the_dtype_or_an_error(
+        text in prop_oneof![any::<String>(), "[-+]?(0x)?[0-9a-f_.]{0,20}([ep][-+]?[0-9]{0,22})?", "[-+0-9xXpeinfa._@(), ]{0,8}"],
+    ) {
+        for dtype in Dtype::ALL {
+            for bits in [dtype.parse(&text), dtype.parse_bits(&text)].into_iter().flatten() {
+                prop_assert!(bits <= dtype.mask());
+            }
+        }
+    }
+
+    #[test]
+    fn decimals_are_read_as_rust_reads_them(text in "-?[0-9]{1,25}\\.[0-9]{0,25}e-?([0-9]{1,2}|3[0-4][0-9])") {
+        prop_assert_eq!(Dtype::F64.parse(&text).unwrap(), text.parse::<f64>().unwrap().to_bits());
+        prop_assert_eq!(Dtype::F32.parse(&text).unwrap(), u64::from(text.parse::<f32>().unwrap().to_bits()));
+    }
+}
