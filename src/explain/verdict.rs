@@ -1,6 +1,7 @@
 //! Whose fault a wrong result is. An accusation must be certain.
 
 use anyhow::Result;
+use rspirv::spirv::GlslStd450Op;
 use serde::{Deserialize, Serialize};
 
 use super::cause::{Cause, symptom};
@@ -9,8 +10,11 @@ use crate::kernel::{Form, Mode, Plan};
 use crate::number::Dtype;
 use crate::op::{Bound, Operands, Results};
 use crate::screen::Mismatch;
-use crate::spirv::{Ideal, Step, Stop, Undefined};
+use crate::spirv::{Ideal, Name, Step, Stop, Undefined};
 use crate::subject::{Breakdown, Subject};
+
+/// A reason names at most this many instructions.
+const LISTED: usize = 3;
 
 /// In the order that reports use: the accusations first.
 #[derive(
@@ -93,7 +97,7 @@ pub fn judge(subject: &Subject, form: Form, mismatch: &Mismatch) -> Result<Judge
             Verdict::Kernel,
             match ideal.trace.iter().find(|step| step.rounded) {
                 Some(step) => format!("{} must round, so an ideal IEEE 754 device is wrong too", step.instruction),
-                None => "the kernel computes something else, on an ideal IEEE 754 device too".into(),
+                None => "the kernel computes something else even with no rounding".into(),
             },
         ),
         Ok(_) => because(Verdict::Permitted, liberty(&ideal, symptom(subject.contract, mismatch), forbidden)),
@@ -115,59 +119,89 @@ fn accuse(subject: &Subject, form: Form, mismatch: &Mismatch, ideal: &Ideal) -> 
     let (signature, &Mismatch { operands, got, .. }) = (subject.contract.signature, mismatch);
     let rigid = Form { mode: Mode { strict: form.mode.strict || !ideal.is_rigid(), ..form.mode }, ..form };
     if !signature.same(subject.alone(rigid, operands)?, got) {
-        let in_company =
-            "no conformant device gives this, but it comes only beside other cases, which may be undefined";
+        let in_company = "it fails only beside other cases, which may be undefined";
         return Ok(ideal.is_rigid().then(|| because(Verdict::Unexplained, in_company)));
     }
-    let certain =
-        with_model(subject, rigid, operands, |model| model.ideal(operands).is_rigid() && model.forbids(operands, got))?;
-    let mut rules: Vec<String> = Vec::new();
-    for step in &ideal.trace {
-        let rule = format!("{} ({})", step.instruction, step.signature.op.row().vulkan);
-        if !rules.contains(&rule) {
-            rules.push(rule);
+    // The components of a vector are separate instructions in its trace, but cannot be rearranged with each other.
+    let certain = with_model(subject, representative(rigid), operands, |model| model.ideal(operands).is_rigid())?
+        == Some(true)
+        && with_model(subject, rigid, operands, |model| model.forbids(operands, got))? == Some(true);
+    Ok(certain.then(|| because(Verdict::Driver, broken_rule(ideal))))
+}
+
+fn bound(step: &Step) -> Bound {
+    step.signature.op.row().vulkan
+}
+
+fn broken_rule(ideal: &Ideal) -> String {
+    let mut names = Vec::new();
+    for name in ideal.trace.iter().map(|step| step.instruction).chain(ideal.integer_instructions.iter().copied()) {
+        if !names.contains(&name) {
+            names.push(name);
         }
     }
-    let reason = match rules.as_slice() {
-        [] => "the kernel has only integer and bit instructions, whose results SPIR-V defines exactly".into(),
-        rules => format!("the result is outside all that Vulkan's precision table permits for {}", rules.join(", ")),
+    let listed = match names.iter().map(Name::to_string).collect::<Vec<_>>().as_slice() {
+        [] => "its bit operations".into(),
+        [only] => only.clone(),
+        [most @ .., last] if most.len() < LISTED => format!("{} and {last}", most.join(", ")),
+        many => format!("{} and the rest", many[..LISTED].join(", ")),
     };
-    Ok(certain.unwrap_or(false).then(|| because(Verdict::Driver, reason)))
+    match ideal.trace.first() {
+        None => format!("SPIR-V defines the result of {listed} exactly"),
+        Some(step) if names.len() == 1 => match bound(step) {
+            Bound::Exact if step.may_flush => format!("{listed} must be exact, or flush a subnormal to zero"),
+            Bound::Exact => format!("{listed} must be exact"),
+            Bound::Rounded => format!("{listed} must be correctly rounded"),
+            Bound::Inherited(formula) => format!("{listed} must be as accurate as {formula}"),
+            limit => format!("{listed} must be within {limit}"),
+        },
+        Some(_) => format!("no error that Vulkan permits in {listed} gives this result"),
+    }
 }
 
 /// The liberty that most likely lets a device leave the ideal result.
 fn liberty(ideal: &Ideal, symptom: Cause, rearranged: bool) -> String {
-    let first = |test: &dyn Fn(&Step) -> bool, rule: &dyn Fn(&Step) -> String| {
-        ideal.trace.iter().find(|step| test(step)).map(|step| format!("{} {}", step.instruction, rule(step)))
+    if ideal.relaxed {
+        return "RelaxedPrecision lets a device compute in 16 bits".into();
+    }
+    let first = |applies: &dyn Fn(&Step) -> bool, rule: &str| {
+        ideal.trace.iter().find(|step| applies(step)).map(|step| format!("{} {rule}", step.instruction))
     };
-    let bound = |step: &Step| step.signature.op.row().vulkan;
+    let approximate = |step: &Step| match bound(step) {
+        Bound::Exact | Bound::Rounded => None,
+        Bound::Inherited(formula) => Some(format!("{} need only be as accurate as {formula}", step.instruction)),
+        limit => Some(format!("{} need only be within {limit}", step.instruction)),
+    };
     let wide = |step: &Step| {
         [step.signature.dtype, step.signature.output(0)].contains(&Dtype::F64) && bound(step) != Bound::Exact
     };
-    None.or_else(|| {
-        first(&|step| rearranged && step.may_rearrange, &|_| "may be rearranged by any real-number identity".into())
-    })
-    .or_else(|| first(&|step| step.may_assume_finite, &|_| "may assume that it meets no infinity or NaN".into()))
-    .or_else(|| first(&|_| symptom == Cause::LostZeroSign, &|_| "may give either zero".into()))
-    .or_else(|| first(&|step| step.may_flush, &|_| "may flush subnormals to zero".into()))
-    .or_else(|| {
-        first(&|step| !matches!(bound(step), Bound::Exact | Bound::Rounded), &|step| {
-            format!("has only the precision {}", bound(step))
-        })
-    })
-    .or_else(|| first(&wide, &|_| "on f64 has only the precision of f32".into()))
-    .or_else(|| first(&|step| step.rounded, &|_| "may round to either neighbour".into()))
-    .unwrap_or_else(|| "by default even loads and stores may lose infinities, NaN and the sign of zero".into())
+    first(&|step| rearranged && step.may_rearrange, "may be rearranged by any real-number identity")
+        .or_else(|| first(&|step| step.may_assume_finite, "may assume that it meets no infinity or NaN"))
+        .or_else(|| first(&|_| symptom == Cause::LostZeroSign, "may give either zero"))
+        .or_else(|| first(&|step| step.may_flush, "may flush subnormals to zero"))
+        .or_else(|| ideal.trace.iter().find_map(approximate))
+        .or_else(|| first(&wide, "on f64 need only be as precise as on f32"))
+        .or_else(|| first(&|step| step.rounded, "may round to either neighbour"))
+        .or_else(|| first(&|step| step.instruction == Name::Glsl(GlslStd450Op::Round), "may break a tie either way"))
+        .or_else(|| first(&|step| step.may_rearrange, "may be rearranged by any real-number identity"))
+        .unwrap_or_else(|| "OpLoad and OpStore may lose infinities, NaN and the sign of zero".into())
 }
 
 /// A crash or hang is the driver's if the case alone is defined, finishes in the interpreter, and brings it about.
 pub fn judge_breakdown(subject: &Subject, breakdown: &Breakdown) -> Result<(Cause, Judgement)> {
     let Breakdown { fault, form, operands, alone } = breakdown;
-    let judgement = match with_model(subject, representative(*form), *operands, |model| model.ideal(*operands).results)?
-    {
+    // A legal difference in one float can keep a loop from ending.
+    let interpret = |model: &Model| {
+        let ideal = model.ideal(*operands);
+        ideal.results.map(|_| ideal.looped && !ideal.trace.is_empty())
+    };
+    let judgement = match with_model(subject, representative(*form), *operands, interpret)? {
         None => because(Verdict::Unexplained, fault),
         Some(Err(Stop::Undefined(why))) => because(Verdict::Undefined, format_args!("{fault}; {why}")),
         Some(Err(stop)) => because(Verdict::Unexplained, format_args!("{fault}; {}", unexplained(&stop).reason)),
+        Some(Ok(true)) => {
+            because(Verdict::Unexplained, format_args!("{fault}; a loop over floats need not end on every device"))
+        }
         Some(Ok(_)) if *alone => {
             because(Verdict::Driver, format_args!("{fault}, though the kernel is defined and ends"))
         }

@@ -1,15 +1,15 @@
 //! Instructions that compute: which op each one is, and the bit operations that are no op.
 
 use rspirv::dr::Instruction;
-use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core, Word};
+use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as Core, Word};
 use smallvec::SmallVec;
 
-use super::floats::Choice;
 use super::machine::{Device, Machine};
 use super::module::{Type, id, literal};
+use super::trace::Choice;
 use super::value::{Name, Run, Scalar, Stop, Undefined, Value, malformed, unmodelled};
 use crate::number::{Dtype, Kind};
-use crate::op::{Op, Signature};
+use crate::op::{Family, Op, Signature};
 use crate::oracle;
 
 /// One component of each operand, with its dtype.
@@ -35,6 +35,12 @@ impl Machine<'_, '_> {
         let (Some(result_type), Some(result)) = (instruction.result_type, instruction.result_id) else {
             return unmodelled(name);
         };
+        if [Decoration::NoSignedWrap, Decoration::NoUnsignedWrap]
+            .iter()
+            .any(|&promise| self.module.is_decorated(result, promise))
+        {
+            return unmodelled(format_args!("{name} with a promise not to wrap"));
+        }
         let ids: Vec<Word> =
             instruction.operands.iter().skip(first).filter_map(|operand| operand.id_ref_any()).collect();
         let outcome = self.combine(name, result, result_type, &ids);
@@ -53,7 +59,14 @@ impl Machine<'_, '_> {
             }
             (C(Core::Bitcast) | G(Glsl::PackDouble2x32 | Glsl::UnpackDouble2x32), &[source]) => {
                 let (from, value) = (self.module.shape(self.module.type_of(source)?)?.0, self.value(source)?.clone());
-                self.bitcast(&value, from, self.module.shape(result_type)?)
+                let value = self.bitcast(&value, from, self.module.shape(result_type)?)?;
+                Ok(if name == G(Glsl::PackDouble2x32) { self.packed_double(value) } else { value })
+            }
+            (C(Core::Dot), &[left, right]) => {
+                let result = self.module.shape(result_type)?.0;
+                let components = self.value(left)?.components().iter().chain(self.value(right)?.components());
+                let arguments = components.map(|part| Ok((part.scalar()?, result))).collect::<Run<Arguments>>()?;
+                self.formula(Site { name, id, result }, &arguments).map(Value::Scalar)
             }
             (G(Glsl::PackHalf2x16), &[source]) => {
                 let site = Site { name, id, result: Dtype::F16 };
@@ -163,7 +176,15 @@ impl Machine<'_, '_> {
         for (slot, &(scalar, _)) in bits.iter_mut().zip(arguments) {
             *slot = self.settle(scalar).inspect_err(|&scalar| unknown = Some(scalar)).unwrap_or(1);
         }
-        let result = match integer_op(site.name, second) {
+        let operation = integer_op(site.name, second);
+        // An unknown operand may make a division undefined, and with it the whole run. An unknown divisor reads as 1.
+        if let (Some(unknown), Some((op, _))) = (unknown, operation)
+            && op.row().family == Family::Division
+            && [0, 1, dtype.mask()].contains(&bits[1])
+        {
+            return Err(unknown.steering());
+        }
+        let result = match operation {
             Some((op, kind)) => self.integer(
                 site,
                 Signature { op, dtype: Dtype::find(kind, dtype.bits).ok_or_else(malformed)? },
@@ -194,6 +215,9 @@ impl Machine<'_, '_> {
             }
             Op::Clip if b > c => return Ok(Scalar::Poison(undefined("for a minimum above the maximum"))),
             _ => {}
+        }
+        if !self.integer_instructions.contains(&site.name) {
+            self.integer_instructions.push(site.name);
         }
         let ideal = oracle::expected(signature, operands)[0];
         Ok(Scalar::Bits(match &mut self.device {

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::Pipeline;
-use super::floats::{Choice, Step};
 use super::machine::{Device, Forks, Machine};
 use super::module::Module;
+use super::trace::{Choice, Step, is_rigid};
 use super::value::{Name, Run, Scalar, Stop, Undefined};
 
 /// With more ways for conformant devices to part, no result is ruled out.
@@ -30,12 +30,17 @@ pub struct Place {
 pub struct Ideal {
     pub results: Run<Vec<u64>>,
     pub trace: Vec<Step>,
+    /// Each integer arithmetic instruction that ran, once.
+    pub integer_instructions: Vec<Name>,
+    pub looped: bool,
+    /// Whether the module uses RelaxedPrecision.
+    pub relaxed: bool,
 }
 
 impl Ideal {
     /// Whether a device must run the float instructions as they stand: there is one, or none may be rearranged.
     pub fn is_rigid(&self) -> bool {
-        self.trace.len() <= 1 || !self.trace.iter().any(|step| step.may_rearrange)
+        is_rigid(&self.trace)
     }
 }
 
@@ -44,8 +49,8 @@ pub struct Interpreter {
 }
 
 const UNWRITTEN: Stop = Stop::Undefined(Undefined {
-    instruction: Name::Core(rspirv::spirv::Op::Store),
-    when: "when it never runs: the result was not written",
+    instruction: Name::Core(rspirv::spirv::Op::Load),
+    when: "for a result that was never stored",
 });
 
 impl Interpreter {
@@ -62,19 +67,26 @@ impl Interpreter {
             };
             places.iter().map(result).collect()
         });
-        Ideal { results, trace: machine.trace }
+        let Machine { trace, integer_instructions, looped, .. } = machine;
+        Ideal { results, trace, integer_instructions, looped, relaxed: self.module.relaxed }
     }
 
     /// Whether it is certain that no conformant device, running the instructions as they stand, stores these results.
     pub fn forbids(&self, invocation: &Invocation, results: &[(Place, u64)]) -> bool {
-        let mut forks = Forks::default();
+        // It loosens integers and variables too, and instructions that only use a decorated value.
+        if self.module.relaxed {
+            return false;
+        }
+        let (mut forks, mut rigid) = (Forks::default(), true);
         for _ in 0..MAX_PATHS {
             let mut machine = Machine::new(&self.module, invocation, Device::Conformant(&mut forks));
             if machine.run().is_err() || results.iter().all(|(place, bits)| may_hold(&machine, place, *bits)) {
                 return false;
             }
+            rigid &= is_rigid(&machine.trace);
             if !forks.advance() {
-                return true;
+                // Callers learn of room to rearrange from the ideal run, so none may hide on a path that it missed.
+                return rigid || !self.ideal(invocation, &[]).is_rigid();
             }
         }
         false

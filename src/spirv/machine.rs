@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, Word};
 
-use super::floats::{Choice, Step};
 use super::interpret::{Invocation, Place};
 use super::module::{Module, id, literal};
 use super::precision::Span;
+use super::trace::{Choice, Step};
 use super::value::{Name, Run, Scalar, Stop, Undefined, Value, malformed, unmodelled};
 use crate::number::Dtype;
 
@@ -66,6 +66,9 @@ pub struct Machine<'a, 'device> {
     /// Each span with its dtype, and the member that this path has settled on.
     pub spans: Vec<(Span, Dtype, Option<u64>)>,
     pub trace: Vec<Step>,
+    /// Each integer arithmetic instruction that has run, once.
+    pub integer_instructions: Vec<Name>,
+    pub looped: bool,
     steps: usize,
 }
 
@@ -81,6 +84,8 @@ impl<'a, 'device> Machine<'a, 'device> {
             stored,
             spans: Vec::new(),
             trace: Vec::new(),
+            integer_instructions: Vec::new(),
+            looped: false,
             steps: 0,
         }
     }
@@ -200,7 +205,12 @@ impl<'a, 'device> Machine<'a, 'device> {
 
     fn execute(&mut self, instruction: &Instruction, depth: usize) -> Run<()> {
         let value = match instruction.class.opcode {
-            Op::Phi | Op::SelectionMerge | Op::LoopMerge | Op::Line | Op::NoLine | Op::Nop => return Ok(()),
+            Op::Phi | Op::SelectionMerge | Op::Line | Op::NoLine | Op::Nop => return Ok(()),
+            Op::ExtInst if self.module.non_semantic_sets.contains(&id(instruction, 0)?) => return Ok(()),
+            Op::LoopMerge => {
+                self.looped = true;
+                return Ok(());
+            }
             Op::Store => {
                 return self.store(&self.operand(instruction, 0)?.clone(), self.operand(instruction, 1)?.clone());
             }

@@ -2,7 +2,10 @@
 
 mod arithmetic;
 mod controls;
+mod environment;
+mod float_table;
 mod floats;
+mod formulas;
 mod interpret;
 mod load;
 mod machine;
@@ -10,11 +13,13 @@ mod memory;
 mod module;
 mod pipeline;
 mod precision;
+mod trace;
+mod uncertain;
 mod value;
 
 pub use controls::{Features, FloatControls, make_strict};
-pub use floats::{Choice, Step};
 pub use interpret::{Ideal, Interpreter, Invocation, Place};
 pub use load::load;
 pub use pipeline::Pipeline;
+pub use trace::{Choice, Step};
 pub use value::{Name, Stop, Undefined};

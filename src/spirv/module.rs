@@ -16,11 +16,11 @@ const MAX_IDS: u32 = 4_194_303;
 #[derive(Clone, Debug)]
 pub enum Type {
     Scalar(Dtype),
-    /// A vector or an array. The length of an array is the id of a constant.
     Vector {
         element: Word,
         len: u32,
     },
+    /// Its length is the id of a constant.
     Array {
         element: Word,
         len: Option<Word>,
@@ -33,6 +33,9 @@ pub struct Module {
     pub source: dr::Module,
     pub entry: Word,
     pub glsl_set: Option<Word>,
+    pub non_semantic_sets: Vec<Word>,
+    /// Whether anything at all is decorated RelaxedPrecision.
+    pub relaxed: bool,
     pub specialization: HashMap<u32, u64>,
     pub maintenance8: bool,
     pub bound: usize,
@@ -81,6 +84,10 @@ impl Module {
             .ext_inst_imports
             .iter()
             .find(|import| import.operands == [Operand::LiteralString("GLSL.std.450".into())]);
+        let non_semantic = source.ext_inst_imports.iter().filter(|import| {
+            matches!(import.operands.as_slice(), [Operand::LiteralString(name)] if name.starts_with("NonSemantic."))
+        });
+        let relaxed = Operand::Decoration(Decoration::RelaxedPrecision);
         let little_endian = |bytes: &[u8]| bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
         Ok(Self {
             entry: source
@@ -89,6 +96,8 @@ impl Module {
                 .and_then(|entry| id(entry, 1).ok())
                 .context("the module has no entry point")?,
             glsl_set: glsl.and_then(|import| import.result_id),
+            non_semantic_sets: non_semantic.filter_map(|import| import.result_id).collect(),
+            relaxed: source.annotations.iter().any(|annotation| annotation.operands.contains(&relaxed)),
             specialization: pipeline.specialization.iter().map(|(id, bytes)| (*id, little_endian(bytes))).collect(),
             maintenance8: pipeline.maintenance8,
             decorations: source.annotations.iter().filter_map(parse_decoration).collect(),

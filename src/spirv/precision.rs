@@ -61,8 +61,9 @@ impl Span {
 /// The float environment of one instruction. The default takes every liberty but rearrangement.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Liberties {
-    pub relaxed: bool,
     pub keeps_specials: bool,
+    /// Among the specials that it keeps is NaN.
+    pub keeps_nan: bool,
     pub keeps_zero_signs: bool,
     pub keeps_subnormals: bool,
     pub rearranges: bool,
@@ -76,7 +77,8 @@ impl Liberties {
     /// An operand or result once specials and the signs of zeros have had their due. `None` is any value.
     pub fn loosen(self, span: Span) -> Option<Span> {
         let has_zero = span.low <= 0.0 && span.high >= 0.0;
-        (self.keeps_specials || (span.low.is_finite() && span.high.is_finite()))
+        let kept = if span.low.is_nan() { self.keeps_nan } else { self.keeps_specials };
+        (kept || (span.low.is_finite() && span.high.is_finite()))
             .then(|| if has_zero && !self.keeps_zero_signs { span.hull(ZEROS) } else { span })
     }
 }
@@ -88,9 +90,6 @@ fn round(format: Format, value: &Float, direction: Round) -> f64 {
 /// What the instruction for `signature` may give for any operands in the spans. `None` is any value.
 pub fn permitted(signature: Signature, operands: &[Span], mut liberties: Liberties) -> Option<Span> {
     let (op, bound) = (signature.op, signature.op.row().vulkan);
-    if liberties.relaxed {
-        return None;
-    }
     // f64 is promised only the precision of f32, so its operands and result are those of an f32 instruction.
     let narrowed = bound != Bound::Exact && [signature.dtype, signature.output(0)].contains(&Dtype::F64);
     let format_of = |dtype: Dtype| if narrowed && dtype == Dtype::F64 { Dtype::F32.format() } else { dtype.format() };
@@ -117,7 +116,11 @@ pub fn permitted(signature: Signature, operands: &[Span], mut liberties: Liberti
     if spans.iter().any(|span| span.low.is_nan()) {
         return matches!(bound, Bound::Exact | Bound::Rounded).then_some(Span::point(f64::NAN));
     }
-    let span = rule.apply(&spans)?;
+    let mut span = rule.apply(&spans)?;
+    // An f64 within an error bound may lie past the last f32 that is.
+    if narrowed && bound != Bound::Rounded {
+        span = Span { low: span.low.next_down(), high: span.high.next_up() }.outward(rule.output?);
+    }
     if rule.output.is_some() { liberties.loosen(span) } else { Some(span) }
 }
 
@@ -215,9 +218,14 @@ impl Rule {
                 let flushes = self.op == Op::Ldexp && y < f64::from(format.min_exponent());
                 let tiny =
                     !value.is_zero() && *value.as_abs() < format.min_normal() && !self.liberties.keeps_subnormals;
+                // IEEE 754 makes x - x negative zero when rounding down, which an unspecified mode may be.
+                let opposed = x.is_sign_negative() != y.is_sign_negative();
+                let cancels = value.is_zero()
+                    && self.liberties.rounding.is_none()
+                    && self.op == if opposed { Op::Add } else { Op::Subtract };
                 let end = |direction| round(format, &value, self.liberties.rounding.unwrap_or(direction));
                 let span = Span { low: end(Round::Down), high: end(Round::Up) };
-                return Some(if flushes || tiny { span.hull(ZEROS) } else { span });
+                return Some(if flushes || tiny || cancels { span.hull(ZEROS) } else { span });
             }
             Bound::Division if y == 0.0 || (format.min_normal()..=1.0 / format.min_normal()).contains(&y.abs()) => {
                 ulps(2.5)
@@ -228,7 +236,8 @@ impl Rule {
             // A span may have its ends outside [0.5, 2] and still cross it.
             Bound::Logarithm => ulps(3.0).max((margin - 1.0) * by_width(power_of_two(-21), power_of_two(-7))),
             Bound::Sinusoid if x.abs() <= PI => by_width(power_of_two(-11), power_of_two(-7)),
-            Bound::Arctangent => ulps(by_width(4096.0, 5.0)),
+            // Flushing can make both operands zero, for which Atan2 is undefined.
+            Bound::Arctangent if self.op != Op::Atan2 || x != 0.0 || y != 0.0 => ulps(by_width(4096.0, 5.0)),
             _ => return None,
         };
         around(format, &value, error * margin)

@@ -1,0 +1,35 @@
+//! What a run tells its caller about each instruction.
+
+use super::value::Name;
+use crate::op::{Operands, Signature};
+
+/// One arithmetic result for an emulated device to pick.
+#[derive(Clone, Copy, Debug)]
+pub struct Choice {
+    pub instruction: Name,
+    pub signature: Signature,
+    pub operands: Operands,
+    pub ideal: u64,
+    /// The least and greatest result that Vulkan permits; `None` if it permits any.
+    pub permitted: Option<(u64, u64)>,
+}
+
+/// One float instruction, as the ideal device ran it.
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    pub instruction: Name,
+    pub signature: Signature,
+    /// Its true result was not representable.
+    pub rounded: bool,
+    /// It met a subnormal that it may flush.
+    pub may_flush: bool,
+    /// It met an infinity or NaN that it may assume away.
+    pub may_assume_finite: bool,
+    /// It can round, and nothing forbids rearranging it with its neighbours.
+    pub may_rearrange: bool,
+}
+
+/// Whether a device must run these instructions as they stand: there is one, or none may be rearranged.
+pub fn is_rigid(trace: &[Step]) -> bool {
+    trace.len() <= 1 || !trace.iter().any(|step| step.may_rearrange)
+}
