@@ -103,8 +103,8 @@ impl Machine<'_, '_> {
             let why = Undefined { instruction: site.name, when };
             return if matches!(op, Op::Cast(_)) { Err(Stop::Undefined(why)) } else { Ok(Scalar::Poison(why)) };
         }
-        // Frexp of a subnormal is exact or zero. One span would hold every significand between those too.
-        if let (Op::Frexp, Device::Conformant(forks)) = (op, &mut self.device)
+        // These jump when a subnormal is flushed. One span would hold every value between the two results too.
+        if let (Op::Frexp | Op::Floor | Op::Ceil, Device::Conformant(forks)) = (op, &mut self.device)
             && signature.dtype.is_subnormal(operands[0])
         {
             match forks.choose(2) {
