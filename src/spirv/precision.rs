@@ -143,6 +143,11 @@ impl Rule {
                 let reciprocal = self.over_corners(&[Span::point(1.0), b])?;
                 direct.hull(self.step(Op::Multiply, &[a, self.flushed(reciprocal, self.output)])?)
             }
+            // A device may flush the operands to compare them, and still give back one of them as it was.
+            _ if matches!(self.op, Op::Fmin | Op::Fmax | Op::Clip) && direct.contains(0.0) => spans
+                .iter()
+                .filter(|&&span| self.flushed(span, self.input) != span)
+                .fold(direct, |all, &span| all.hull(span)),
             _ => direct,
         };
         Some(self.flushed(span, self.output))
