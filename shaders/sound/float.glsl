@@ -80,7 +80,9 @@ SOUND_WORD SOUND_OWN(long_divide)(SOUND_WORD x, SOUND_WORD y, int places, out SO
     SOUND_WORD quotient = SOUND_WORD(0);
     rest = x;
     do {
-        int shift = min(places, spare_bits);
+        // Not min(): under float controls, spirv-opt's constant propagation freezes it at its first
+        // value, and SwiftShader runs that pass.
+        int shift = places < spare_bits ? places : spare_bits;
         rest <<= shift;
         SOUND_WORD digit = rest / y;
         rest -= digit * y;

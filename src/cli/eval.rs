@@ -128,8 +128,9 @@ impl Eval {
             }
         }
         let answer = |(got, forms): (Results, Vec<Form>)| {
-            let explain =
-                |mismatch| anyhow::Ok((explainer.judge(forms[0], &mismatch)?, explainer.cause(forms[0], &mismatch)?));
+            let explain = |mismatch| {
+                anyhow::Ok((explainer.judge(forms[0], &mismatch)?, explainer.classify(forms[0], &mismatch)?.cause))
+            };
             let wrong = Mismatch::confirm(&unit.contract, operands, got).map(explain).transpose()?;
             Ok(Answer { kernel: unit.kernel.name.clone(), forms: name_forms(&forms, &outcomes), got, wrong })
         };

@@ -79,6 +79,8 @@ pub enum Cause {
     Inaccurate,
     /// Wrong in no way that is named here
     WrongValue,
+    /// Whatever an undefined instruction happened to leave
+    UndefinedValue,
     /// Wrong where an operand or the answer is infinite or NaN
     SpecialValue,
     /// The wrong one of +0 and -0
@@ -117,6 +119,7 @@ pub fn symptom(contract: &Contract, mismatch: &Mismatch) -> Cause {
         Cause::Inaccurate
     } else if accuracy == Accuracy::Whole
         && index == 0
+        && got.fract() == 0.0
         && (adjacent || (dtype.is_float() && (got - expected).abs() == 1.0))
     {
         Cause::OffByOne

@@ -225,7 +225,13 @@ fn flush_to_zero(case: &Evidence) -> bool {
     let signature = case.signature();
     let operands = [0, 1, 2].map(|index| signature.input(index).flushed(case.operands[index]));
     let flushed = |results: Results| [0, 1].map(|index| signature.output(index).flushed(results[index]));
-    if case.is(flushed(case.expected)) || quotient::flushed(case) {
+    let below_normal =
+        |value: f64| signature.output(0).format().is_some_and(|format| value.abs() <= format.min_normal());
+    // A result that only rounds up to the smallest normal value counts as subnormal.
+    let flushes_result = below_normal(signature.output(0).to_f64(case.expected[0])) && case.is([0, case.expected[1]]);
+    let flushes_product =
+        signature.op == Op::Fma && below_normal(case.value(0) * case.value(1)) && case.is_value(case.value(2));
+    if case.is(flushed(case.expected)) || flushes_result || flushes_product || quotient::flushed(case) {
         return true;
     }
     (operands != case.operands) && {

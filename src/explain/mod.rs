@@ -15,6 +15,9 @@ pub use cause::Cause;
 pub use ranking::Rankings;
 pub use verdict::{Judgement, Verdict, judge_breakdown, undefined_reliance};
 
+use hypotheses::Evidence;
+use ranking::{Witness, ideal_result};
+
 use crate::generate::Generator;
 use crate::kernel::Form;
 use crate::op::{Operands, Results};
@@ -43,24 +46,29 @@ impl<'a> Explainer<'a> {
         Self { subject, generator, rankings, judged: RefCell::default() }
     }
 
-    pub fn cause(&self, form: Form, mismatch: &Mismatch) -> Result<Cause> {
+    /// The cause that the device's result would have under this verdict. It is far cheaper than the verdict.
+    pub fn cause(&self, verdict: Verdict, form: Form, mismatch: &Mismatch) -> Result<Cause> {
         let contract = self.subject.contract;
         let symptom = cause::symptom(contract, mismatch);
-        if symptom == Cause::LostZeroSign {
-            return Ok(symptom);
-        }
-        let case = hypotheses::Evidence {
-            contract,
-            operands: mismatch.operands,
-            expected: mismatch.expected,
-            got: mismatch.got,
+        let plausible = |cause: Cause| match (verdict, symptom) {
+            // An undefined value is worth a name only where drivers settle on another convention.
+            (Verdict::Undefined, _) => {
+                matches!(cause, Cause::DividendSign | Cause::DivisorSign | Cause::TreatedAsUnsigned)
+            }
+            (_, Cause::LostZeroSign) => false,
+            // NaN or infinity in place of a finite answer is a finding of its own, unless a flush made it the answer.
+            (_, Cause::NanResult | Cause::Overflow) => cause == Cause::FlushToZero,
+            _ => true,
         };
-        let ranking = self.rankings.of(&self.subject, self.generator, form)?;
-        // NaN or infinity in place of a finite answer is a finding of its own, unless a flush made it the answer.
-        let stands_alone = matches!(symptom, Cause::NanResult | Cause::Overflow);
-        let mut candidates =
-            ranking.iter().filter(|hypothesis| !stands_alone || hypothesis.cause == Cause::FlushToZero);
-        Ok(candidates.find(|hypothesis| (hypothesis.fits)(&case)).map_or(symptom, |hypothesis| hypothesis.cause))
+        let &Mismatch { operands, expected, got, .. } = mismatch;
+        let witness = if verdict == Verdict::Kernel { Witness::Ideal } else { Witness::Device(form) };
+        let ranking = self.rankings.of(&self.subject, self.generator, witness)?;
+        let fitting = ranking.iter().find(|hypothesis| {
+            plausible(hypothesis.cause) && (hypothesis.fits)(&Evidence { contract, operands, expected, got })
+        });
+        Ok(fitting.map_or(if verdict == Verdict::Undefined { Cause::UndefinedValue } else { symptom }, |hypothesis| {
+            hypothesis.cause
+        }))
     }
 
     pub fn judge(&self, form: Form, mismatch: &Mismatch) -> Result<Judgement> {
@@ -75,6 +83,12 @@ impl<'a> Explainer<'a> {
     }
 
     pub fn classify(&self, form: Form, mismatch: &Mismatch) -> Result<Class> {
-        Ok(Class { verdict: self.judge(form, mismatch)?.verdict, cause: self.cause(form, mismatch)? })
+        let (verdict, operands) = (self.judge(form, mismatch)?.verdict, mismatch.operands);
+        // Where the kernel is at fault, what the device adds to that is beside the point.
+        let ideal = if verdict == Verdict::Kernel { ideal_result(&self.subject, operands)? } else { None };
+        let own = ideal
+            .filter(|&ideal| ideal != mismatch.got)
+            .and_then(|ideal| Mismatch::confirm(self.subject.contract, operands, ideal));
+        Ok(Class { verdict, cause: self.cause(verdict, form, &own.unwrap_or(*mismatch))? })
     }
 }

@@ -11,8 +11,8 @@ use fastrand::Rng;
 use super::Cause;
 use super::hypotheses::{Evidence, HYPOTHESES, Hypothesis};
 use crate::generate::Generator;
-use crate::kernel::Form;
-use crate::op::Region;
+use crate::kernel::{Form, Plan};
+use crate::op::{Operands, Region, Results};
 use crate::screen::{Checker, Mismatch};
 use crate::subject::Subject;
 
@@ -22,35 +22,61 @@ const LOOSE_PERCENT: usize = 90;
 
 type Ranking = Arc<[&'static Hypothesis]>;
 
-/// For each form of one kernel on one device, the credible hypotheses, best first.
+/// Whose results a ranking is about.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Witness {
+    Device(Form),
+    /// An ideal IEEE 754 device, so that a kernel's own fault has the same cause on every real one.
+    Ideal,
+}
+
+/// For one kernel on one device, each witness's credible hypotheses, best first.
 #[derive(Default)]
-pub struct Rankings(Mutex<HashMap<Form, Ranking>>);
+pub struct Rankings(Mutex<HashMap<Witness, Ranking>>);
 
 impl Rankings {
-    pub fn of(&self, subject: &Subject, generator: &Generator, form: Form) -> Result<Ranking> {
-        // With every operand constant, a program holds too few cases to tell anything.
-        let form =
-            if form.constants()[..form.arity].contains(&false) { form } else { Form::buffers(form.arity, form.mode) };
+    pub fn of(&self, subject: &Subject, generator: &Generator, witness: Witness) -> Result<Ranking> {
+        let witness = match witness {
+            // With every operand constant, a program holds too few cases to tell anything.
+            Witness::Device(form) if !form.constants()[..form.arity].contains(&false) => {
+                Witness::Device(Form::buffers(form.arity, form.mode))
+            }
+            other => other,
+        };
         let known = || self.0.lock().expect("nothing panics while it holds the rankings");
-        let ranking = known().get(&form).cloned();
-        let ranking = ranking.map_or_else(|| rank(subject, generator, form), Ok)?;
-        Ok(known().entry(form).or_insert(ranking).clone())
+        let ranking = known().get(&witness).cloned();
+        let ranking = ranking.map_or_else(|| rank(subject, generator, witness), Ok)?;
+        Ok(known().entry(witness).or_insert(ranking).clone())
     }
 }
 
-fn rank(subject: &Subject, generator: &Generator, form: Form) -> Result<Ranking> {
+/// The kernel's result on an ideal device, where it is defined.
+pub fn ideal_result(subject: &Subject, operands: Operands) -> Result<Option<Results>> {
+    let program = subject.program(&Plan::alone(subject.plain_form(), operands))?;
+    let results = program.model().and_then(|model| model.ideal(operands).results.ok());
+    Ok(results.map(|results| [0, 1].map(|index| results.get(index).copied().unwrap_or(0))))
+}
+
+fn rank(subject: &Subject, generator: &Generator, witness: Witness) -> Result<Ranking> {
     let (contract, rng) = (subject.contract, &mut Rng::with_seed(0));
+    let form = if let Witness::Device(form) = witness { form } else { subject.plain_form() };
     let cases = match form.has_constants() {
         true => generator.table(&mut rng.fork(), rng, &vec![form.constants(); subject.slots()?], PROBES).concat(),
         false => generator.sample(rng, PROBES, 8),
     };
     let batch = subject.evaluate(form, &cases)?;
     let mut wrong_lanes = Checker::new(contract, 0).wrong_lanes(&batch)?.into_iter().map(|(lane, _)| lane).peekable();
-    let mut probes = Probes::default();
+    let mut probes = Probes { ideal: witness == Witness::Ideal, ..Probes::default() };
     for (lane, &operands) in cases.iter().enumerate() {
-        let got = batch.results(lane);
-        let mismatch = wrong_lanes.next_if_eq(&lane).and_then(|_| Mismatch::confirm(contract, operands, got));
-        let case = Evidence { contract, operands, expected: mismatch.map_or(got, |mismatch| mismatch.expected), got };
+        let mut case = Evidence { contract, operands, expected: batch.results(lane), got: batch.results(lane) };
+        // The interpreter is slow, so where the device is right the ideal one is taken to be.
+        if wrong_lanes.next_if_eq(&lane).is_some() {
+            let Some(got) = (if probes.ideal { ideal_result(subject, operands)? } else { Some(case.got) }) else {
+                continue;
+            };
+            (case.got, case.expected) =
+                (got, Mismatch::confirm(contract, operands, got).map_or(got, |mismatch| mismatch.expected));
+        }
         // Specials follow rules of their own, and a zero's sign is a cause of its own.
         let region = contract.regions.region(operands, case.expected);
         if region != Region::Special {
@@ -66,6 +92,7 @@ fn rank(subject: &Subject, generator: &Generator, form: Form) -> Result<Ranking>
 struct Probes<'a> {
     right: [Vec<Evidence<'a>>; 2],
     wrong: [Vec<Evidence<'a>>; 2],
+    ideal: bool,
 }
 
 /// A credible hypothesis: which failures it predicts, and how many it predicts that did not happen.
@@ -79,13 +106,19 @@ impl Probes<'_> {
     /// A hypothesis is credible if it is right at least as often as wrong, on ordinary cases if they tell anything.
     fn weigh(&self, hypothesis: &'static Hypothesis) -> Option<Candidate> {
         let mut candidate = Candidate { hypothesis, hits: Default::default(), misses: [0; 2] };
-        let mut proven = hypothesis.loose;
+        let mut proven = false;
         for tier in 0..2 {
             candidate.hits[tier] = self.wrong[tier].iter().map(hypothesis.fits).collect();
             let hits = candidate.hits[tier].iter().filter(|&&hit| hit).count();
+            let missed = |case: &&Evidence| {
+                !(hypothesis.fits)(case) && !(hypothesis.fits)(&Evidence { got: case.expected, ..**case })
+            };
             if !hypothesis.loose {
                 candidate.misses[tier] =
-                    self.right[tier].iter().filter(|case| !(hypothesis.fits)(case)).take(hits + 1).count();
+                    self.right[tier].iter().chain(&self.wrong[tier]).filter(missed).take(hits + 1).count();
+            } else if self.ideal && hypothesis.cause == Cause::FlushToZero {
+                // A device may flush as it likes, but a kernel that flushes does so always.
+                candidate.misses[tier] = self.right[tier].iter().filter(|case| has_subnormal_result(case)).count();
             }
             if candidate.misses[tier] > hits && !proven {
                 return None;
@@ -121,4 +154,8 @@ impl Probes<'_> {
         }
         ranking.into()
     }
+}
+
+fn has_subnormal_result(case: &Evidence) -> bool {
+    case.signature().output(0).is_subnormal(case.got[0])
 }

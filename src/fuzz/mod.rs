@@ -15,7 +15,7 @@ pub use target::{start, test};
 use crate::backend::Backend;
 use crate::batch::Batch;
 use crate::corpus::Artifact;
-use crate::explain::{Cause, Explainer};
+use crate::explain::{Cause, Explainer, Verdict};
 use crate::generate::{self, Recipe};
 use crate::kernel::{Feed, Form, Mode, Plan};
 use crate::number::lanes::LANES;
@@ -118,6 +118,7 @@ impl<'a> Fuzzer<'a> {
                     let cases = &mut input.recipes[0].rng();
                     visit.try_constants(mode, &mut Rng::with_seed(table.into()), cases)?;
                 }
+                Some((Step::Identities(mode), _)) => visit.try_identities(mode)?,
                 Some((Step::Buffers(mode), _)) => check(&mut visit, index, mode, &input.recipes, seen)?,
                 None => check(&mut visit, index, Mode::default(), &input.recipes, seen)?,
             }
@@ -160,7 +161,7 @@ fn check(
     let form = Form::buffers(unit.contract.signature.arity(), mode);
     let mut due = HashMap::new();
     for (_, mismatch) in sample {
-        let kind = (form, mismatch.region, explainer.cause(form, &mismatch)?);
+        let kind = (form, mismatch.region, explainer.cause(Verdict::Unexplained, form, &mismatch)?);
         let is_due = due.entry(kind).or_insert_with(|| {
             let count = seen.entry(kind).and_modify(|count| *count = count.wrapping_add(1)).or_default();
             *count < EARLY_VERDICTS || count.is_multiple_of(LATER_ODDS)

@@ -11,10 +11,10 @@ use crate::backend::Backend;
 use crate::corpus::Corpus;
 use crate::kernel::Mode;
 
-/// No kernel has more steps than this, so one round more is a pass over every form.
-const STEPS: u64 = 5;
+/// So many rounds after the first take every step; for a kernel with more steps, some rounds take several.
+const STEPS: u64 = 7;
 /// After so many rounds with a step each, only every fourth has one: a pipeline costs as much as 2^24 cases.
-const ROUNDS_WITH_STEPS: u64 = 12;
+const ROUNDS_WITH_STEPS: u64 = 2 * STEPS;
 const FIRST_VISIT: u64 = 1 << 16;
 const LONGEST_VISIT: u64 = 1 << 26;
 /// With more units, reaching them all comes before detail: stored examples are trusted, and surveys wait for round 1.
@@ -75,7 +75,7 @@ impl Campaign<'_> {
             let mut jobs = Vec::new();
             for (unit, left) in left.iter_mut().enumerate().filter(|(unit, left)| **left > 0 && live(*unit)) {
                 // Even a small quota is spread over enough rounds to reach every form.
-                let cases = (FIRST_VISIT << round.min(16))
+                let cases = (FIRST_VISIT << round.saturating_sub(2).min(16))
                     .min(LONGEST_VISIT)
                     .min(quota(unit as u64).div_ceil(STEPS + 1))
                     .min(*left);
@@ -113,7 +113,8 @@ impl Campaign<'_> {
             // With many units a run may end in round 1, so there the seed picks which step comes first.
             let turn = (job.round - 1).min(ROUNDS_WITH_STEPS + job.round / 4)
                 + if few { 0 } else { self.hash(unit, u64::MAX) >> 8 };
-            if let Some(&step) = turn.checked_rem(steps.len() as u64).and_then(|index| steps.get(index as usize)) {
+            let period = steps.len().clamp(1, STEPS as usize);
+            for &step in steps.iter().skip(turn as usize % period).step_by(period) {
                 visit.take_step(step, stop)?;
             }
         }

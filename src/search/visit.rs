@@ -15,6 +15,7 @@ use crate::subject::Subject;
 /// Lanes in one dispatch: enough to hide its cost, few enough to stay in cache.
 pub const BATCH: usize = 1 << 16;
 const TABLE_CASES: usize = 1 << 14;
+const IDENTITIES: [f64; 8] = [0.0, 1.0, -1.0, f64::NAN, f64::INFINITY, -0.0, 2.0, f64::NEG_INFINITY];
 const CLIMB_STEPS: usize = 6;
 const CLIMB_CASES: usize = 512;
 const INTERPRETED_CASES: usize = 64;
@@ -24,7 +25,9 @@ const INTERPRETED_CASES: usize = 64;
 pub enum Step {
     /// Buffer operands in this mode.
     Buffers(Mode),
-    /// Many constants in one program, in this mode.
+    /// The constants that folding rules match, such as 0, 1 and NaN, in this mode.
+    Identities(Mode),
+    /// Many generated constants in one program, in this mode.
     Constants(Mode),
 }
 
@@ -34,6 +37,7 @@ impl Step {
         let steps = |mode: Mode| {
             [
                 (mode != Mode::default()).then_some(Step::Buffers(mode)),
+                (subject.forms(mode).len() > 1).then_some(Step::Identities(mode)),
                 (subject.forms(mode).len() > 1).then_some(Step::Constants(mode)),
             ]
         };
@@ -149,21 +153,48 @@ impl<'a> Visit<'a> {
         let forms: Vec<_> = forms.into_iter().cycle().take(subject.slots()?).collect();
         let pins: Vec<_> = forms.iter().map(|form| form.constants()).collect();
         let table = unit.generator.table(constants, rng, &pins, TABLE_CASES.min(self.left as usize));
-        let mut cases: Vec<_> = forms
-            .iter()
-            .zip(table)
-            .flat_map(|(&form, cases)| cases.into_iter().map(move |operands| (form, operands)))
-            .collect();
+        let cases =
+            forms.iter().zip(table).flat_map(|(&form, cases)| cases.into_iter().map(move |operands| (form, operands)));
+        self.check_constants(mode, cases.collect())
+    }
+
+    /// The ladder's cases with one such constant, or with nothing else.
+    pub fn try_identities(&mut self, mode: Mode) -> Result<()> {
+        let (contract, forms) = (&self.inquiry.unit.contract, self.subject().forms(mode));
+        let (signature, plain, feed) = (contract.signature, forms[0], forms[1].feeds[0]);
+        let constant = |indices: &[usize]| Form {
+            feeds: [0, 1, 2].map(|index| if indices.contains(&index) { feed } else { plain.feeds[index] }),
+            ..plain
+        };
+        let every: Vec<_> = (0..signature.arity()).collect();
+        let mut cases = Vec::new();
+        for operands in ladder(contract) {
+            let among = |index: usize, values: &[f64]| {
+                let dtype = signature.input(index);
+                contract.pinned(index).is_some() || values.iter().any(|&value| dtype.nearest(value) == operands[index])
+            };
+            cases.extend(
+                every.iter().filter(|&&index| among(index, &IDENTITIES)).map(|&index| (constant(&[index]), operands)),
+            );
+            // Each such case takes a slot of its own, so more operands get fewer values.
+            let folds = every.len() > 1 && every.iter().all(|&index| among(index, &IDENTITIES[..12 / every.len()]));
+            cases.extend(folds.then(|| (constant(&every), operands)));
+        }
+        self.check_constants(mode, cases)
+    }
+
+    fn check_constants(&mut self, mode: Mode, mut cases: Vec<(Form, Operands)>) -> Result<()> {
+        let (unit, subject) = (self.inquiry.unit, self.subject());
         cases.truncate(self.take(cases.len()));
         let results = subject.evaluate_mixed(&cases)?;
         // What buffer operands give too is their search's to find, so only the lanes that differ are looked at.
         let operands: Vec<_> = cases.iter().map(|case| case.1).collect();
-        let mut batch = subject.evaluate(Form::buffers(forms[0].arity, mode), &operands)?;
+        let mut batch = subject.evaluate(subject.forms(mode)[0], &operands)?;
         let signature = unit.contract.signature;
         let differing: Vec<_> =
             (0..cases.len()).filter(|&lane| !signature.same(results[lane], batch.results(lane))).collect();
         results.iter().enumerate().for_each(|(lane, &results)| batch.set_results(lane, results));
-        let mut checker = Checker::new(&unit.contract, rng.u64(..));
+        let mut checker = Checker::new(&unit.contract, self.rng.u64(..));
         checker.wrong_lanes(&batch)?;
         self.tally.add(&checker.tally);
         let mut batch = Batch::of(signature, &differing.iter().map(|&lane| operands[lane]).collect::<Vec<_>>());
@@ -175,6 +206,7 @@ impl<'a> Visit<'a> {
     pub fn take_step(&mut self, step: Step, stop: &dyn Fn() -> bool) -> Result<()> {
         match step {
             Step::Buffers(mode) => self.search(mode, true, (self.left / 8).max(self.left.min(1 << 16)), stop),
+            Step::Identities(mode) => self.try_identities(mode),
             Step::Constants(mode) => {
                 let rng = &mut self.rng.fork();
                 self.try_constants(mode, &mut rng.fork(), rng)

@@ -81,8 +81,10 @@ impl<'a> Shrinker<'a> {
         let mut verdicts = 0;
         for &(operands, got, _) in failures.iter().filter(|failure| failure.2 == original.region as u64) {
             let Some(mismatch) = Mismatch::confirm(self.explainer.subject.contract, operands, got) else { continue };
-            if mismatch.region == original.region && self.explainer.cause(form, &mismatch)? == class.cause {
-                if self.explainer.judge(form, &mismatch)?.verdict == class.verdict {
+            if mismatch.region == original.region
+                && self.explainer.cause(class.verdict, form, &mismatch)? == class.cause
+            {
+                if self.explainer.classify(form, &mismatch)? == class {
                     return Ok(Some(mismatch));
                 }
                 verdicts += 1;

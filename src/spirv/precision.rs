@@ -301,7 +301,8 @@ impl Rule {
         }
         let value = self.truth(std::array::from_fn(|index| spans.get(index).map_or(0.0, |span| span.high)))?;
         let distance = |end: f64| Float::with_val(128, &value - end).abs().to_f64_round(Round::Up);
-        around(format, &value, distance(reach.low).max(distance(reach.high)) * margin)
+        // The hull keeps the formula's own ends inside, however the subtractions round.
+        Some(around(format, &value, distance(reach.low).max(distance(reach.high)) * margin)?.hull(reach))
     }
 }
 

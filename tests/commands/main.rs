@@ -1,0 +1,10 @@
+//! The binary as users run it, on real Vulkan drivers.
+
+mod bad_input;
+mod contracts;
+mod corpus;
+mod drivers;
+mod founding;
+mod manual;
+mod support;
+mod sweep;

@@ -1,0 +1,44 @@
+//! Exhaustive runs.
+
+use serde_json::json;
+
+use crate::support::{Project, find};
+
+fn counts(summary: &serde_json::Value) -> (u64, u64, bool) {
+    (summary["cases"].as_u64().unwrap(), summary["wrong"].as_u64().unwrap(), summary["complete"] == json!(true))
+}
+
+#[test]
+fn counts_are_exact() {
+    let project = Project::new();
+    let floors_differently = |(a, b): &(i32, i32)| a % b != 0 && (*a < 0) != (*b < 0);
+    let pairs: Vec<_> = (-128..128)
+        .flat_map(|a| (-128..128).map(move |b| (a, b)))
+        .filter(|&pair| pair.1 != 0 && pair != (-128, -1))
+        .collect();
+    let expected = (pairs.len() as u64, pairs.iter().copied().filter(floors_differently).count() as u64, true);
+    assert_eq!(counts(&project.json("sweep --op floor_divide --dtype i8 --expr 'a / b'")), expected);
+    assert_eq!(counts(&project.json("sweep --op add --dtype u8 --expr 'a == 3 ? a : a + b'")), (65_536, 255, true));
+    assert_eq!(
+        counts(&project.json("sweep --op add --dtype u16 --fix a=9 --expr 'b > 65000 ? b : a + b'")),
+        (65_536, 535, true)
+    );
+    assert!(project.run("sweep --op round --dtype bf16 --kernel sound").stdout.contains("right on all 65,536 inputs"));
+}
+
+#[test]
+fn one_wrong_input_in_a_range_is_found() {
+    let summary = Project::new()
+        .json("sweep --op negative --dtype f32 --range a=1..2 --expr 'floatBitsToUint(a) == 0x3fabcdefu ? a : -a'");
+    assert_eq!(counts(&summary), ((1 << 23) + 1, 1, true));
+    assert_eq!(find(summary["findings"].as_array().unwrap(), "kernel wrong-sign")["inputs"], json!(["0x3fabcdef"]));
+}
+
+#[test]
+fn an_unfinished_sweep_resumes() {
+    let project = Project::new();
+    let line = "sweep --op abs --dtype u32 --range a=0..40000000 --expr 'a % 10000000u == 1u ? 0u : a' -j 1";
+    assert_eq!(counts(&project.json(&format!("{line} --time 1ms"))), (1 << 24, 2, false));
+    assert_eq!(counts(&project.json(&format!("{line} --time 1ms"))), (2 << 24, 4, false));
+    assert_eq!(counts(&project.json(line)), (40_000_001, 4, true));
+}
