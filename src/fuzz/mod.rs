@@ -23,7 +23,9 @@ use crate::op::{Family, Region, Signature};
 use crate::screen::{Checker, Mismatch};
 use crate::search::{Entry, Inquiry, Step, Unit, Visit};
 
-const MAX_RECIPES: usize = 8;
+const RECIPES: usize = 8;
+/// A dispatch and libFuzzer's own bookkeeping cost as much as thousands of cases.
+const BLOCKS_PER_RECIPE: usize = 8;
 /// One input in so many leaves the plain form.
 const STEP_ODDS: u8 = 8;
 /// Constants come from one of so many seeds, since each set costs a pipeline.
@@ -59,16 +61,17 @@ struct Input {
     unit: u16,
     /// Which step from the plain form, and which table of constants.
     step: Option<(u8, u8)>,
-    recipes: Vec<Recipe>,
+    recipes: [Recipe; RECIPES],
 }
 
 impl<'a> Arbitrary<'a> for Input {
     fn arbitrary(bytes: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
-        let (unit, odds, step): (u16, u8, (u8, u8)) = bytes.arbitrary()?;
-        let mut recipes = vec![bytes.arbitrary()?];
-        while recipes.len() < MAX_RECIPES && !bytes.is_empty() {
-            recipes.push(bytes.arbitrary()?);
-        }
+        // libFuzzer starts with very short inputs, so what one lacks is drawn from its hash.
+        let data = bytes.bytes(bytes.len())?;
+        let mut rng = Rng::with_seed(bytemuck::pod_read_unaligned(&sha1_smol::Sha1::from(data).digest().bytes()[..8]));
+        let padded: Vec<_> =
+            data.iter().copied().chain(std::iter::repeat_with(|| rng.u8(..))).take(32 * RECIPES).collect();
+        let (unit, odds, step, recipes): (u16, u8, (u8, u8), _) = Unstructured::new(&padded).arbitrary()?;
         Ok(Self { unit, step: (odds % STEP_ODDS == STEP_ODDS - 1).then_some((step.0, step.1 % TABLES)), recipes })
     }
 }
@@ -145,9 +148,9 @@ fn check(
 ) -> Result<()> {
     let (unit, explainer) = (visit.inquiry.unit, visit.inquiry.explainer);
     let (mut batch, block) = (Batch::new(unit.contract.signature), &mut [[0; LANES]; 3]);
-    batch.resize(recipes.len() * LANES);
-    for (position, recipe) in recipes.iter().enumerate() {
-        unit.generator.expand(recipe, block);
+    batch.resize(recipes.len() * BLOCKS_PER_RECIPE * LANES);
+    for position in 0..batch.blocks() {
+        unit.generator.expand(&recipes[position / BLOCKS_PER_RECIPE].variant(position as u64), block);
         batch.write(position, block);
     }
     explainer.subject.run(&Plan::bulk(mode, Feed::Buffer), &mut batch)?;
@@ -155,7 +158,9 @@ fn check(
         (Checker::new(&unit.contract, recipes[0].rng().u64(..)), Vec::<(usize, Mismatch)>::new());
     for position in 0..batch.blocks() {
         checker.sample_block(&batch, position, &mut sample)?;
-        features::record(index, mode, &mut checker);
+        if position % BLOCKS_PER_RECIPE == 0 {
+            features::record(index, mode, &mut checker);
+        }
     }
     visit.tally.add(&checker.tally);
     let form = Form::buffers(unit.contract.signature.arity(), mode);
