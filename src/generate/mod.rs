@@ -19,8 +19,8 @@ pub use recipe::Recipe;
 pub use simplicity::{Complexity, complexity};
 
 use crate::batch::{Batch, Block};
-use crate::number::lanes::{Aligned, LANES, Lanes, fill};
-use crate::op::{Contract, Op, Operands};
+use crate::number::lanes::{Aligned, LANES, Lanes, vectorised};
+use crate::op::{Contract, Domain, Operands};
 
 /// Goes up whenever the same fuzzer bytes come to mean other cases.
 pub const VERSION: u32 = 1;
@@ -28,6 +28,7 @@ pub const VERSION: u32 = 1;
 #[derive(Clone, Debug)]
 pub struct Generator {
     contract: Contract,
+    domain: Option<Domain>,
     sources: Vec<Source>,
     /// Stands in for a case outside the domain.
     pub fallback: Operands,
@@ -47,7 +48,12 @@ impl Generator {
         let fallback = cases.find(|&operands| contract.admits(operands)).with_context(|| {
             format!("`{}` leaves {signature} no case: {}", contract.limits, signature.restriction().unwrap_or_default())
         })?;
-        Ok(Self { contract: contract.clone(), sources: signature.inputs().map(Source::new).collect(), fallback })
+        Ok(Self {
+            contract: contract.clone(),
+            domain: Domain::of(signature),
+            sources: signature.inputs().map(Source::new).collect(),
+            fallback,
+        })
     }
 
     /// The same generator with some operands held at those of an admitted case.
@@ -71,8 +77,8 @@ impl Generator {
         if let Some(index) = relation::relate(&self.contract, &self.sources[0], recipe, noise, block) {
             self.confine(index, noise, &mut block[index]);
         }
-        if self.contract.signature.restriction().is_some() {
-            self.enter_domain(block);
+        if let Some(domain) = self.domain {
+            self.enter_domain(domain, block);
         }
     }
 
@@ -132,21 +138,20 @@ impl Generator {
         }
     }
 
-    fn enter_domain(&self, block: &mut Block) {
-        let signature = self.contract.signature;
-        let counts = block[1];
-        match signature.op {
-            Op::LeftShift | Op::RightShift => fill(&mut block[1], |i| counts[i] & u64::from(signature.dtype.bits - 1)),
-            Op::Pow => fill(&mut block[1], |i| signature.dtype.at_ordinal(signature.dtype.ordinal(counts[i]).abs())),
-            _ => {}
+    fn enter_domain(&self, domain: Domain, block: &mut Block) {
+        // Most counts and powers as drawn are outside, and are better folded in than replaced.
+        if let (Domain::Count(limit) | Domain::Exponent(limit), None) = (domain, self.contract.bounds[1]) {
+            block[1].iter_mut().for_each(|bits| *bits &= limit - 1);
         }
-        let limited = self.contract.bounds[1].is_some();
+        replace_outside(domain, self.fallback, block);
+    }
+}
+
+vectorised! {
+    fn replace_outside(domain: Domain, fallback: Operands, block: &mut Block) {
         let [first, second, _] = block;
         for (a, b) in first.iter_mut().zip(second) {
-            let operands = [*a, *b, 0];
-            if !(if limited { self.contract.admits(operands) } else { signature.admits(operands) }) {
-                (*a, *b) = (self.fallback[0], self.fallback[1]);
-            }
+            (*a, *b) = if domain.admits(*a, *b) { (*a, *b) } else { (fallback[0], fallback[1]) };
         }
     }
 }

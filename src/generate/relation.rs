@@ -94,16 +94,30 @@ vectorised! {
     }
 }
 
-/// `nearest` takes the multiple of b next to a, which also reaches the multiples at the type's limits.
-fn integers(dtype: Dtype, relation: Relation, nearest: bool, [a, b, _]: &Block, k: &Lanes<u64>, out: &mut Lanes<u64>) {
-    let size = |bits: u64| (dtype.ordinal(bits).unsigned_abs() as u64).max(1);
-    match relation {
-        Relation::Multiple(_) if nearest => fill(out, |i| size(a[i]) - size(a[i]) % size(b[i])),
-        Relation::Multiple(_) => fill(out, |i| k[i].wrapping_mul(b[i])),
-        Relation::Divisor => fill(out, |i| size(a[i]) / size(k[i])),
-        Relation::HalfStep => fill(out, |i| (dtype.mask() >> (i % 2)).wrapping_sub(a[i])),
-        Relation::Product => fill(out, |i| (dtype.mask() >> (i % 2)) / size(a[i])),
-        _ => *out = *k,
+vectorised! {
+    /// `nearest` takes the multiple of b next to a, which also reaches the multiples at the type's limits.
+    fn integers(dtype: Dtype, relation: Relation, nearest: bool, block: &Block, k: &Lanes<u64>, out: &mut Lanes<u64>) {
+        let ([a, b, _], [top, bottom]) = (block, &mut Aligned([[0; LANES]; 2]).0);
+        let size = |bits: u64| dtype.magnitude(bits).max(1);
+        let limit = |lane: usize| dtype.mask() >> (lane % 2);
+        match relation {
+            Relation::Multiple(_) if !nearest => return fill(out, |i| k[i].wrapping_mul(b[i])),
+            Relation::HalfStep => return fill(out, |i| limit(i).wrapping_sub(a[i])),
+            Relation::Multiple(_) | Relation::Divisor => {
+                let divisors = if relation == Relation::Divisor { k } else { b };
+                fill(top, |i| size(a[i]));
+                fill(bottom, |i| size(divisors[i]));
+            }
+            Relation::Product => {
+                fill(top, limit);
+                fill(bottom, |i| size(a[i]));
+            }
+            _ => return *out = *k,
+        }
+        lanes::divide(dtype, top, bottom, out);
+        if matches!(relation, Relation::Multiple(_)) {
+            out.iter_mut().zip(bottom).for_each(|(quotient, divisor)| *quotient = quotient.wrapping_mul(*divisor));
+        }
     }
 }
 

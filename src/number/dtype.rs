@@ -111,6 +111,12 @@ impl Dtype {
         (bits << (64 - self.bits)) as i64 >> (64 - self.bits)
     }
 
+    /// An integer's distance from zero.
+    #[inline(always)]
+    pub const fn magnitude(self, bits: u64) -> u64 {
+        if matches!(self.kind, Kind::Signed) { self.sign_extend(bits).unsigned_abs() } else { bits }
+    }
+
     /// The value's place in order. For integers that is the value; -0 lies just below +0, and NaN past the ends.
     #[inline(always)]
     pub fn ordinal(self, bits: u64) -> i128 {

@@ -1,6 +1,6 @@
 //! Blocks of values, small enough to stay in cache while vectorised loops pass over them.
 
-use super::{Dtype, Kind};
+use super::{Dtype, Kind, power_of_two};
 
 pub const LANES: usize = 256;
 pub type Lanes<T> = [T; LANES];
@@ -50,5 +50,18 @@ vectorised! {
             (Kind::Unsigned, 64) => fill(out, |i| dtype.at_ordinal(values[i] as i128)),
             _ => fill(out, |i| values[i] as i64 as u64 & dtype.mask()),
         }
+    }
+}
+
+vectorised! {
+    /// The whole quotients of magnitudes of this dtype. No divisor may be zero.
+    pub fn divide(dtype: Dtype, dividends: &Lanes<u64>, divisors: &Lanes<u64>, out: &mut Lanes<u64>) {
+        if dtype.bits == 64 {
+            return fill(out, |i| dividends[i] / divisors[i].max(1));
+        }
+        // A quotient of 32-bit numbers that is not whole is over 2^-32 from whole, so `f64` cannot round it onto one.
+        // Adding 2^52 leaves a whole number in the low bits.
+        let whole = |i: usize| (f64::from(dividends[i] as u32) / f64::from(divisors[i] as u32)).floor();
+        fill(out, |i| (whole(i) + power_of_two(52)).to_bits() & u64::from(u32::MAX));
     }
 }

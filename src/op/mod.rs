@@ -2,12 +2,14 @@
 
 mod bound;
 mod contract;
+mod domain;
 mod region;
 mod signature;
 mod table;
 
 pub use bound::Bound;
 pub use contract::{Contract, Limits, Tolerance};
+pub use domain::Domain;
 pub use region::{Region, RegionMap};
 pub use signature::{OPERAND_NAMES, Operands, Results, Signature};
 pub use table::{Accuracy, Aim, Family, Op, Row};

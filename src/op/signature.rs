@@ -5,8 +5,8 @@ use std::fmt;
 use anyhow::{Result, ensure};
 
 use super::table::Shape;
-use super::{Family, Op};
-use crate::number::{Dtype, Kind};
+use super::{Domain, Op};
+use crate::number::Dtype;
 
 /// Operand bits. Those past the op's arity are zero.
 pub type Operands = [u64; 3];
@@ -73,34 +73,11 @@ impl Signature {
 
     /// The rule that some operands break, or `None` if every case is in the domain.
     pub fn restriction(self) -> Option<&'static str> {
-        match self.op {
-            Op::Cast(target) if !target.is_float() => Some("the value must fit the integer type"),
-            _ if self.dtype.is_float() => None,
-            Op::LeftShift | Op::RightShift => Some("the count must be from 0 to below the width"),
-            Op::Pow => Some("an integer power must not be negative"),
-            op if op.row().family == Family::Division => Some("integer division by zero and MIN / -1 are undefined"),
-            _ => None,
-        }
+        Domain::of(self).map(Domain::rule)
     }
 
-    /// Whether the case is in the op's domain. One lane outside it can make a whole dispatch undefined.
-    #[inline(always)]
     pub fn admits(self, [a, b, _]: Operands) -> bool {
-        let dtype = self.dtype;
-        match self.op {
-            Op::Cast(target) if !target.is_float() => {
-                let (least, greatest) = target.finite_ordinals();
-                let whole = if dtype.is_float() { dtype.to_f64(a) as i128 } else { dtype.ordinal(a) };
-                !dtype.to_f64(a).is_nan() && (least..=greatest).contains(&whole)
-            }
-            _ if dtype.is_float() => true,
-            Op::LeftShift | Op::RightShift => b < u64::from(dtype.bits),
-            Op::Pow => dtype.ordinal(b) >= 0,
-            op if op.row().family == Family::Division => {
-                b != 0 && !(dtype.kind == Kind::Signed && a == dtype.sign_bit() && b == dtype.mask())
-            }
-            _ => true,
-        }
+        Domain::of(self).is_none_or(|domain| domain.admits(a, b))
     }
 
     /// Reads one case, each word by `parse`, and refuses one outside the domain.

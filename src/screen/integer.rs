@@ -1,8 +1,8 @@
 //! Integer ops in machine words. 128 bits hold every operand with its sign, and wrapping keeps the low bits exact.
 
 use crate::batch::Block;
-use crate::number::lanes::{Aligned, LANES, Lanes, fill, vectorised};
-use crate::number::{Dtype, Kind, power_of_two};
+use crate::number::lanes::{self, Aligned, LANES, Lanes, fill, vectorised};
+use crate::number::{Dtype, Kind};
 use crate::op::{Family, Op, Signature};
 
 vectorised! {
@@ -51,16 +51,10 @@ fn power(base: u64, exponent: u64) -> u64 {
 fn divide(op: Op, dtype: Dtype, a: &Lanes<u64>, b: &Lanes<u64>, [first, second]: &mut [Lanes<u64>; 2]) {
     let sign = if dtype.kind == Kind::Signed { dtype.sign_bit() } else { 0 };
     let negate_if = |negative: bool, bits: u64| (if negative { bits.wrapping_neg() } else { bits }) & dtype.mask();
-    let size = |bits: u64| negate_if(bits & sign != 0, bits);
-    let quotients = &mut Aligned([0; LANES]).0;
-    if dtype.bits == 64 {
-        fill(quotients, |i| size(a[i]) / size(b[i]).max(1));
-    } else {
-        // A quotient of 32-bit numbers that is not whole is over 2^-32 from whole, so `f64` cannot round it onto one.
-        // Adding 2^52 leaves a whole number in the low bits.
-        let whole = |i: usize| (f64::from(size(a[i]) as u32) / f64::from(size(b[i]) as u32)).floor();
-        fill(quotients, |i| (whole(i) + power_of_two(52)).to_bits() & u64::from(u32::MAX));
-    }
+    let [dividends, divisors, quotients] = &mut Aligned([[0; LANES]; 3]).0;
+    fill(dividends, |i| dtype.magnitude(a[i]));
+    fill(divisors, |i| dtype.magnitude(b[i]));
+    lanes::divide(dtype, dividends, divisors, quotients);
     let (floors, ceils, keeps_rest) = (
         matches!(op, Op::FloorDivide | Op::Remainder | Op::Divmod),
         op == Op::CeilDivide,
@@ -68,7 +62,7 @@ fn divide(op: Op, dtype: Dtype, a: &Lanes<u64>, b: &Lanes<u64>, [first, second]:
     );
     for i in 0..LANES {
         let negative = (a[i] ^ b[i]) & sign != 0;
-        let inexact = quotients[i].wrapping_mul(size(b[i])) != size(a[i]);
+        let inexact = quotients[i].wrapping_mul(divisors[i]) != dividends[i];
         let away = inexact & if negative { floors } else { ceils };
         let quotient = negate_if(negative, quotients[i].wrapping_add(away.into()));
         second[i] = a[i].wrapping_sub(quotient.wrapping_mul(b[i])) & dtype.mask();

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use crate::batch::{Batch, Counter};
 use crate::number::Dtype;
 use crate::number::lanes::{Aligned, LANES, Lanes, fill, vectorised};
-use crate::op::{Contract, Operands};
+use crate::op::{Contract, Domain, Operands};
 
 /// Minutes to hours at the rates of a software driver.
 const MAX_CASES: u128 = 1 << 36;
@@ -84,10 +84,10 @@ impl<'a> Space<'a> {
             (indices[index], rest) = (rest % axis.len as u64, rest / axis.len as u64);
             operands[index] = axis.at(indices[index]);
         }
-        let signature = self.contract.signature;
+        let domain = Domain::of(self.contract.signature);
         let mut cases = Vec::with_capacity(len);
         for _ in 0..len {
-            if signature.admits(operands) {
+            if domain.is_none_or(|domain| domain.admits(operands[0], operands[1])) {
                 cases.push(operands);
             }
             for (index, axis) in self.axes.iter().enumerate() {
