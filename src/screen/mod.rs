@@ -73,7 +73,10 @@ impl Screen {
             lanes::decode(signature.output(0), &self.expected[0], &mut self.reference[0]);
         } else {
             match signature.op.row().accuracy {
-                Accuracy::Ulp(_) => slack = smooth::evaluate(signature, &self.values, &mut self.reference[0]),
+                Accuracy::Ulp(_) => match smooth::evaluate(signature, &self.values, &mut self.reference[0]) {
+                    Some(bound) => slack = bound,
+                    None => self.answers.fill(ASK),
+                },
                 _ => exact::evaluate(signature, &self.operands, &self.values, &mut self.reference, &mut self.answers),
             }
             for (index, dtype) in signature.outputs().enumerate() {

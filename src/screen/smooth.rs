@@ -12,12 +12,12 @@ const LIBRARY: f64 = 2.25 * f64::EPSILON;
 /// Formulas that do not cancel. A rounded exponent of up to 750 is the most that any of them magnifies.
 const FORMULA: f64 = power_of_two(-39);
 
-/// Returns the relative distance within which the true value lies.
-pub fn evaluate(signature: Signature, [a, b, _]: &[Lanes<f64>; 3], out: &mut Lanes<f64>) -> f64 {
+/// Returns the relative distance within which the true value lies, or `None` for an op that only the oracle knows.
+pub fn evaluate(signature: Signature, [a, b, _]: &[Lanes<f64>; 3], out: &mut Lanes<f64>) -> Option<f64> {
     let narrow = signature.dtype.bits <= 32;
     let mut each = |function: fn(f64) -> f64, slack: f64| {
         fill(out, |i| function(a[i]));
-        slack
+        Some(slack)
     };
     match signature.op {
         Op::Exp if narrow => series::exp(a, out),
@@ -31,12 +31,12 @@ pub fn evaluate(signature: Signature, [a, b, _]: &[Lanes<f64>; 3], out: &mut Lan
         op => {
             match library_function(op) {
                 Some(function) => fill(out, |i| function(a[i], b[i])),
-                None => unreachable!("the table gives {op} no tolerance"),
+                None => return None,
             }
-            return LIBRARY;
+            return Some(LIBRARY);
         }
     }
-    FORMULA
+    Some(FORMULA)
 }
 
 /// weight·sigmoid(x), without overflow. An infinite weight times a sigmoid of zero is -0.
