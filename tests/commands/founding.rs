@@ -3,7 +3,7 @@
 use crate::support::{Project, find};
 
 #[track_caller]
-fn finds(op: &str, dtype: &str, kernel: &str, story: &str) {
+pub fn finds(op: &str, dtype: &str, kernel: &str, story: &str) {
     let line = format!("run --op {op} --dtype {dtype} --kernel k.glsl --cases 400000 --seed 1");
     find(&Project::new().write("k.glsl", kernel).findings(&line), story);
 }

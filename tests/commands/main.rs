@@ -6,5 +6,6 @@ mod corpus;
 mod drivers;
 mod founding;
 mod manual;
+mod public_reports;
 mod support;
 mod sweep;
