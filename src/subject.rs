@@ -75,9 +75,13 @@ impl<'a> Subject<'a> {
 
     /// The case in a program and dispatch of its own, with every lane the same.
     pub fn alone(&self, form: Form, operands: Operands) -> Result<Results> {
-        let plan = Plan::alone(form, operands);
+        self.repeated(&Plan::alone(form, operands), operands)
+    }
+
+    /// The case in every lane of a plan. If the lanes disagree, the result is that of the first to differ.
+    pub fn repeated(&self, plan: &Plan, operands: Operands) -> Result<Results> {
         let mut batch = Batch::of(self.contract.signature, &vec![operands; plan.slots.len()]);
-        self.run(&plan, &mut batch)?;
+        self.run(plan, &mut batch)?;
         let mut lanes = (0..batch.len()).map(|lane| batch.results(lane));
         Ok(lanes.find(|&results| results != batch.results(0)).unwrap_or(batch.results(0)))
     }

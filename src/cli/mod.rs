@@ -1,10 +1,18 @@
 //! The command line: one file for each subcommand.
 
+mod config;
 mod devices;
 mod eval;
+mod import;
 mod kernel;
 mod list;
+mod merge;
+mod nightly;
+mod options;
 mod oracle;
+mod replay;
+mod report;
+mod repro;
 mod run;
 mod shared;
 mod sweep;
@@ -43,6 +51,11 @@ enum Command {
     Eval(eval::Eval),
     Oracle(oracle::Oracle),
     Triage(triage::Triage),
+    Replay(replay::Replay),
+    Repro(repro::Repro),
+    Report(report::Report),
+    Merge(merge::Merge),
+    Nightly(nightly::Nightly),
     Kernel(kernel::Kernel),
     Devices(devices::Devices),
     List(list::List),
@@ -65,6 +78,11 @@ impl Command {
             Command::Eval(command) => command.execute(),
             Command::Oracle(command) => command.execute(),
             Command::Triage(command) => command.execute(),
+            Command::Replay(command) => command.execute(),
+            Command::Repro(command) => command.execute(),
+            Command::Report(command) => command.execute(),
+            Command::Merge(command) => command.execute(),
+            Command::Nightly(command) => command.execute(),
             Command::Kernel(command) => command.execute(),
             Command::Devices(command) => command.execute(),
             Command::List(command) => command.execute(),

@@ -1,13 +1,21 @@
 //! `ulpfuzz run`
 
-use anyhow::{Context, Result};
-use ulpfuzz::corpus::Status;
-use ulpfuzz::number::Dtype;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use anyhow::Result;
+use ulpfuzz::corpus::{Corpus, Status};
+use ulpfuzz::history::RunRecord;
 use ulpfuzz::report::text::{count, counted};
 use ulpfuzz::report::{json, summary};
-use ulpfuzz::search::{Budget, Campaign, Ledger, Selection};
+use ulpfuzz::search::{Budget, Campaign, Crew, Ledger, Selection, Summary, Work};
 
-use super::shared::{Effort, Exit, Gate, Output, Store, progress, require_work};
+use super::config::{Config, Job, Settings};
+use super::options::Given;
+use super::shared::{Exit, Output, Store, progress, remember, require_work};
+
+/// Each plot costs a pipeline, after the time is up.
+const PLOTS: usize = 4;
 
 /// Fuzz for a time or a number of cases; with neither, try every form of every kernel once
 #[derive(clap::Args)]
@@ -18,51 +26,67 @@ Examples:
   ulpfuzz run --op gelu --dtype f32 --range a=-8..8 --atol 1e-6")]
 pub struct Run {
     #[command(flatten)]
-    selection: Selection,
-    /// Stop after this many cases, as in 1000000 or 4e9
-    #[arg(long, value_name = "N", value_parser = parse_cases, help_heading = "Effort")]
-    cases: Option<u64>,
-    /// With --cases, the same seed repeats a run exactly [default: a random one]
-    #[arg(long, value_name = "N", help_heading = "Effort")]
-    seed: Option<u64>,
+    selection: Given<Selection>,
     #[command(flatten)]
-    effort: Effort,
+    config: Config,
+    #[command(flatten)]
+    settings: Given<Settings>,
     #[command(flatten)]
     store: Store,
-    #[command(flatten)]
-    gate: Gate,
     #[command(flatten)]
     output: Output,
 }
 
-fn parse_cases(text: &str) -> Result<u64> {
-    Dtype::U64.parse(text).ok().filter(|&cases| cases > 0).context("write a whole number above zero")
-}
-
 impl Run {
     pub fn execute(self) -> Result<Exit> {
-        let (corpus, connect) = (self.store.open(), || self.effort.target.connect());
-        let crew = self.effort.crew(&connect);
-        let work = self.selection.work(&corpus.root()?, &self.selection.signatures()?)?;
-        let budget = self.cases.map(Budget::Cases).or(self.effort.time.map(|_| Budget::Time)).unwrap_or(Budget::Pass);
-        let campaign = Campaign {
-            work: &work,
-            corpus: &corpus,
-            crew,
-            budget,
-            seed: self.seed.unwrap_or_else(|| fastrand::u32(..).into()),
-        };
-        let bar = progress("{spinner} {elapsed} {wide_msg}", 0)?;
-        let summary = campaign.run(|ledger| {
-            if !bar.is_hidden() {
-                bar.set_message(status(ledger));
+        let (corpus, jobs) = (self.store.open(), self.config.jobs(&self.selection.options, &self.settings.options)?);
+        let (mut summaries, mut exit, start) = (Vec::new(), Exit::Clean, Instant::now());
+        for (index, job) in jobs.iter().enumerate() {
+            let Settings { cases, effort, gate, .. } = &job.settings;
+            let connect = || effort.target.connect();
+            let mut crew = effort.crew(&connect);
+            if index > 0 && crew.interrupted.load(Ordering::Relaxed) {
+                break;
             }
-        })?;
-        drop(bar);
-        require_work(&summary)?;
-        self.output.print(|| json::summary(&summary), || summary::render(&summary, &corpus.folder))?;
-        Ok(self.gate.exit(&summary.findings))
+            // What the command line gives is for all jobs together.
+            let given = &self.settings.value;
+            crew.deadline =
+                given.effort.time.map(|time| start + time / jobs.len() as u32 * (index as u32 + 1)).or(crew.deadline);
+            let cases = given.cases.map(|cases| cases.div_ceil(jobs.len() as u64)).or(*cases);
+            let budget = cases.map(Budget::Cases).or(effort.time.map(|_| Budget::Time)).unwrap_or(Budget::Pass);
+            let summary = run_job(job, &corpus, crew, budget)?;
+            exit = exit.max(gate.exit(&summary.findings));
+            summaries.push(summary);
+        }
+        let texts = || summaries.iter().map(|summary| summary::render(summary, &corpus.folder)).collect::<Vec<_>>();
+        self.output.print(|| json::together(summaries.iter().map(json::summary).collect()), || texts().join("\n"))?;
+        Ok(exit)
     }
+}
+
+fn run_job(job: &Job, corpus: &Corpus, crew: Crew, budget: Budget) -> Result<Summary> {
+    let mut work = Work::default();
+    for choice in &job.choices {
+        work.extend(choice.work(corpus)?);
+    }
+    let mut record = RunRecord::new(format!("run{}", job.title()));
+    let summary = search(&work, corpus, crew, budget, job.settings.seed)?;
+    record.add_summary(&summary);
+    record.add_shard(crew.shard, !crew.interrupted.load(Ordering::Relaxed));
+    record.add_plots(&work, Crew { deadline: None, threads: 1, ..crew }, PLOTS);
+    remember(&record, corpus);
+    require_work(&summary).map(|()| summary)
+}
+
+/// A campaign, with its progress on the terminal.
+pub fn search(work: &Work, corpus: &Corpus, crew: Crew, budget: Budget, seed: Option<u64>) -> Result<Summary> {
+    let campaign = Campaign { work, corpus, crew, budget, seed: seed.unwrap_or_else(|| fastrand::u32(..).into()) };
+    let bar = progress("{spinner} {elapsed} {wide_msg}", 0)?;
+    campaign.run(|ledger| {
+        if !bar.is_hidden() {
+            bar.set_message(status(ledger));
+        }
+    })
 }
 
 fn status(ledger: &Ledger) -> String {

@@ -11,6 +11,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ulpfuzz::backend::{Target, parse_duration};
 use ulpfuzz::corpus::{Corpus, Finding, Status};
 use ulpfuzz::explain::Verdict;
+use ulpfuzz::history::RunRecord;
 use ulpfuzz::search::{Connect, Crew, Shard, Summary};
 
 /// Each thread has a process and a device context of its own, so more than this costs more than it gains.
@@ -18,10 +19,12 @@ const MAX_DEFAULT_THREADS: usize = 16;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
     Clean = 0,
     NewFinding = 1,
+    /// What `git bisect run` takes as "skip this commit".
+    CannotCheck = 125,
 }
 
 /// Writes to standard output. A reader that has gone, such as `head`, does not change the exit status.
@@ -124,6 +127,13 @@ impl Effort {
             deadline,
             interrupted: &INTERRUPTED,
         }
+    }
+}
+
+/// The history is a convenience, so trouble with it never changes the exit status.
+pub fn remember(record: &RunRecord, corpus: &Corpus) {
+    if let Err(error) = record.save(corpus) {
+        eprintln!("warning: this run is left out of the history: {error:#}");
     }
 }
 

@@ -2,11 +2,13 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
+use ulpfuzz::history::RunRecord;
 use ulpfuzz::report::text::{count, plain};
 use ulpfuzz::report::{json, summary};
 use ulpfuzz::search::{Ledger, Selection, SweepRecord, Tested, sweep, sweep_size};
 
-use super::shared::{Effort, Exit, Gate, Output, Store, progress, require_work};
+use super::options::{Given, show};
+use super::shared::{Effort, Exit, Gate, Output, Store, progress, remember, require_work};
 
 /// Try every input of a space; the same command resumes one that was interrupted
 #[derive(clap::Args)]
@@ -17,7 +19,7 @@ Examples:
   ulpfuzz sweep --op exp --dtype f32 --range a=-10..10")]
 pub struct Sweep {
     #[command(flatten)]
-    selection: Selection,
+    selection: Given<Selection>,
     #[command(flatten)]
     effort: Effort,
     #[command(flatten)]
@@ -30,10 +32,10 @@ pub struct Sweep {
 
 impl Sweep {
     pub fn execute(self) -> Result<Exit> {
-        ensure!(!self.selection.op.is_empty(), "say with --op and --dtype what to sweep");
+        ensure!(!self.selection.value.op.is_empty(), "say with --op and --dtype what to sweep");
         let (corpus, connect) = (self.store.open(), || self.effort.target.connect());
         let crew = self.effort.crew(&connect);
-        let work = self.selection.work(&corpus.root()?, &self.selection.signatures()?)?;
+        let work = self.selection.value.work(&corpus.root()?, &self.selection.value.signatures()?)?;
         let total = work.units.iter().map(sweep_size).sum::<Result<u64>>()?;
         let mut ledger = Ledger::open(&work, &corpus, connect()?.device().clone(), false)?;
         let bar = progress("{elapsed} {wide_bar} {percent}%, {eta} left", total / crew.shard.count)?;
@@ -48,6 +50,10 @@ impl Sweep {
         }
         drop(bar);
         let summary = ledger.close();
+        let mut record = RunRecord::new(format!("sweep{}", show(&self.selection.options)));
+        record.add_summary(&summary);
+        record.add_shard(crew.shard, !crew.should_stop());
+        remember(&record, &corpus);
         require_work(&summary)?;
         let swept = || summary.tested.iter().zip(&records).filter(|(tested, _)| tested.unsupported.is_none());
         let complete = records.len() == work.units.len() && swept().all(|(_, record)| record.is_complete());

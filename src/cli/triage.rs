@@ -11,9 +11,10 @@ use ulpfuzz::op::Op;
 use ulpfuzz::report::text::{counted, table};
 use ulpfuzz::report::{detail, json};
 
+use super::import::Import;
 use super::shared::{Exit, Output, Store};
 
-/// List, show, accept and reopen findings. Any unique start of an id will do
+/// List, show, accept, reopen and import findings. Any unique start of an id will do
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  ulpfuzz triage --status new\n  ulpfuzz triage show 3fa\n  ulpfuzz triage accept 3fa --note 'filed upstream'"
@@ -33,12 +34,14 @@ pub struct Triage {
 enum Action {
     /// List findings, accusations first. It is the default
     #[command(after_help = "Example:\n  ulpfuzz triage list --verdict driver")]
-    List,
+    List(Filter),
     /// Show all that is known of findings
     #[command(after_help = "Example:\n  ulpfuzz triage show 3fa")]
     Show {
         #[arg(required = true)]
         ids: Vec<String>,
+        #[command(flatten)]
+        filter: Filter,
     },
     /// Mark findings as known, so that they fail no run
     #[command(
@@ -53,45 +56,43 @@ enum Action {
         /// Why it is accepted
         #[arg(long)]
         note: Option<String>,
+        #[command(flatten)]
+        filter: Filter,
     },
     /// Make findings new again
     #[command(after_help = "Example:\n  ulpfuzz triage reopen 3fa")]
     Reopen {
         #[arg(required = true)]
         ids: Vec<String>,
+        #[command(flatten)]
+        filter: Filter,
     },
+    Import(Box<Import>),
 }
 
-#[derive(clap::Args)]
+#[derive(Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Filters")]
 pub struct Filter {
     /// Only these ops or families
-    #[arg(long, global = true, value_delimiter = ',', value_name = "OPS")]
+    #[arg(long, value_delimiter = ',', value_name = "OPS")]
     op: Vec<String>,
     /// Only these dtypes
-    #[arg(long, global = true, value_delimiter = ',', value_name = "DTYPES")]
+    #[arg(long, value_delimiter = ',', value_name = "DTYPES")]
     dtype: Vec<Dtype>,
     /// Only kernels whose name contains this
-    #[arg(long, global = true, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT")]
     kernel: Option<String>,
     /// Only those seen on a device whose name contains this, and the kernels' own
-    #[arg(long, global = true, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT")]
     device: Option<String>,
     /// Only these verdicts
-    #[arg(long, global = true, value_delimiter = ',', value_name = "VERDICTS", ignore_case = true)]
+    #[arg(long, value_delimiter = ',', value_name = "VERDICTS", ignore_case = true)]
     verdict: Vec<Verdict>,
     /// Only these causes
-    #[arg(
-        long,
-        global = true,
-        value_delimiter = ',',
-        value_name = "CAUSES",
-        ignore_case = true,
-        hide_possible_values = true
-    )]
+    #[arg(long, value_delimiter = ',', value_name = "CAUSES", ignore_case = true, hide_possible_values = true)]
     cause: Vec<Cause>,
     /// Only these statuses
-    #[arg(long, global = true, value_delimiter = ',', value_name = "STATUSES", ignore_case = true)]
+    #[arg(long, value_delimiter = ',', value_name = "STATUSES", ignore_case = true)]
     status: Vec<Status>,
 }
 
@@ -100,13 +101,8 @@ fn allows<T: PartialEq>(list: &[T], value: T) -> bool {
 }
 
 impl Filter {
-    /// The findings with these ids, or all if there are none, that pass the filters. Accusations come first.
-    pub fn select(&self, corpus: &Corpus, ids: &[String]) -> Result<Vec<Finding>> {
+    fn apply(&self, findings: &mut Vec<Finding>) -> Result<()> {
         let ops = self.op.iter().map(|name| Op::select(name)).collect::<Result<Vec<_>>>()?.concat();
-        let mut findings = corpus.load_all()?;
-        if !ids.is_empty() {
-            findings = ids.iter().map(|id| Corpus::find(&findings, id)).collect::<Result<Vec<_>>>()?.concat();
-        }
         let contains = |text: &str, part: &Option<String>| {
             part.as_ref().is_none_or(|part| text.to_lowercase().contains(&part.to_lowercase()))
         };
@@ -119,10 +115,19 @@ impl Filter {
                 && contains(&finding.kernel, &self.kernel)
                 && finding.scope().is_none_or(|device| contains(device, &self.device))
         });
-        ensure!(ids.is_empty() || !findings.is_empty(), "the filters leave none of those findings");
-        findings.sort_by(|left, right| left.order().cmp(&right.order()));
-        Ok(findings)
+        Ok(())
     }
+}
+
+/// The findings with these ids, or all if there are none. Accusations come first.
+pub fn named(corpus: &Corpus, ids: &[String]) -> Result<Vec<Finding>> {
+    let mut findings = corpus.load_all()?;
+    if !ids.is_empty() {
+        findings = ids.iter().map(|id| Corpus::find(&findings, id)).collect::<Result<Vec<_>>>()?.concat();
+    }
+    findings.sort_by(|left, right| left.order().cmp(&right.order()));
+    findings.dedup_by(|left, right| left.is(right));
+    Ok(findings)
 }
 
 impl Triage {
@@ -131,9 +136,20 @@ impl Triage {
         let print = |findings: &[Finding], text: &dyn Fn() -> String| {
             self.output.print(|| json!({"findings": findings.iter().map(json::finding).collect::<Vec<_>>()}), text)
         };
-        match self.action.as_ref().unwrap_or(&Action::List) {
-            Action::List => {
-                let findings = self.filter.select(&corpus, &[])?;
+        // Filters may come before the action or after it.
+        let select = |ids: &[String], filter: &Filter| {
+            let mut findings = named(&corpus, ids)?;
+            [&self.filter, filter].into_iter().try_for_each(|filter| filter.apply(&mut findings))?;
+            ensure!(ids.is_empty() || !findings.is_empty(), "the filters leave none of those findings");
+            Ok(findings)
+        };
+        match self.action.as_ref().unwrap_or(&Action::List(Filter::default())) {
+            Action::Import(import) => {
+                ensure!(self.filter == Filter::default(), "put the options of `import` after it");
+                import.execute(&corpus, &self.output)
+            }
+            Action::List(filter) => {
+                let findings = select(&[], filter)?;
                 print(&findings, &|| {
                     if findings.is_empty() {
                         format!("no findings in {}\n", corpus.folder.display())
@@ -142,12 +158,12 @@ impl Triage {
                     }
                 })
             }
-            Action::Show { ids } => {
-                let findings = self.filter.select(&corpus, ids)?;
+            Action::Show { ids, filter } => {
+                let findings = select(ids, filter)?;
                 print(&findings, &|| findings.iter().map(detail::render).collect::<Vec<_>>().join("\n"))
             }
-            Action::Accept { ids, all, note } => {
-                let mut findings = self.filter.select(&corpus, ids)?;
+            Action::Accept { ids, all, note, filter } => {
+                let mut findings = select(ids, filter)?;
                 findings.retain(|finding| !all || finding.status == Status::New);
                 let accepted = amend(&corpus, &findings, |finding| {
                     (finding.status, finding.note) =
@@ -155,8 +171,8 @@ impl Triage {
                 })?;
                 print(&accepted, &|| format!("accepted {}\n", counted(accepted.len(), "finding")))
             }
-            Action::Reopen { ids } => {
-                let reopened = amend(&corpus, &self.filter.select(&corpus, ids)?, |finding| {
+            Action::Reopen { ids, filter } => {
+                let reopened = amend(&corpus, &select(ids, filter)?, |finding| {
                     (finding.status, finding.note) = (Status::New, None)
                 })?;
                 print(&reopened, &|| format!("reopened {}\n", counted(reopened.len(), "finding")))

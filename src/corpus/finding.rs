@@ -9,6 +9,7 @@ use crate::op::{Limits, Operands, Region, Results, Signature};
 
 /// An accepted error must grow by this factor to be new again.
 const CLEARLY_LARGER: f64 = 4.0;
+const MAX_ARTIFACTS: usize = 8;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, clap::ValueEnum,
@@ -63,7 +64,7 @@ pub struct UserKernel {
 }
 
 /// The libFuzzer input that found it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Artifact {
     pub sha1: String,
@@ -165,18 +166,16 @@ impl Finding {
     /// Learns from a sighting, and tells it its status. What teaches nothing changes nothing.
     pub fn absorb(&mut self, seen: &mut Finding) {
         let event = &seen.history[0];
-        let latest_here = self.history.iter().rfind(|own| own.device == event.device).map(|own| own.outcome);
         // A driver version from before the fix still has the fault, and that is no news.
         let unfixed_version = self.status == Status::Fixed
             && self.scope().is_some()
             && self.user_kernel.is_none()
-            && latest_here == Some(Outcome::Fails);
+            && self.outcome_on(&event.device) == Some(Outcome::Fails);
         let back_again = self.status == Status::Fixed && !unfixed_version;
         if back_again || self.is_worsened_by(seen) {
             (self.status, self.note) = (Status::New, None);
-            if back_again || latest_here != Some(Outcome::Fails) {
-                self.history.push(event.clone());
-            }
+            // Even a line that repeats the last one tells `merge` that this is later than the acceptance.
+            self.history.push(event.clone());
         }
         if self.status == Status::New {
             if self.user_kernel != seen.user_kernel || back_again {
@@ -201,6 +200,24 @@ impl Finding {
             Status::Fixed => Status::New,
             status => status,
         };
+    }
+
+    /// How it last fared on this very version of a driver.
+    pub fn outcome_on(&self, device: &Device) -> Option<Outcome> {
+        self.history.iter().rfind(|event| event.device == *device).map(|event| event.outcome)
+    }
+
+    /// The last two events on one device that differ in outcome, the earlier first.
+    pub fn last_turn(&self, key: &str) -> Option<(&Event, &Event)> {
+        let events: Vec<_> = self.history.iter().filter(|event| event.device.key == key).collect();
+        events.windows(2).rfind(|pair| pair[0].outcome != pair[1].outcome).map(|pair| (pair[0], pair[1]))
+    }
+
+    pub fn attach(&mut self, artifacts: &[Artifact]) {
+        self.artifacts.extend_from_slice(artifacts);
+        self.artifacts.sort();
+        self.artifacts.dedup();
+        self.artifacts.truncate(MAX_ARTIFACTS);
     }
 
     pub fn has_region(&self, region: Region) -> bool {

@@ -2,6 +2,7 @@
 
 mod finding;
 mod format;
+mod join;
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
@@ -12,6 +13,8 @@ use anyhow::{Context, Result, bail};
 pub use finding::{Artifact, Event, Example, Finding, Forms, Outcome, Status, UserKernel};
 
 use crate::op::Op;
+
+const LOCAL: &str = ".local";
 
 #[derive(Clone, Debug)]
 pub struct Corpus {
@@ -33,12 +36,19 @@ impl Corpus {
 
     /// A folder for what is not worth committing. It tells git so itself.
     pub fn local(&self, name: &str) -> Result<PathBuf> {
-        let local = self.folder.join(".local");
-        fs::create_dir_all(local.join(name)).with_context(|| format!("cannot make {}", local.join(name).display()))?;
-        if !local.join(".gitignore").exists() {
-            fs::write(local.join(".gitignore"), "*\n")?;
+        let (folder, ignore) = (self.folder.join(LOCAL).join(name), self.folder.join(LOCAL).join(".gitignore"));
+        fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        if !fs::metadata(&ignore).is_ok_and(|file| file.len() > 0) {
+            fs::write(&ignore, "*\n").with_context(|| format!("cannot write {}", ignore.display()))?;
         }
-        Ok(local.join(name))
+        Ok(folder)
+    }
+
+    /// The JSON files in a [`Self::local`] folder, in order of name. It makes nothing.
+    pub fn local_records(&self, name: &str) -> Vec<PathBuf> {
+        let mut paths = entries(&self.folder.join(LOCAL).join(name));
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+        paths
     }
 
     fn path(&self, op: Op) -> PathBuf {
@@ -59,7 +69,16 @@ impl Corpus {
     }
 
     pub fn load_all(&self) -> Result<Vec<Finding>> {
-        Ok(Op::all().map(|op| self.load(op)).collect::<Result<Vec<_>>>()?.concat())
+        let ops: Vec<_> = Op::all().filter(|&op| !matches!(self.path(op).try_exists(), Ok(false))).collect();
+        // Parsing is most of what `triage` and `report` do.
+        std::thread::scope(|scope| {
+            let readers: Vec<_> = ops.into_iter().map(|op| scope.spawn(move || self.load(op))).collect();
+            let mut findings = Vec::new();
+            for reader in readers {
+                findings.extend(reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            }
+            Ok(findings)
+        })
     }
 
     /// The findings whose id starts so: one, or one for each device on which it was seen.
@@ -103,6 +122,13 @@ impl Corpus {
             }
         })
     }
+}
+
+/// What a folder holds, in order of name; nothing if it cannot be read.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
 }
 
 /// Replaces a file so that a reader, a crash or a full disk leaves either the old contents or the new.

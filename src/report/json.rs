@@ -79,3 +79,17 @@ pub fn summary(summary: &Summary) -> Value {
         "skipped": skipped.collect::<Value>(),
     })
 }
+
+/// One object for the work on several devices: `runs` has each, and the keys that every command prints cover them all.
+pub fn together(mut runs: Vec<Value>) -> Value {
+    if runs.len() == 1 {
+        return runs.remove(0);
+    }
+    let all = |key: &str| runs.iter().filter_map(|run| run[key].as_array()).flatten().cloned().collect::<Value>();
+    json!({
+        "cases": runs.iter().filter_map(|run| run["cases"].as_u64()).sum::<u64>(),
+        "seconds": runs.iter().filter_map(|run| run["seconds"].as_f64()).sum::<f64>(),
+        "findings": all("findings"),
+        "runs": runs,
+    })
+}

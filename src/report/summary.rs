@@ -46,7 +46,7 @@ pub fn render(summary: &Summary, corpus: &Path) -> String {
     text + "\n"
 }
 
-fn headline(summary: &Summary) -> String {
+pub fn headline(summary: &Summary) -> String {
     let kernels = summary.tested.iter().filter(|tested| tested.tally.cases > 0).count();
     let mut text = format!(
         "{}: {} cases on {} in {:.1} s",

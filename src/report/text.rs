@@ -2,21 +2,72 @@
 
 use comfy_table::{ContentArrangement, Table, presets};
 
+/// Wrapping is slow, and a longer table is for `grep`.
+const MAX_WRAPPED_ROWS: usize = 500;
+
 /// Columns without borders, wrapped to the terminal's width if there is a terminal.
 pub fn table<Row: IntoIterator<Item = String>>(header: &[&str], rows: impl IntoIterator<Item = Row>) -> String {
+    let mut lines: Vec<Vec<_>> =
+        rows.into_iter().map(|row| row.into_iter().map(|cell| plain(&cell)).collect()).collect();
+    if lines.len() > MAX_WRAPPED_ROWS {
+        lines.splice(..0, (!header.is_empty()).then(|| header.iter().map(|&title| title.into()).collect()));
+        return unwrapped(&lines);
+    }
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
     if !header.is_empty() {
         table.set_header(header);
     }
-    table.add_rows(rows.into_iter().map(|row| row.into_iter().map(|cell| plain(&cell)).collect::<Vec<_>>()));
+    table.add_rows(lines);
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     table.trim_fmt() + "\n"
 }
 
+fn unwrapped(lines: &[Vec<String>]) -> String {
+    let width =
+        |column| lines.iter().filter_map(|line| line.get(column)).map(|cell: &String| cell.chars().count()).max();
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let pad = |line: &Vec<String>| {
+        let cells: String = line
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| cell.clone() + &" ".repeat(width + 2 - cell.chars().count()))
+            .collect();
+        format!("{}\n", cells.trim_end())
+    };
+    lines.iter().map(pad).collect()
+}
+
 /// A user's text, with nothing in it that a terminal would obey.
 pub fn plain(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
+    let mut plain = String::with_capacity(text.len());
+    text.chars().for_each(|c| if c.is_control() { plain.extend(c.escape_default()) } else { plain.push(c) });
+    plain
+}
+
+/// A user's text, with nothing in it that Markdown would obey.
+pub fn markdown(text: &str) -> String {
+    let characters: Vec<_> = plain(text).chars().collect();
+    let is_word = |index: usize| characters.get(index).is_some_and(|c| c.is_alphanumeric());
+    let escape = |(index, &c): (usize, &char)| {
+        let inside_word = c == '_' && is_word(index.wrapping_sub(1)) && is_word(index + 1);
+        ("\\`*_[]<>|#&~$@".contains(c) && !inside_word).then_some('\\').into_iter().chain([c])
+    };
+    characters.iter().enumerate().flat_map(escape).collect()
+}
+
+pub fn markdown_table<Row: IntoIterator<Item = String>>(
+    header: &[&str],
+    rows: impl IntoIterator<Item = Row>,
+) -> String {
+    let line =
+        |row: Row| format!("| {} |\n", row.into_iter().map(|cell| markdown(&cell)).collect::<Vec<_>>().join(" | "));
+    format!(
+        "| {} |\n|{}\n{}",
+        header.join(" | "),
+        "---|".repeat(header.len()),
+        rows.into_iter().map(line).collect::<String>()
+    )
 }
 
 /// 1234567 as `1,234,567`.

@@ -52,6 +52,9 @@ impl Summary {
         self.tested.iter().map(|tested| tested.tally.cases).sum()
     }
 
+    /// Why a unit was not tested, when nothing stood in its way.
+    pub const NOT_REACHED: &str = "the run ended before its turn";
+
     /// Each signature or kernel that was not tested, with the reason.
     pub fn skipped(&self) -> Vec<(Signature, Option<&str>, &str)> {
         let broke_down = |tested: &Tested| {
@@ -59,11 +62,7 @@ impl Summary {
         };
         let untested = self.tested.iter().filter(|tested| tested.tally.cases == 0 && !broke_down(tested));
         let units = untested.map(|tested| {
-            (
-                tested.signature,
-                Some(tested.kernel.as_str()),
-                tested.unsupported.as_deref().unwrap_or("the run ended before its turn"),
-            )
+            (tested.signature, Some(tested.kernel.as_str()), tested.unsupported.as_deref().unwrap_or(Self::NOT_REACHED))
         });
         units.chain(self.left_out.iter().map(|(signature, reason)| (*signature, None, reason.as_str()))).collect()
     }

@@ -3,15 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use serde::Deserialize;
 
 use super::Unit;
 use crate::kernel::{self, Kernel, Origin};
 use crate::number::Dtype;
 use crate::op::{Contract, Limits, Op, Signature};
 
-#[derive(Clone, Debug, Default, Deserialize, clap::Args)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Choosing work")]
 pub struct Selection {
     /// Ops, or the families division, rounding, arithmetic, elementary and cast [default: all]
@@ -21,15 +19,12 @@ pub struct Selection {
     #[arg(long, env = "ULPFUZZ_DTYPE", value_delimiter = ',', value_name = "DTYPES")]
     pub dtype: Vec<String>,
     #[command(flatten)]
-    #[serde(flatten)]
     pub kernels: KernelChoice,
     #[command(flatten)]
-    #[serde(flatten)]
     pub limits: Limits,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, clap::Args)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, clap::Args)]
 pub struct KernelChoice {
     /// A built-in kernel's name, or a GLSL file that defines the function `kernel` [default: all built-in ones]
     #[arg(long, env = "ULPFUZZ_KERNEL", value_name = "NAME|FILE")]
@@ -106,10 +101,18 @@ impl KernelChoice {
 }
 
 /// The chosen work, and what had to be left out.
+#[derive(Default)]
 pub struct Work {
     pub units: Vec<Unit>,
     /// Each signature that has no kernel, or that the limits do not fit, with the reason.
     pub left_out: Vec<(Signature, String)>,
+}
+
+impl Work {
+    pub fn extend(&mut self, other: Work) {
+        self.units.extend(other.units);
+        self.left_out.extend(other.left_out);
+    }
 }
 
 impl Selection {

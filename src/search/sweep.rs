@@ -37,6 +37,9 @@ pub struct SweepRecord {
 }
 
 impl SweepRecord {
+    /// Where they lie, under the corpus's local folder.
+    pub const FOLDER: &str = "sweeps";
+
     pub fn is_complete(&self) -> bool {
         self.chunks.len() as u64 == self.total_chunks
     }
@@ -47,11 +50,16 @@ impl SweepRecord {
 
     /// Adds the chunks to those at `path`, which another shard may be writing too.
     pub fn save(&self, path: &Path) -> Result<()> {
+        self.update(path, |stored| stored.chunks.extend(self.chunks.clone())).map(drop)
+    }
+
+    /// Changes the record at `path`, or this one if there is none, as one step.
+    fn update(&self, path: &Path, change: impl FnOnce(&mut Self)) -> Result<Self> {
         let lock = fs::File::open(path.parent().unwrap_or(path))?;
         lock.lock()?;
-        let mut merged = self.clone();
-        merged.chunks.extend(Self::load(path).into_iter().flat_map(|stored| stored.chunks));
-        corpus::replace(path, &serde_json::to_vec(&merged)?)
+        let mut record = Self::load(path).unwrap_or_else(|_| self.clone());
+        change(&mut record);
+        corpus::replace(path, &serde_json::to_vec(&record)?).map(|()| record)
     }
 }
 
@@ -75,9 +83,12 @@ pub fn sweep(
         unit.contract.signature, unit.kernel.name, unit.contract.limits, ledger.summary.device
     );
     let identity = format!("{title}\n{}\n{}", unit.kernel.standalone()?, env!("CARGO_PKG_VERSION"));
-    let path = ledger.corpus.local("sweeps")?.join(format!("{}.json", sha1_smol::Sha1::from(identity).digest()));
+    let path =
+        ledger.corpus.local(SweepRecord::FOLDER)?.join(format!("{}.json", sha1_smol::Sha1::from(identity).digest()));
     let fresh = SweepRecord { title, total_chunks: space.size.div_ceil(CHUNK), chunks: BTreeMap::new() };
-    let mine: Vec<_> = (0..fresh.total_chunks).filter(|&chunk| crew.shard.owns(chunk)).collect();
+    // The offset keeps the first shard from getting every small unit.
+    let owns = |chunk: u64| crew.shard.owns(chunk + index as u64);
+    let mine: Vec<_> = (0..fresh.total_chunks).filter(|&chunk| owns(chunk)).collect();
     let len = |chunk: u64| CHUNK.min(space.size - chunk * CHUNK);
 
     // A finished sweep is done anew, and so is a chunk whose findings the corpus has lost.
@@ -85,18 +96,18 @@ pub fn sweep(
     let stored = |id: &String| {
         stored.iter().find(|finding| finding.id == *id && finding.applies_to(&ledger.summary.device)).cloned()
     };
-    let mut record = SweepRecord::load(&path).unwrap_or(fresh);
-    let finished = mine.iter().all(|chunk| record.chunks.contains_key(chunk));
-    record.chunks.retain(|&chunk, done| {
-        !crew.shard.owns(chunk) || (!finished && done.findings.iter().all(|id| stored(id).is_some()))
-    });
-    corpus::replace(&path, &serde_json::to_vec(&record)?)?;
+    let mut record = fresh.update(&path, |record| {
+        let finished = mine.iter().all(|chunk| record.chunks.contains_key(chunk));
+        record
+            .chunks
+            .retain(|&chunk, done| !owns(chunk) || (!finished && done.findings.iter().all(|id| stored(id).is_some())));
+    })?;
     let resumed = |(&chunk, done): (&u64, &Chunk)| {
         progress(len(chunk), false);
         let findings = done.findings.iter().filter_map(stored).collect();
         Entry { unit: index, tally: done.tally, findings, warning: None, unsupported: None }
     };
-    let resumed: Vec<_> = record.chunks.iter().filter(|(chunk, _)| crew.shard.owns(**chunk)).map(resumed).collect();
+    let resumed: Vec<_> = record.chunks.iter().filter(|(chunk, _)| owns(**chunk)).map(resumed).collect();
     resumed.into_iter().try_for_each(|entry| ledger.enter(entry))?;
 
     let pending: Vec<_> = mine.into_iter().filter(|chunk| !record.chunks.contains_key(chunk)).collect();
@@ -119,7 +130,12 @@ pub fn sweep(
         }
         Ok(())
     });
-    record.save(&path).and(outcome).map(|()| record)
+    // What the device cannot run is no unfinished sweep.
+    let kept = match ledger.summary.tested[index].unsupported {
+        Some(_) => Ok(fs::remove_file(&path).unwrap_or_default()),
+        None => record.save(&path),
+    };
+    kept.and(outcome).map(|()| record)
 }
 
 fn sweep_chunk(

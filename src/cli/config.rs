@@ -1,0 +1,200 @@
+//! ulpfuzz.toml: a team's devices and kernels. Its keys are the options of `run`.
+
+use std::io::ErrorKind;
+
+use anyhow::{Context, Result, bail, ensure};
+use toml::{Table, Value};
+use ulpfuzz::backend::Target;
+use ulpfuzz::corpus::Corpus;
+use ulpfuzz::number::Dtype;
+use ulpfuzz::op::Signature;
+use ulpfuzz::search::{Selection, Work};
+
+use super::options::{Options, names, parse, show};
+use super::shared::{Effort, Gate};
+
+const FILE: &str = "ulpfuzz.toml";
+
+// The options of `run` that do not choose kernels.
+#[derive(clap::Args)]
+pub struct Settings {
+    /// Stop after this many cases, as in 1000000 or 4e9
+    #[arg(long, value_name = "N", value_parser = parse_cases, help_heading = "Effort")]
+    pub cases: Option<u64>,
+    /// With --cases, the same seed repeats a run exactly [default: a random one]
+    #[arg(long, value_name = "N", help_heading = "Effort")]
+    pub seed: Option<u64>,
+    #[command(flatten)]
+    pub effort: Effort,
+    #[command(flatten)]
+    pub gate: Gate,
+}
+
+fn parse_cases(text: &str) -> Result<u64> {
+    Dtype::U64.parse(text).ok().filter(|&cases| cases > 0).context("write a whole number above zero")
+}
+
+/// One kernel table, or what the command line chooses.
+#[derive(Clone)]
+pub struct Choice {
+    pub options: Options,
+    pub selection: Selection,
+    pub signatures: Vec<Signature>,
+}
+
+impl Choice {
+    fn new(options: Options) -> Result<Self> {
+        let selection: Selection = parse(&options)?;
+        Ok(Self { signatures: selection.signatures()?, selection, options })
+    }
+
+    pub fn work(&self, corpus: &Corpus) -> Result<Work> {
+        self.selection.work(&corpus.root()?, &self.signatures)
+    }
+}
+
+/// The kernels that run on one device with the same settings.
+pub struct Job {
+    pub options: Options,
+    pub settings: Settings,
+    pub choices: Vec<Choice>,
+}
+
+impl Job {
+    /// The options that every shard of it has in common.
+    pub fn title(&self) -> String {
+        let mut shared = self.options.clone();
+        shared.retain(|name, _| name != "shard" && name != "jobs");
+        self.choices.iter().map(|choice| &choice.options).chain([&shared]).map(show).collect()
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Choosing work")]
+pub struct Config {
+    /// Ignore ./ulpfuzz.toml, whose devices and kernels otherwise replace the default ones
+    #[arg(long)]
+    no_config: bool,
+}
+
+impl Config {
+    /// Every kernel on every device. The command line's `--op` and `--dtype` narrow the file's kernels, its kernels and
+    /// device replace the file's, and its other options win.
+    pub fn jobs(&self, selection: &Options, settings: &Options) -> Result<Vec<Job>> {
+        let (mut devices, mut kernels) =
+            if self.no_config { Default::default() } else { read().with_context(|| format!("in {FILE}"))? };
+        for name in ["device", "backend"].into_iter().filter(|&name| settings.contains_key(name)) {
+            devices.retain(|device| device.get(name) == settings.get(name));
+        }
+        if names_kernels(selection) {
+            kernels.clear();
+        }
+        let (asked, choosing) = (Choice::new(selection.clone())?, names::<Selection>());
+        let mut entries = Vec::new();
+        for kernel in &kernels {
+            let (mut own, rest): (Options, Options) =
+                kernel.clone().into_iter().partition(|(name, _)| choosing.contains(name));
+            own.extend(selection.clone().into_iter().filter(|(name, _)| name != "op" && name != "dtype"));
+            let mut choice = Choice::new(own)?;
+            choice.signatures.retain(|signature| asked.signatures.contains(signature));
+            entries.extend((!choice.signatures.is_empty()).then_some((choice, rest)));
+        }
+        if kernels.is_empty() {
+            entries.push((asked, Options::new()));
+        }
+        ensure!(
+            !entries.is_empty(),
+            "{FILE} has no kernel for{}; add --no-config to test the built-in ones",
+            show(selection)
+        );
+        if devices.is_empty() {
+            devices.push(Options::new());
+        }
+        let mut jobs = Vec::<Job>::new();
+        for (device, (choice, own)) in
+            devices.iter().flat_map(|device| entries.iter().map(move |entry| (device, entry)))
+        {
+            let options: Options = [device, own, settings].into_iter().flat_map(Options::clone).collect();
+            let same = |job: &Job| job.options == options;
+            if jobs.iter().any(|job| same(job) && job.choices.iter().any(|other| other.options == choice.options)) {
+                continue;
+            }
+            let own_budget = own.contains_key("time") || own.contains_key("cases");
+            match jobs.iter_mut().find(|job| same(job) && !own_budget) {
+                Some(job) => job.choices.push(choice.clone()),
+                None => jobs.push(Job { settings: parse(&options)?, options, choices: vec![choice.clone()] }),
+            }
+        }
+        Ok(jobs)
+    }
+}
+
+pub fn names_kernels(selection: &Options) -> bool {
+    selection.contains_key("kernel") || selection.contains_key("expr")
+}
+
+/// The file's devices and kernels, checked.
+fn read() -> Result<(Vec<Options>, Vec<Options>)> {
+    let file: Table = match std::fs::read_to_string(FILE) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Table::new(),
+        Err(error) if error.kind() == ErrorKind::InvalidData => bail!("it is not UTF-8 text; save it as UTF-8"),
+        text => text?.parse()?,
+    };
+    let (mut devices, mut kernels) = (Vec::new(), Vec::new());
+    for (key, value) in &file {
+        let (noun, list, known) = match resolve(key, &["device".into(), "kernel".into()])?.as_str() {
+            "device" => ("device", &mut devices, names::<Target>()),
+            _ => ("kernel", &mut kernels, [names::<Selection>(), names::<Settings>()].concat()),
+        };
+        ensure!(!items(value).is_empty(), "`{key}` is empty; leave it out to get the default");
+        for item in items(value) {
+            let checked = entry(item, noun, &known).and_then(|options| {
+                parse::<Settings>(&options)?;
+                Choice::new(options).map(|choice| choice.options)
+            });
+            list.push(checked.with_context(|| format!("{noun} {}", list.len() + 1))?);
+        }
+    }
+    Ok((devices, kernels))
+}
+
+/// A list's items; anything else is a list of one.
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+/// The known name that a key stands for: `_` may replace `-`, and a plural the singular.
+fn resolve(key: &str, known: &[String]) -> Result<String> {
+    let name = if key == "file" { "kernel".into() } else { key.replace('_', "-") };
+    let found = known.iter().find(|known| **known == name || name.strip_suffix('s') == Some(known));
+    found.cloned().with_context(|| format!("unknown key `{key}`; the keys here are {}", known.join(", ")))
+}
+
+/// A table of options, or only the value of the one that is called `noun`.
+fn entry(item: &Value, noun: &str, known: &[String]) -> Result<Options> {
+    let Value::Table(table) = item else { return Ok([(noun.into(), vec![word(item)?])].into()) };
+    let mut options = Options::new();
+    for (key, value) in table {
+        let values: Result<Vec<_>> = match value {
+            Value::Table(pairs) => pairs.iter().map(|(name, value)| Ok(format!("{name}={}", word(value)?))).collect(),
+            value => items(value).iter().map(word).collect(),
+        };
+        let (name, values) = (resolve(key, known)?, values.with_context(|| format!("`{key}`"))?);
+        ensure!(
+            values.iter().any(|value| !value.trim().is_empty()),
+            "`{key}` is empty; leave it out to get the default"
+        );
+        ensure!(options.insert(name.clone(), values).is_none(), "`{name}` is given twice");
+    }
+    Ok(options)
+}
+
+fn word(value: &Value) -> Result<String> {
+    match value {
+        Value::String(text) => Ok(text.clone()),
+        Value::Integer(number) => Ok(number.to_string()),
+        Value::Float(number) => Ok(format!("{number:?}")),
+        Value::Boolean(flag) => Ok(flag.to_string()),
+        other => bail!("expected a string, a number, true or false, and found: {}", other.type_str()),
+    }
+}

@@ -1,0 +1,130 @@
+//! `ulpfuzz nightly`
+
+mod libfuzzer;
+mod shift;
+
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use ulpfuzz::corpus::Status;
+use ulpfuzz::history::{self, RunRecord};
+use ulpfuzz::report::digest::Digest;
+use ulpfuzz::report::json;
+use ulpfuzz::report::text::{command, plain};
+use ulpfuzz::search::Selection;
+
+use super::config::Config;
+use super::options::Given;
+use super::report::Destination;
+use super::shared::{Effort, Exit, Gate, Output, Store, remember};
+use libfuzzer::Binaries;
+use shift::Shift;
+
+const DEFAULT_TIME: Duration = Duration::from_secs(20 * 60);
+/// Of the night, for the work in hand to end and the reports to be written; but no more than this long.
+const RESERVE: (f64, Duration) = (0.05, Duration::from_secs(10));
+
+/// On each device: replay the corpus, fuzz for --time (20m unless given) in all, write the reports, and exit by what is new
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  ulpfuzz nightly --time 2h\n  ulpfuzz nightly --device nvidia --fail-on driver,kernel --out report"
+)]
+pub struct Nightly {
+    #[command(flatten)]
+    selection: Given<Selection>,
+    #[command(flatten)]
+    config: Config,
+    #[command(flatten)]
+    effort: Given<Effort>,
+    /// The folder of built libFuzzer targets [default: in a checkout of ulpfuzz, where `cargo fuzz build` puts them]
+    #[arg(long, value_name = "DIR", help_heading = "Effort")]
+    fuzz_targets: Option<PathBuf>,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    store: Store,
+    #[command(flatten)]
+    gate: Given<Gate>,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// The moment by which this share of the time to `end` has passed.
+fn share(end: Instant, share: f64) -> Instant {
+    let now = Instant::now();
+    now + end.saturating_duration_since(now).mul_f64(share)
+}
+
+impl Nightly {
+    pub fn execute(self) -> Result<Exit> {
+        let (start, time) = (Instant::now(), self.effort.value.time.unwrap_or(DEFAULT_TIME));
+        let end = start + time - time.mul_f64(RESERVE.0).min(RESERVE.1);
+        let settings = self.effort.options.clone().into_iter().chain(self.gate.options.clone()).collect();
+        let (corpus, jobs) = (self.store.open(), self.config.jobs(&self.selection.options, &settings)?);
+        let (binaries, signatures) =
+            (Binaries::find(self.fuzz_targets.as_deref())?, self.selection.value.signatures()?);
+        let (past, root) = (history::load(&corpus), corpus.root()?);
+        // A damaged file is reported now, and not after the night.
+        corpus.load_all()?;
+
+        let (mut records, mut findings, mut exit) = (Vec::new(), Vec::new(), Exit::Clean);
+        for (index, job) in jobs.iter().enumerate() {
+            let connect = || job.settings.effort.target.connect();
+            let crew = job.settings.effort.crew(&connect);
+            let mut record = RunRecord::new(RunRecord::NIGHTLY.into());
+            if crew.interrupted.load(Ordering::Relaxed) {
+                record.errors.push(format!("interrupted before{}", job.title()));
+            } else {
+                let end = share(end, 1.0 / (jobs.len() - index) as f64);
+                let shift = Shift {
+                    job,
+                    jobs: &jobs,
+                    signatures: &signatures,
+                    corpus: &corpus,
+                    root: &root,
+                    binaries: &binaries,
+                    past: &past,
+                    crew,
+                    end,
+                };
+                match shift.work(&mut record) {
+                    Ok(open) => {
+                        exit = exit.max(job.settings.gate.exit(&open));
+                        findings.extend(open);
+                    }
+                    Err(error) => record.errors.push(format!("{error:#}")),
+                }
+            }
+            record.notes.extend(binaries.absence());
+            remember(&record, &corpus);
+            records.push(record);
+        }
+
+        let cases: u64 = records.iter().flat_map(|record| &record.units).map(|unit| unit.tally.cases).sum();
+        let digest = Digest::new(corpus.load_all()?, &[past, records].concat());
+        let [html, ..] = self.destination.write(&corpus, &digest)?;
+        findings.sort_by(|left, right| left.order().cmp(&right.order()));
+        findings.dedup_by(|left, right| left.is(right));
+        let object = || {
+            let changes: Vec<_> = digest.news.iter().map(|news| json!({"id": digest.findings[news.finding].id, "change": news.label(), "detail": news.detail})).collect();
+            let findings: Vec<_> = findings.iter().map(json::finding).collect();
+            json!({"cases": cases, "seconds": start.elapsed().as_secs_f64(), "findings": findings, "changes": changes, "notes": digest.notes, "errors": digest.errors, "html": html.to_string_lossy()})
+        };
+        let text = || {
+            let notes: String = digest.notes.iter().map(|note| format!("note: {}\n", plain(note))).collect();
+            let new = findings.iter().any(|finding| finding.status == Status::New);
+            let next = if new {
+                format!("Triage with: {}\n", command(&["triage", "--status", "new"], &corpus.folder))
+            } else {
+                String::new()
+            };
+            format!("{notes}Tonight: {}. The report is {}\n{next}", digest.headline(), html.display())
+        };
+        self.output.print(object, text)?;
+        ensure!(digest.errors.is_empty(), "part of the night's work was not done: {}", digest.errors.join("\n"));
+        Ok(exit)
+    }
+}

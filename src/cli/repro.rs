@@ -1,0 +1,79 @@
+//! `ulpfuzz repro`
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+use ulpfuzz::backend::Target;
+use ulpfuzz::corpus::entries;
+use ulpfuzz::report::repro::Reproducer;
+use ulpfuzz::report::text::plain;
+
+use super::config::Config;
+use super::options::{Given, Options};
+use super::shared::{Exit, Output, Store};
+use super::triage::named;
+
+/// Write a folder that shows one finding without ulpfuzz: GLSL, SPIR-V, a C runner and a bug report
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  ulpfuzz repro 3fa --out bug && make -C bug")]
+pub struct Repro {
+    /// Any unique start of a finding's id
+    id: String,
+    /// A new or empty folder [default: repro-ID]
+    #[arg(long, short, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    config: Config,
+    #[command(flatten)]
+    target: Given<Target>,
+    #[command(flatten)]
+    store: Store,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Repro {
+    pub fn execute(self) -> Result<Exit> {
+        let corpus = self.store.open();
+        let (findings, root) = (named(&corpus, std::slice::from_ref(&self.id))?, corpus.root()?);
+        let folder = self.out.unwrap_or_else(|| format!("repro-{}", findings[0].id).into());
+        ensure!(
+            entries(&folder).is_empty(),
+            "{} is not empty; remove it, or choose another with --out",
+            folder.display()
+        );
+        let mut confirmed = None;
+        for job in self.config.jobs(&Options::new(), &self.target.options)? {
+            // The morning's laptop need not have the night's GPU, unless it is named.
+            let backend = match job.settings.effort.target.connect() {
+                Err(_) if self.target.options.is_empty() => continue,
+                backend => backend?,
+            };
+            if let (None, Some(finding)) =
+                (&confirmed, findings.iter().find(|finding| finding.applies_to(backend.device())))
+            {
+                confirmed = Reproducer::confirmed(finding, &root, &*backend)?;
+            }
+        }
+        let reproducer = confirmed.map_or_else(|| Reproducer::as_stored(&findings[0], &root), Ok)?;
+        let files = reproducer.files()?;
+        fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        for (name, contents) in files {
+            fs::write(folder.join(name), contents)
+                .with_context(|| format!("cannot write {}", folder.join(name).display()))?;
+        }
+        let (folder, outcome) = (folder.to_string_lossy(), plain(&reproducer.provenance()));
+        self.output.print(
+            || json!({"id": findings[0].id, "folder": folder, "confirmed": reproducer.is_confirmed}),
+            || {
+                format!(
+                    "{outcome}\nThe bug report is {}/README.md. Run it with: {}\n",
+                    plain(&folder),
+                    shell_words::join(["make", "-C", &folder])
+                )
+            },
+        )
+    }
+}

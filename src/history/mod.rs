@@ -1,0 +1,189 @@
+//! What each run tested, for reports and for sharing out attention. No exit status depends on it being there.
+//!
+//! A run is one file that never changes, so histories are joined by copying.
+
+mod plot;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::sync::LazyLock;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+pub use plot::Point;
+
+use crate::backend::Device;
+use crate::corpus::{self, Corpus};
+use crate::number::Dtype;
+use crate::op::{Op, Signature};
+use crate::replay::{Fate, Replay};
+use crate::screen::Tally;
+use crate::search::{Crew, Shard, Summary, Work};
+
+const FOLDER: &str = "runs";
+/// The oldest runs are dropped past this size.
+const KEPT_BYTES: u64 = 16 << 20;
+
+static STARTED: LazyLock<SystemTime> = LazyLock::new(SystemTime::now);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UnitRecord {
+    pub op: Op,
+    pub dtype: Dtype,
+    pub kernel: String,
+    pub tally: Tally,
+    pub plot: Vec<Point>,
+}
+
+impl UnitRecord {
+    pub fn signature(&self) -> Signature {
+        Signature { op: self.op, dtype: self.dtype }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Skip {
+    pub op: Op,
+    pub dtype: Dtype,
+    pub kernel: Option<String>,
+    pub reason: String,
+}
+
+/// What a replay found to be different, or could not run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub id: String,
+    pub fate: Fate,
+    pub detail: String,
+}
+
+/// One command's work on one device.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunRecord {
+    /// The same in all records of one command.
+    pub started: SystemTime,
+    /// The command and the options that chose its work; the same in all its shards.
+    pub title: String,
+    /// `None` if it could not be opened.
+    pub device: Option<Device>,
+    /// I and N, and whether the shard did all its share.
+    pub shard: Option<(u64, u64, bool)>,
+    pub units: Vec<UnitRecord>,
+    pub skipped: Vec<Skip>,
+    /// `None` if there was no replay.
+    pub changes: Option<Vec<Change>>,
+    /// Seconds under libFuzzer, by target.
+    pub fuzzed: BTreeMap<String, f64>,
+    pub notes: Vec<String>,
+    pub errors: Vec<String>,
+}
+
+impl RunRecord {
+    /// The title of a night's records.
+    pub const NIGHTLY: &str = "nightly";
+
+    pub fn new(title: String) -> Self {
+        Self {
+            started: *STARTED,
+            title,
+            device: None,
+            shard: None,
+            units: Vec::new(),
+            skipped: Vec::new(),
+            changes: None,
+            fuzzed: BTreeMap::new(),
+            notes: Vec::new(),
+            errors: Vec::new(),
+        }
+    }
+
+    pub fn add_summary(&mut self, summary: &Summary) {
+        self.device = Some(summary.device.clone());
+        for tested in summary.tested.iter().filter(|tested| tested.tally.cases > 0) {
+            let Signature { op, dtype } = tested.signature;
+            self.units.push(UnitRecord {
+                op,
+                dtype,
+                kernel: tested.kernel.clone(),
+                tally: tested.tally,
+                plot: Vec::new(),
+            });
+        }
+        for (Signature { op, dtype }, kernel, reason) in summary.skipped() {
+            self.skipped.push(Skip { op, dtype, kernel: kernel.map(String::from), reason: reason.into() });
+        }
+    }
+
+    pub fn add_replay(&mut self, replay: &Replay) {
+        let news = replay.replayed.iter().filter(|each| each.changed || each.fate == Fate::NotRun);
+        self.device = Some(replay.device.clone());
+        self.changes = Some(
+            news.map(|each| Change { id: each.finding.id.clone(), fate: each.fate, detail: each.detail.clone() })
+                .collect(),
+        );
+    }
+
+    pub fn add_shard(&mut self, shard: Shard, finished: bool) {
+        self.shard = (shard != Shard::WHOLE).then_some((shard.index, shard.count, finished));
+    }
+
+    /// Measures error against input for up to `most` of the tested units that have any error.
+    pub fn add_plots(&mut self, work: &Work, crew: Crew, most: usize) {
+        let inexact =
+            self.units.iter().enumerate().filter(|(_, record)| record.tally.wrong > 0 || record.tally.worst.is_some());
+        let chosen = inexact.filter_map(|(index, record)| {
+            let mut units = work.units.iter().filter(|unit| plot::suits(unit));
+            Some((
+                index,
+                units
+                    .find(|unit| unit.contract.signature == record.signature() && unit.kernel.name == record.kernel)?,
+            ))
+        });
+        let chosen: Vec<_> = chosen.take(most).collect();
+        if chosen.is_empty() || crew.should_stop() {
+            return;
+        }
+        let outcome = crew.run(
+            chosen.into_iter(),
+            |backend, (index, unit)| Ok((index, plot::measure(backend, unit)?)),
+            |(index, points)| {
+                self.units[index].plot = points;
+                Ok(())
+            },
+        );
+        self.notes.extend(outcome.err().map(|error| format!("some plots are missing: {error:#}")));
+    }
+
+    /// Adds it to the history, unless it is there already.
+    pub fn store(&self, corpus: &Corpus) -> Result<()> {
+        let (text, seconds) =
+            (serde_json::to_vec(self)?, self.started.duration_since(SystemTime::UNIX_EPOCH)?.as_secs());
+        let path = corpus.local(FOLDER)?.join(format!("{seconds:012}-{}.json", sha1_smol::Sha1::from(&text).digest()));
+        if path.exists() { Ok(()) } else { corpus::replace(&path, &text) }
+    }
+
+    /// Stores it, and makes room.
+    pub fn save(&self, corpus: &Corpus) -> Result<()> {
+        self.store(corpus)?;
+        let mut bytes = 0;
+        for path in corpus.local_records(FOLDER).iter().rev() {
+            bytes += fs::metadata(path).map_or(0, |file| file.blocks() * 512);
+            if bytes > KEPT_BYTES {
+                // Another run may have been first.
+                let _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Oldest first. A file that cannot be read is as good as lost.
+pub fn load(corpus: &Corpus) -> Vec<RunRecord> {
+    let read = |path| serde_json::from_slice(&fs::read(path).ok()?).ok();
+    let mut records: Vec<RunRecord> = corpus.local_records(FOLDER).into_iter().filter_map(read).collect();
+    records.sort_by_key(|record| record.started);
+    records
+}

@@ -1,0 +1,190 @@
+//! What a device says of stored findings today. Nothing here writes.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+
+use super::{Suspect, runs_spirv};
+use crate::backend::Backend;
+use crate::corpus::{Example, Finding, Outcome, Status};
+use crate::explain::{Explainer, Verdict, judge_breakdown};
+use crate::kernel::{Form, Mode, Plan};
+use crate::screen::Mismatch;
+use crate::search::{Inquiry, Step, Unit, Visit};
+use crate::spirv::Stop;
+use crate::subject::{Breakdown, Subject};
+
+/// How often an example is run, to see whether it is flaky.
+const TRIALS: usize = 3;
+/// For each form, in the search that comes before a finding is called fixed.
+const SEARCH_CASES: u64 = 1 << 18;
+
+pub enum Trial {
+    Right,
+    /// With the program that gave it.
+    Wrong(Mismatch, Plan),
+    Broke(Breakdown),
+}
+
+/// Runs an example alone and then in the program that a search uses, since a driver may compile the two differently.
+pub fn try_example(subject: &Subject, &Example { form, operands, .. }: &Example) -> Result<Trial> {
+    let wrong = |plan: Plan| {
+        let got = subject.repeated(&plan, operands)?;
+        anyhow::Ok(Mismatch::confirm(subject.contract, operands, got).map(|mismatch| Trial::Wrong(mismatch, plan)))
+    };
+    let together = Plan { mode: form.mode, slots: vec![form.slot(operands); 4] };
+    let trial = [Plan::alone(form, operands), together].into_iter().find_map(|plan| wrong(plan).transpose());
+    trial.unwrap_or(Ok(Trial::Right)).or_else(|error| error.downcast().map(Trial::Broke))
+}
+
+pub enum Evidence {
+    /// The finding as it is seen now, and whether that took other examples than the stored ones.
+    Fails {
+        seen: Box<Finding>,
+        moved: bool,
+        from_copy: bool,
+    },
+    Flaky,
+    /// The device is right, though the kernel gives it no reason to be.
+    Dormant,
+    Passes,
+    NotRun(String),
+}
+
+/// The evidence on each of the suspect's findings, and the other faults that their examples show.
+pub fn gather(suspect: &Suspect, root: &Path, backend: &dyn Backend) -> (Vec<Evidence>, Vec<Finding>) {
+    let not_run = |error: &anyhow::Error| Evidence::NotRun(format!("{error:#}"));
+    let runs_spirv = runs_spirv(backend);
+    let unit = match suspect.unit(root, runs_spirv) {
+        Ok(unit) => unit,
+        Err(error) => return (suspect.findings.iter().map(|_| not_run(&error)).collect(), Vec::new()),
+    };
+    let explainer = unit.explainer(backend);
+    let mut hearing = Hearing {
+        unit: &unit,
+        explainer: &explainer,
+        others: Inquiry::new(&unit, &explainer),
+        from_copy: suspect.uses_copy(root),
+        searched: HashSet::new(),
+        found: Vec::new(),
+    };
+    let hear = |finding: &Finding| {
+        ensure!(runs_spirv || finding.scope().is_some(), "this back end runs no GLSL");
+        hearing.hear(finding)
+    };
+    let evidence =
+        suspect.findings.iter().map(hear).map(|heard| heard.unwrap_or_else(|error| not_run(&error))).collect();
+    (evidence, hearing.others.findings)
+}
+
+struct Hearing<'a> {
+    unit: &'a Unit,
+    explainer: &'a Explainer<'a>,
+    others: Inquiry<'a>,
+    from_copy: bool,
+    searched: HashSet<Step>,
+    /// What the searches have found.
+    found: Vec<Finding>,
+}
+
+impl Hearing<'_> {
+    fn hear(&mut self, finding: &Finding) -> Result<Evidence> {
+        let (unit, subject, from_copy) = (self.unit, &self.explainer.subject, self.from_copy);
+        let (device, edited) = (subject.backend.device(), finding.user_kernel != unit.user_kernel);
+        let (mut failing, mut right, mut trouble) = (Vec::new(), Vec::new(), None);
+        for example in finding.examples.iter().filter(|example| unit.contract.admits(example.operands)) {
+            let trial = match try_example(subject, example) {
+                Ok(trial) => trial,
+                Err(error) => {
+                    trouble = Some(error);
+                    continue;
+                }
+            };
+            // A breakdown has been seen twice already, and each more may cost a time limit.
+            for _ in 1..if matches!(trial, Trial::Broke(_)) { 1 } else { TRIALS } {
+                if matches!(try_example(subject, example)?, Trial::Right) != matches!(trial, Trial::Right) {
+                    return Ok(Evidence::Flaky);
+                }
+            }
+            match trial {
+                Trial::Right => right.push(example),
+                Trial::Wrong(mismatch, _) => {
+                    let as_before = !edited && example.got.is_some_and(|got| finding.signature.same(got, mismatch.got));
+                    if as_before || self.explainer.classify(example.form, &mismatch)? == finding.class {
+                        failing.push(Example { got: Some(mismatch.got), ..*example });
+                    } else {
+                        self.others.note(example.form, mismatch)?;
+                        self.others.conclude()?;
+                    }
+                }
+                Trial::Broke(breakdown) if judge_breakdown(subject, &breakdown)?.0 == finding.class.cause => {
+                    failing.push(*example)
+                }
+                Trial::Broke(breakdown) => {
+                    let reason = breakdown.to_string();
+                    self.others.settle(Err(breakdown.into()))?;
+                    bail!(reason);
+                }
+            }
+            if !failing.is_empty() && !edited && finding.status != Status::Fixed {
+                break;
+            }
+        }
+        if let Some(&first) = failing.first() {
+            let forms =
+                if first.region == finding.examples[0].region { finding.forms.clone() } else { Default::default() };
+            let seen = Finding {
+                examples: failing,
+                forms,
+                ..unit.finding(device, finding.class, finding.reason.clone(), first)
+            };
+            return Ok(Evidence::Fails { seen: seen.into(), moved: false, from_copy });
+        }
+        trouble.map_or(Ok(()), Err)?;
+        if finding.outcome_on(device) != Some(Outcome::Passes) || (edited && finding.status != Status::Fixed) {
+            self.search(finding)?;
+        }
+        if let Some(seen) = self.found.iter().find(|found| found.class == finding.class) {
+            return Ok(Evidence::Fails { seen: seen.clone().into(), moved: true, from_copy });
+        }
+        for example in right {
+            if blame_on_paper(subject, example)? == Some(finding.class.verdict) {
+                return Ok(Evidence::Dormant);
+            }
+        }
+        Ok(Evidence::Passes)
+    }
+
+    /// A fault that has only moved to other operands is not fixed.
+    fn search(&mut self, finding: &Finding) -> Result<()> {
+        let step =
+            |form: Form| if form.has_constants() { Step::Constants(form.mode) } else { Step::Buffers(form.mode) };
+        let steps = finding.examples.iter().map(|example| step(example.form));
+        for step in steps.chain([Step::Buffers(Mode::default())]).filter(|&step| self.searched.insert(step)) {
+            let mut visit = Visit::new(Inquiry::new(self.unit, self.explainer), 0, SEARCH_CASES);
+            let outcome = match step {
+                Step::Buffers(mode) => visit.search(mode, true, SEARCH_CASES, &|| false),
+                Step::Constants(_) => visit.take_step(step, &|| false),
+            };
+            let outcome = outcome.and_then(|()| visit.inquiry.conclude());
+            visit.inquiry.settle(outcome)?;
+            self.found.append(&mut visit.inquiry.findings);
+        }
+        Ok(())
+    }
+}
+
+/// The kernel's own fault in a case, whatever the device makes of it.
+fn blame_on_paper(subject: &Subject, &Example { form, operands, .. }: &Example) -> Result<Option<Verdict>> {
+    let program =
+        subject.program(&Plan::alone(Form::buffers(form.arity, Mode { vector: false, ..form.mode }), operands))?;
+    Ok(match program.model().map(|model| model.ideal(operands).results) {
+        Some(Err(Stop::Undefined(_))) => Some(Verdict::Undefined),
+        Some(Ok(results)) => {
+            let results = [0, 1].map(|index| results.get(index).copied().unwrap_or(0));
+            Mismatch::confirm(subject.contract, operands, results).map(|_| Verdict::Kernel)
+        }
+        _ => None,
+    })
+}

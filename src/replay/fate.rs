@@ -1,0 +1,127 @@
+//! What the evidence means for a stored finding.
+
+use serde::{Deserialize, Serialize};
+
+use super::evidence::Evidence;
+use crate::backend::Device;
+use crate::corpus::{Event, Finding, Outcome, Status};
+use crate::explain::Verdict;
+
+/// In the order that reports use: the worst news first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fate {
+    #[strum(to_string = "back again")]
+    BackAgain,
+    #[strum(to_string = "flaky")]
+    Flaky,
+    #[strum(to_string = "fixed")]
+    Fixed,
+    #[strum(to_string = "no longer reproducing though still undefined")]
+    StillUndefined,
+    #[strum(to_string = "no longer reproducing though the kernel is still wrong")]
+    StillWrong,
+    #[strum(to_string = "not in this older driver")]
+    NotYet,
+    #[strum(to_string = "could not be run")]
+    NotRun,
+    #[strum(to_string = "still failing")]
+    StillFailing,
+}
+
+impl Fate {
+    pub fn fails(self) -> bool {
+        matches!(self, Fate::BackAgain | Fate::Flaky | Fate::StillFailing)
+    }
+}
+
+pub struct Replayed {
+    /// With the status that it has on this version of the driver.
+    pub finding: Finding,
+    pub fate: Fate,
+    /// Whether the corpus said otherwise before.
+    pub changed: bool,
+    /// The versions between which it changed, or why it was not run.
+    pub detail: String,
+}
+
+impl Replayed {
+    pub fn not_run(finding: &Finding, reason: &str) -> Self {
+        Self { finding: finding.clone(), fate: Fate::NotRun, changed: false, detail: reason.into() }
+    }
+}
+
+pub fn decide(stored: &mut Finding, evidence: Evidence, device: &Device) -> Replayed {
+    let (before, mut details, mut status_here) = (stored.clone(), Vec::new(), None);
+    let fate = match evidence {
+        Evidence::NotRun(reason) => return Replayed::not_run(stored, &reason),
+        // What was fixed and fails at times is news, whatever was accepted before.
+        Evidence::Flaky if stored.status == Status::Fixed && stored.outcome_on(device) != Some(Outcome::Fails) => {
+            (stored.status, stored.note) = (Status::New, None);
+            Fate::Flaky
+        }
+        Evidence::Flaky => Fate::Flaky,
+        Evidence::Fails { mut seen, moved, from_copy } => {
+            stored.absorb(&mut seen);
+            status_here = Some(seen.status);
+            // A kernel's own finding keeps its examples, which may still be the best on another device.
+            if stored.user_kernel != seen.user_kernel || (moved && stored.scope().is_some()) {
+                refresh(stored, *seen);
+            }
+            details.extend(moved.then(|| "at other operands".into()));
+            details.extend(from_copy.then(|| "from the stored copy, since its file has gone".into()));
+            if before.status == Status::Fixed && stored.status == Status::New {
+                Fate::BackAgain
+            } else {
+                Fate::StillFailing
+            }
+        }
+        Evidence::Dormant if stored.class.verdict == Verdict::Undefined => Fate::StillUndefined,
+        Evidence::Dormant => Fate::StillWrong,
+        Evidence::Passes if stored.scope().is_some() && fails_only_later(stored, device) => Fate::NotYet,
+        Evidence::Passes => {
+            stored.status = Status::Fixed;
+            Fate::Fixed
+        }
+    };
+    let outcome = if fate.fails() { Outcome::Fails } else { Outcome::Passes };
+    if stored.outcome_on(device) != Some(outcome)
+        || (stored.status != before.status && stored.history == before.history)
+    {
+        stored.history.push(Event { device: device.clone(), outcome });
+    }
+    if let Some((from, to)) = stored.last_turn(&device.key).filter(|(_, to)| to.outcome == outcome) {
+        details.push(match (&from.device.version, &to.device.version) {
+            (earlier, later) if earlier == later => format!("changed on {later}"),
+            (earlier, later) => format!("{} on {earlier}, {} on {later}", from.outcome, to.outcome),
+        });
+    }
+    let turned = before.outcome_on(device).unwrap_or(Outcome::Fails) != outcome;
+    let changed = fate == Fate::Flaky || stored.status != before.status || (turned && before.status != Status::Fixed);
+    let finding = Finding { status: status_here.unwrap_or(stored.status), ..stored.clone() };
+    Replayed { finding, fate, changed, detail: details.join("; ") }
+}
+
+/// Takes the examples that fail now, and keeps the other regions, since they are part of what was accepted.
+fn refresh(stored: &mut Finding, seen: Finding) {
+    for example in &mut stored.examples {
+        if let Some(fresh) = seen.examples.iter().find(|fresh| fresh.region == example.region) {
+            (example.operands, example.form, example.expected, example.got) =
+                (fresh.operands, fresh.form, fresh.expected, fresh.got);
+        }
+    }
+    if stored.examples[0].region == seen.examples[0].region {
+        (stored.reason, stored.forms) = (seen.reason, seen.forms);
+    }
+    stored.user_kernel = seen.user_kernel;
+}
+
+/// Whether it fails on later versions of this driver, and has never failed on this one.
+fn fails_only_later(finding: &Finding, device: &Device) -> bool {
+    let numbers = |version: &str| -> Vec<u64> {
+        let release = version.split([' ', '-']).find(|word| word.contains('.')).unwrap_or_default();
+        release.split('.').map_while(|part| part.parse().ok()).collect()
+    };
+    let mut failures = finding.history.iter().filter(|event| event.outcome == Outcome::Fails);
+    finding.status != Status::Fixed && failures.all(|event| numbers(&event.device.version) > numbers(&device.version))
+}

@@ -1,0 +1,109 @@
+//! libFuzzer's artifacts as findings.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::{Fate, Replay, Suspect};
+use crate::backend::Backend;
+use crate::corpus::{self, Corpus, Finding};
+use crate::fuzz::{FuzzTarget, Fuzzer};
+use crate::search::Unit;
+
+const PREFIXES: [&str; 3] = ["crash-", "timeout-", "oom-"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "lowercase")]
+pub enum Conclusion {
+    Reproduced,
+    Fixed,
+    #[strum(to_string = "cannot tell")]
+    CannotTell,
+}
+
+pub struct Imported {
+    pub path: PathBuf,
+    pub conclusion: Conclusion,
+    /// The findings that it shows or, if it is fixed, showed.
+    pub findings: Vec<Finding>,
+    pub detail: String,
+}
+
+fn has_prefix(path: &Path, prefixes: &[&str]) -> bool {
+    path.file_name().is_some_and(|name| prefixes.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)))
+}
+
+/// The artifacts in a folder and, as cargo-fuzz keeps them, in a folder for each target inside it.
+pub fn artifacts(folder: &Path) -> Vec<PathBuf> {
+    let inner = corpus::entries(folder)
+        .into_iter()
+        .flat_map(|entry| if entry.is_dir() { corpus::entries(&entry) } else { vec![entry] });
+    inner.filter(|path| path.is_file() && has_prefix(path, &PREFIXES)).collect()
+}
+
+/// `units` must be those of the process that wrote the artifact, in its order. A stored hash is tried first, because
+/// the finding's operands still mean the same when the generator has changed and the bytes do not.
+pub fn import(
+    corpus: &Corpus,
+    backend: &dyn Backend,
+    path: &Path,
+    target: FuzzTarget,
+    units: &[Unit],
+) -> Result<Imported> {
+    let data = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let (sha1, device) = (sha1_smol::Sha1::from(&data).digest().to_string(), backend.device());
+    let imported = |conclusion, findings, detail: &str| Imported {
+        path: path.into(),
+        conclusion,
+        findings,
+        detail: detail.into(),
+    };
+    let mut matched = corpus.load_all()?;
+    matched.retain(|finding| {
+        finding.artifacts.iter().any(|artifact| artifact.sha1 == sha1 && artifact.target == target.to_string())
+    });
+    let mut replay = Replay::new(device);
+    for finding in matched.iter().filter(|finding| finding.applies_to(device)) {
+        replay.add(corpus, &Suspect::stored(finding), backend)?;
+    }
+    let failing: Vec<_> = replay.failing().cloned().collect();
+    if !failing.is_empty() {
+        return Ok(imported(Conclusion::Reproduced, failing, "matched by hash"));
+    }
+    if let Some(open) = replay.replayed.iter().find(|each| each.fate != Fate::Fixed) {
+        return Ok(imported(
+            Conclusion::CannotTell,
+            Vec::new(),
+            &format!("{}: {}; {}", open.finding.id, open.fate, open.detail),
+        ));
+    }
+    if !replay.replayed.is_empty() {
+        return Ok(imported(
+            Conclusion::Fixed,
+            replay.replayed.into_iter().map(|each| each.finding).collect(),
+            "matched by hash",
+        ));
+    }
+
+    let entry = Fuzzer::new(target, backend, units).run(&data)?;
+    let (mut findings, unsupported) = entry.map(|entry| (entry.findings, entry.unsupported)).unwrap_or_default();
+    if let Some(op) = findings.first().map(|finding| finding.signature.op) {
+        corpus.record(op, &mut findings)?;
+        corpus.update(op, |stored| {
+            for seen in &findings {
+                stored.iter_mut().filter(|stored| stored.is(seen)).for_each(|stored| stored.attach(&seen.artifacts));
+            }
+        })?;
+    }
+    // A wrong result does not account for running out of time or memory.
+    let explains = |finding: &Finding| has_prefix(path, &PREFIXES[..1]) || finding.examples[0].got.is_none();
+    if findings.iter().any(explains) {
+        return Ok(imported(Conclusion::Reproduced, findings, ""));
+    }
+    let elsewhere = matched.iter().find_map(Finding::scope).map(|key| format!("it comes from another device, {key}"));
+    let unknown = "it does not show here, and may come from another generator version, device or choice of kernels";
+    Ok(imported(Conclusion::CannotTell, findings, unsupported.or(elsewhere).as_deref().unwrap_or(unknown)))
+}

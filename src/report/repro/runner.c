@@ -1,0 +1,197 @@
+/* Runs shader.spv on the case in case.h, with the same operands in every lane.
+ * Usage: ./runner [part of a device's name]. Exit status: 0, right; 1, wrong; 125, could not be run. */
+#define _POSIX_C_SOURCE 200809L
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <vulkan/vulkan.h>
+
+/* An operand, or a result with its expected bits and the ranges of bits that pass. */
+struct buffer { uint32_t binding, width; uint64_t bits, mask; int ranges; uint64_t range[2][2]; };
+struct constant { uint32_t id, width; uint64_t bits; };
+#include "case.h"
+enum { BUFFERS = sizeof buffers / sizeof *buffers, HANG_SECONDS = 30 };
+
+/* The features of two extensions that are newer than many headers. */
+struct feature { VkStructureType type; void *next; VkBool32 enabled; };
+
+#define INFO(type, tag, ...) (&(type){.sType = VK_STRUCTURE_TYPE_##tag, __VA_ARGS__})
+#define CHECK(call) check(call, #call)
+
+static void check(VkResult result, const char *what) {
+    if (result >= 0) return;
+    fprintf(stderr, "%.*s failed: %d\n", (int)strcspn(what, "("), what, result);
+    exit(result == VK_ERROR_DEVICE_LOST ? 1 : 125);
+}
+
+static void broke(int number) {
+    const char *text = number == SIGALRM ? "WRONG: the driver hangs\n" : "WRONG: the driver crashed\n";
+    if (write(STDOUT_FILENO, text, strlen(text)) < 0) _exit(1);
+    _exit(1);
+}
+
+static VkPhysicalDevice choose(const char *name) {
+    VkInstance instance;
+    VkApplicationInfo *application = INFO(VkApplicationInfo, APPLICATION_INFO, .apiVersion = VK_API_VERSION_1_2);
+    CHECK(vkCreateInstance(INFO(VkInstanceCreateInfo, INSTANCE_CREATE_INFO, .pApplicationInfo = application), NULL, &instance));
+    VkPhysicalDevice devices[32];
+    uint32_t count = 32;
+    CHECK(vkEnumeratePhysicalDevices(instance, &count, devices));
+    for (uint32_t i = 0; i < count; i++) {
+        VkPhysicalDeviceProperties properties;
+        vkGetPhysicalDeviceProperties(devices[i], &properties);
+        if (properties.apiVersion < VK_API_VERSION_1_2 || !strstr(properties.deviceName, name)) continue;
+        printf("device: %s\n", properties.deviceName);
+        return devices[i];
+    }
+    fprintf(stderr, "no Vulkan 1.2 device has \"%s\" in its name\n", name);
+    exit(125);
+}
+
+static VkDevice open_device(VkPhysicalDevice physical, uint32_t *family) {
+    VkQueueFamilyProperties families[32];
+    uint32_t count = 32;
+    vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families);
+    for (*family = 0; *family + 1 < count && !(families[*family].queueFlags & VK_QUEUE_COMPUTE_BIT);) ++*family;
+
+    void *v12 = INFO(VkPhysicalDeviceVulkan12Features, PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, .pNext = NULL);
+    void *v11 = INFO(VkPhysicalDeviceVulkan11Features, PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, .pNext = v12);
+    VkPhysicalDeviceFeatures2 *features = INFO(VkPhysicalDeviceFeatures2, PHYSICAL_DEVICE_FEATURES_2, .pNext = v11);
+    vkGetPhysicalDeviceFeatures2(physical, features);
+    features->features.robustBufferAccess = VK_FALSE;
+    const char *extensions[2];
+    uint32_t used = 0;
+    struct feature maintenance8 = {1000574000, features->pNext, VK_TRUE};
+    if (MAINTENANCE8) features->pNext = &maintenance8, extensions[used++] = "VK_KHR_maintenance8";
+    struct feature controls2 = {1000528000, features->pNext, VK_TRUE};
+    if (FLOAT_CONTROLS2) features->pNext = &controls2, extensions[used++] = "VK_KHR_shader_float_controls2";
+
+    VkDevice device;
+    VkDeviceQueueCreateInfo *queue = INFO(VkDeviceQueueCreateInfo, DEVICE_QUEUE_CREATE_INFO,
+        .queueFamilyIndex = *family, .queueCount = 1, .pQueuePriorities = &(float){1});
+    CHECK(vkCreateDevice(physical, INFO(VkDeviceCreateInfo, DEVICE_CREATE_INFO, .pNext = features, .queueCreateInfoCount = 1,
+        .pQueueCreateInfos = queue, .enabledExtensionCount = used, .ppEnabledExtensionNames = extensions), NULL, &device));
+    return device;
+}
+
+/* Makes and binds one buffer. Results start as 0xdb bytes, so a lane that is never written cannot pass. */
+static char *bind_buffer(VkPhysicalDevice physical, VkDevice device, VkDescriptorSet set, const struct buffer *spec) {
+    VkBuffer buffer;
+    CHECK(vkCreateBuffer(device, INFO(VkBufferCreateInfo, BUFFER_CREATE_INFO, .size = LANES * spec->width,
+        .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT), NULL, &buffer));
+    VkMemoryRequirements needs;
+    VkPhysicalDeviceMemoryProperties kinds;
+    vkGetBufferMemoryRequirements(device, buffer, &needs);
+    vkGetPhysicalDeviceMemoryProperties(physical, &kinds);
+    uint32_t kind = 0, shared = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    while (!(needs.memoryTypeBits >> kind & 1) || (kinds.memoryTypes[kind].propertyFlags & shared) != shared) kind++;
+    VkDeviceMemory memory;
+    void *bytes;
+    CHECK(vkAllocateMemory(device, INFO(VkMemoryAllocateInfo, MEMORY_ALLOCATE_INFO, .allocationSize = needs.size,
+        .memoryTypeIndex = kind), NULL, &memory));
+    CHECK(vkBindBufferMemory(device, buffer, memory, 0));
+    CHECK(vkMapMemory(device, memory, 0, VK_WHOLE_SIZE, 0, &bytes));
+    uint64_t bits = spec->ranges ? 0xdbdbdbdbdbdbdbdbu : spec->bits;
+    for (int lane = 0; lane < LANES; lane++) memcpy((char *)bytes + lane * spec->width, &bits, spec->width);
+    vkUpdateDescriptorSets(device, 1, INFO(VkWriteDescriptorSet, WRITE_DESCRIPTOR_SET, .dstSet = set,
+        .dstBinding = spec->binding, .descriptorCount = 1, .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+        .pBufferInfo = &(VkDescriptorBufferInfo){buffer, 0, VK_WHOLE_SIZE}), 0, NULL);
+    return bytes;
+}
+
+static VkPipeline compile(VkDevice device, VkPipelineLayout layout) {
+    static uint32_t words[1 << 22];
+    FILE *file = fopen("shader.spv", "rb");
+    if (!file) perror("shader.spv"), exit(125);
+    size_t size = fread(words, 1, sizeof words, file);
+    fclose(file);
+    VkSpecializationMapEntry entries[CONSTANTS + 1];
+    uint64_t values[CONSTANTS + 1];
+    for (int i = 0; i <= CONSTANTS; i++) {
+        entries[i] = (VkSpecializationMapEntry){constants[i].id, i * sizeof *values, constants[i].width};
+        values[i] = constants[i].bits;
+    }
+    VkShaderModule module;
+    VkPipeline pipeline;
+    CHECK(vkCreateShaderModule(device, INFO(VkShaderModuleCreateInfo, SHADER_MODULE_CREATE_INFO, .codeSize = size,
+        .pCode = words), NULL, &module));
+    VkPipelineShaderStageCreateInfo *stage = INFO(VkPipelineShaderStageCreateInfo, PIPELINE_SHADER_STAGE_CREATE_INFO,
+        .stage = VK_SHADER_STAGE_COMPUTE_BIT, .module = module, .pName = "main",
+        .pSpecializationInfo = &(VkSpecializationInfo){CONSTANTS, entries, sizeof values, values});
+    CHECK(vkCreateComputePipelines(device, VK_NULL_HANDLE, 1, INFO(VkComputePipelineCreateInfo, COMPUTE_PIPELINE_CREATE_INFO,
+        .stage = *stage, .layout = layout), NULL, &pipeline));
+    return pipeline;
+}
+
+static void dispatch(VkDevice device, uint32_t family, VkPipeline pipeline, VkPipelineLayout layout, VkDescriptorSet set) {
+    VkCommandPool pool;
+    VkCommandBuffer commands;
+    VkQueue queue;
+    CHECK(vkCreateCommandPool(device, INFO(VkCommandPoolCreateInfo, COMMAND_POOL_CREATE_INFO, .queueFamilyIndex = family), NULL, &pool));
+    CHECK(vkAllocateCommandBuffers(device, INFO(VkCommandBufferAllocateInfo, COMMAND_BUFFER_ALLOCATE_INFO,
+        .commandPool = pool, .commandBufferCount = 1), &commands));
+    CHECK(vkBeginCommandBuffer(commands, INFO(VkCommandBufferBeginInfo, COMMAND_BUFFER_BEGIN_INFO, .flags = 0)));
+    vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+    vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1, &set, 0, NULL);
+    vkCmdDispatch(commands, GROUPS, 1, 1);
+    VkMemoryBarrier *to_host = INFO(VkMemoryBarrier, MEMORY_BARRIER, .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
+        .dstAccessMask = VK_ACCESS_HOST_READ_BIT);
+    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, to_host, 0, NULL, 0, NULL);
+    CHECK(vkEndCommandBuffer(commands));
+    vkGetDeviceQueue(device, family, 0, &queue);
+    CHECK(vkQueueSubmit(queue, 1, INFO(VkSubmitInfo, SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands), VK_NULL_HANDLE));
+    CHECK(vkQueueWaitIdle(queue));
+}
+
+/* Prints the first wrong lane of a result, or the last lane if all are right. */
+static int is_right(const struct buffer *spec, const char *bytes) {
+    uint64_t got = 0;
+    int right = 1, digits = 2 * (int)spec->width;
+    for (int lane = 0; lane < LANES && right; lane++) {
+        memcpy(&got, bytes + lane * spec->width, spec->width);
+        got &= spec->mask;
+        right = 0;
+        for (int i = 0; i < spec->ranges; i++) right |= spec->range[i][0] <= got && got <= spec->range[i][1];
+    }
+    printf("%s: expected 0x%0*" PRIx64 ", got 0x%0*" PRIx64 "\n", right ? "right" : "WRONG", digits, spec->bits, digits, got);
+    return right;
+}
+
+int main(int argc, char **argv) {
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    uint32_t family;
+    VkPhysicalDevice physical = choose(argc > 1 ? argv[1] : "");
+    VkDevice device = open_device(physical, &family);
+
+    VkDescriptorSetLayoutBinding bindings[BUFFERS];
+    for (int i = 0; i < BUFFERS; i++)
+        bindings[i] = (VkDescriptorSetLayoutBinding){buffers[i].binding, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL};
+    VkDescriptorSetLayout set_layout;
+    VkPipelineLayout layout;
+    VkDescriptorPool pool;
+    VkDescriptorSet set;
+    CHECK(vkCreateDescriptorSetLayout(device, INFO(VkDescriptorSetLayoutCreateInfo, DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+        .bindingCount = BUFFERS, .pBindings = bindings), NULL, &set_layout));
+    CHECK(vkCreatePipelineLayout(device, INFO(VkPipelineLayoutCreateInfo, PIPELINE_LAYOUT_CREATE_INFO,
+        .setLayoutCount = 1, .pSetLayouts = &set_layout), NULL, &layout));
+    CHECK(vkCreateDescriptorPool(device, INFO(VkDescriptorPoolCreateInfo, DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1,
+        .poolSizeCount = 1, .pPoolSizes = &(VkDescriptorPoolSize){VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, BUFFERS}), NULL, &pool));
+    CHECK(vkAllocateDescriptorSets(device, INFO(VkDescriptorSetAllocateInfo, DESCRIPTOR_SET_ALLOCATE_INFO,
+        .descriptorPool = pool, .descriptorSetCount = 1, .pSetLayouts = &set_layout), &set));
+    char *bytes[BUFFERS];
+    for (int i = 0; i < BUFFERS; i++) bytes[i] = bind_buffer(physical, device, set, &buffers[i]);
+
+    const int signals[] = {SIGALRM, SIGSEGV, SIGABRT, SIGFPE, SIGILL, SIGBUS};
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) signal(signals[i], broke);
+    alarm(HANG_SECONDS);
+    dispatch(device, family, compile(device, layout), layout, set);
+
+    int right = 1;
+    for (int i = 0; i < BUFFERS; i++)
+        if (buffers[i].ranges) right &= is_right(&buffers[i], bytes[i]);
+    /* A driver need not survive being torn down while its device is still open. */
+    _exit(!right);
+}
