@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Splits one `run` or `sweep` over a Slurm job array, and merges the shards into ./corpus. Start it in the project's
+# folder, which every node must see. Options for sbatch go in its own SBATCH_* variables.
+#
+#   SBATCH_GRES=gpu:1 ulpfuzz-array.sh 16 sweep --op floor --dtype f32 --device nvidia
+set -euo pipefail
+
+readonly max_restarts=3
+ulpfuzz=${ULPFUZZ:-ulpfuzz}
+
+# Beside ./corpus, because a kernel's name is its path from the folder that holds the corpus.
+shard_folder() { printf 'corpus-shard-%s-%s' "$1" "$2"; }
+
+submit() {
+    local shards=$1 script array
+    script=$(realpath -- "$0")
+    mkdir -p corpus/.local/slurm
+    echo '*' >corpus/.local/.gitignore
+    array=$(sbatch --parsable --job-name=ulpfuzz --array="1-$shards" --requeue --signal=B:USR1@60 --open-mode=append \
+        --output=corpus/.local/slurm/%A-%a.log "$script" --task "$@")
+    array=${array%%;*}
+    sbatch --job-name=ulpfuzz-merge --dependency="afterany:$array" --output="corpus/.local/slurm/$array-merge.log" \
+        "$script" --merge "$shards" "$array"
+    echo "The result will be in corpus/.local/slurm/$array-merge.log"
+}
+
+task() {
+    local shards=$1 folder child status=0 cut_short=
+    shift
+    folder=$(shard_folder "$SLURM_ARRAY_JOB_ID" "$SLURM_ARRAY_TASK_ID")
+    mkdir -p "$folder"
+    echo '*' >"$folder/.gitignore"
+    "$ulpfuzz" "$@" --shard "$SLURM_ARRAY_TASK_ID/$shards" --corpus "$folder" &
+    child=$!
+    # Slurm sends USR1 a minute before the time limit. ulpfuzz then saves its place, and a sweep resumes from it.
+    trap 'cut_short=yes; kill -TERM "$child"' USR1
+    wait "$child" || status=$?
+    if [[ $cut_short ]]; then wait "$child" || true; fi
+    if [[ $cut_short ]] || ((status > 128)); then
+        if ((${SLURM_RESTART_COUNT:-0} < max_restarts)); then scontrol requeue "$SLURM_JOB_ID"; fi
+        exit 2
+    fi
+    # Whether a finding is new is for the merge to say, which knows what has been accepted.
+    exit $((status == 1 ? 0 : status))
+}
+
+merge() {
+    local shards=$1 array=$2 folders=() index status=0
+    for ((index = 1; index <= shards; index++)); do folders+=("$(shard_folder "$array" "$index")"); done
+    "$ulpfuzz" merge "${folders[@]}" --corpus corpus || status=$?
+    if ((status <= 1)); then rm -r -- "${folders[@]}"; fi
+    "$ulpfuzz" report --corpus corpus
+    exit "$status"
+}
+
+if [[ ${1-} == --task ]]; then
+    task "${@:2}"
+elif [[ ${1-} == --merge ]]; then
+    merge "${@:2}"
+elif [[ ${1-} =~ ^[1-9][0-9]*$ && ${2-} =~ ^(run|sweep)$ ]]; then
+    submit "$@"
+else
+    echo "usage: $0 SHARDS run|sweep [OPTIONS]" >&2
+    exit 2
+fi
