@@ -8,7 +8,7 @@ use ulpfuzz::backend::Target;
 use ulpfuzz::corpus::Corpus;
 use ulpfuzz::number::Dtype;
 use ulpfuzz::op::Signature;
-use ulpfuzz::search::{Selection, Work};
+use ulpfuzz::search::{KernelChoice, Selection, Work};
 
 use super::options::{Options, names, parse, show};
 use super::shared::{Effort, Gate};
@@ -150,6 +150,9 @@ fn read() -> Result<(Vec<Options>, Vec<Options>)> {
         for item in items(value) {
             let checked = entry(item, noun, &known).and_then(|options| {
                 parse::<Settings>(&options)?;
+                let is_own = options.contains_key("expr")
+                    || options.get("kernel").is_some_and(|names| names.iter().any(|name| KernelChoice::is_file(name)));
+                ensure!(!is_own || options.contains_key("op"), "say with `op` what it is meant to compute");
                 Choice::new(options).map(|choice| choice.options)
             });
             list.push(checked.with_context(|| format!("{noun} {}", list.len() + 1))?);

@@ -202,6 +202,16 @@ impl Finding {
         };
     }
 
+    /// Whether it has been run on any version of this device.
+    pub fn has_met(&self, device: &Device) -> bool {
+        self.history.iter().any(|event| event.device.key == device.key)
+    }
+
+    /// Where it last failed.
+    pub fn last_failure(&self) -> &Device {
+        &self.history.iter().rfind(|event| event.outcome == Outcome::Fails).unwrap_or(&self.history[0]).device
+    }
+
     /// How it last fared on this very version of a driver.
     pub fn outcome_on(&self, device: &Device) -> Option<Outcome> {
         self.history.iter().rfind(|event| event.device == *device).map(|event| event.outcome)

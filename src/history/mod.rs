@@ -75,7 +75,7 @@ pub struct RunRecord {
     pub skipped: Vec<Skip>,
     /// `None` if there was no replay.
     pub changes: Option<Vec<Change>>,
-    /// Seconds under libFuzzer, by target.
+    /// Seconds under libFuzzer, by target and its options.
     pub fuzzed: BTreeMap<String, f64>,
     pub notes: Vec<String>,
     pub errors: Vec<String>,
@@ -118,7 +118,7 @@ impl RunRecord {
     }
 
     pub fn add_replay(&mut self, replay: &Replay) {
-        let news = replay.replayed.iter().filter(|each| each.changed || each.fate == Fate::NotRun);
+        let news = replay.replayed.iter().filter(|each| each.is_news(&replay.device));
         self.device = Some(replay.device.clone());
         self.changes = Some(
             news.map(|each| Change { id: each.finding.id.clone(), fate: each.fate, detail: each.detail.clone() })

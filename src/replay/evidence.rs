@@ -92,6 +92,8 @@ impl Hearing<'_> {
     fn hear(&mut self, finding: &Finding) -> Result<Evidence> {
         let (unit, subject, from_copy) = (self.unit, &self.explainer.subject, self.from_copy);
         let (device, edited) = (subject.backend.device(), finding.user_kernel != unit.user_kernel);
+        // Wrong bits vary with the device and the program, so while the culprit is the same, any will do.
+        let same_culprit = finding.scope().is_none() || finding.outcome_on(device) == Some(Outcome::Fails);
         let (mut failing, mut right, mut trouble) = (Vec::new(), Vec::new(), None);
         for example in finding.examples.iter().filter(|example| unit.contract.admits(example.operands)) {
             let trial = match try_example(subject, example) {
@@ -110,7 +112,8 @@ impl Hearing<'_> {
             match trial {
                 Trial::Right => right.push(example),
                 Trial::Wrong(mismatch, _) => {
-                    let as_before = !edited && example.got.is_some_and(|got| finding.signature.same(got, mismatch.got));
+                    let same_bits = example.got.is_some_and(|got| finding.signature.same(got, mismatch.got));
+                    let as_before = !edited && example.got.is_some() && (same_bits || same_culprit);
                     if as_before || self.explainer.classify(example.form, &mismatch)? == finding.class {
                         failing.push(Example { got: Some(mismatch.got), ..*example });
                     } else {

@@ -46,6 +46,11 @@ pub struct Replayed {
 }
 
 impl Replayed {
+    /// Not being run is news only where it has been run before: many a device lacks a dtype that another has.
+    pub fn is_news(&self, device: &Device) -> bool {
+        self.changed || (self.fate == Fate::NotRun && self.finding.has_met(device))
+    }
+
     pub fn not_run(finding: &Finding, reason: &str) -> Self {
         Self { finding: finding.clone(), fate: Fate::NotRun, changed: false, detail: reason.into() }
     }
@@ -96,7 +101,8 @@ pub fn decide(stored: &mut Finding, evidence: Evidence, device: &Device) -> Repl
             (earlier, later) => format!("{} on {earlier}, {} on {later}", from.outcome, to.outcome),
         });
     }
-    let turned = before.outcome_on(device).unwrap_or(Outcome::Fails) != outcome;
+    let on_another_version = || Some(before.history.iter().rfind(|event| event.device.key == device.key)?.outcome);
+    let turned = before.outcome_on(device).or_else(on_another_version).is_some_and(|earlier| earlier != outcome);
     let changed = fate == Fate::Flaky || stored.status != before.status || (turned && before.status != Status::Fixed);
     let finding = Finding { status: status_here.unwrap_or(stored.status), ..stored.clone() };
     Replayed { finding, fate, changed, detail: details.join("; ") }

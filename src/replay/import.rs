@@ -90,6 +90,9 @@ pub fn import(
 
     let entry = Fuzzer::new(target, backend, units).run(&data)?;
     let (mut findings, unsupported) = entry.map(|entry| (entry.findings, entry.unsupported)).unwrap_or_default();
+    // A wrong result does not account for running out of time or memory.
+    let explains = |finding: &Finding| has_prefix(path, &PREFIXES[..1]) || finding.examples[0].got.is_none();
+    findings.iter_mut().filter(|finding| !explains(finding)).for_each(|finding| finding.artifacts.clear());
     if let Some(op) = findings.first().map(|finding| finding.signature.op) {
         corpus.record(op, &mut findings)?;
         corpus.update(op, |stored| {
@@ -98,8 +101,6 @@ pub fn import(
             }
         })?;
     }
-    // A wrong result does not account for running out of time or memory.
-    let explains = |finding: &Finding| has_prefix(path, &PREFIXES[..1]) || finding.examples[0].got.is_none();
     if findings.iter().any(explains) {
         return Ok(imported(Conclusion::Reproduced, findings, ""));
     }

@@ -114,14 +114,9 @@ fn news(findings: &[Finding], runs: &[RunRecord]) -> Vec<News> {
             detail: format!("{}: {}", device.key, change.detail).trim_end_matches(": ").into(),
         }));
         if finding.status == Status::New {
-            let failure =
-                finding.history.iter().rfind(|event| event.outcome == Outcome::Fails).unwrap_or(&finding.history[0]);
-            let is_back = finding.last_turn(&failure.device.key).is_some_and(|(_, to)| to.outcome == Outcome::Fails);
-            news.push(News {
-                finding: index,
-                fate: is_back.then_some(Fate::BackAgain),
-                detail: failure.device.to_string(),
-            });
+            let device = finding.last_failure();
+            let is_back = finding.last_turn(&device.key).is_some_and(|(_, to)| to.outcome == Outcome::Fails);
+            news.push(News { finding: index, fate: is_back.then_some(Fate::BackAgain), detail: device.to_string() });
         }
     }
     news.sort_by_key(|news| news.fate);
@@ -148,7 +143,7 @@ fn coverage(findings: &[Finding], runs: &[RunRecord]) -> Vec<Coverage> {
             .filter(|(_, finding)| finding.status != Status::Fixed && finding.applies_to(device))
         {
             let key = (finding.signature, finding.kernel.clone());
-            if coverage.cells.contains_key(&key) || finding.history.iter().any(|event| event.device.key == device.key) {
+            if coverage.cells.get(&key).is_some_and(|cell| cell.tally.cases > 0) || finding.has_met(device) {
                 coverage.cells.entry(key).or_default().findings.push(index);
             }
         }
@@ -179,8 +174,8 @@ impl Coverage {
                 cell.plot = unit.plot.clone();
             }
         }
-        for (target, seconds) in &run.fuzzed {
-            *self.fuzzed.entry(target.clone()).or_default() += seconds;
+        for (spell, seconds) in &run.fuzzed {
+            *self.fuzzed.entry(spell.split(' ').next().unwrap_or(spell).into()).or_default() += seconds;
         }
     }
 

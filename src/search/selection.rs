@@ -45,7 +45,7 @@ fn words(list: &[String]) -> impl Iterator<Item = &str> {
 }
 
 impl KernelChoice {
-    fn is_file(name: &str) -> bool {
+    pub fn is_file(name: &str) -> bool {
         name.contains(['.', '/'])
     }
 

@@ -77,10 +77,9 @@ impl Binaries {
         let mut spells = Vec::new();
         for choice in shift.job.choices.iter().filter(|_| !self.paths.is_empty()) {
             let Some(environment) = environment(shift, choice) else {
+                let options = show(&choice.options);
                 record.notes.push(format!(
-                    "the fuzz targets cannot take{}{}, so only `run` tested it",
-                    show(&choice.options),
-                    show(&shift.job.options)
+                    "only `run` tested{options}: the fuzz targets take just ops, dtypes, one kernel and a Vulkan device"
                 ));
                 continue;
             };

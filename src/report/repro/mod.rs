@@ -8,7 +8,7 @@ use rspirv::binary::Disassemble;
 use super::detail;
 use super::text::{markdown, markdown_table};
 use crate::backend::{Backend, Device};
-use crate::corpus::{Example, Finding, Outcome};
+use crate::corpus::{Example, Finding};
 use crate::explain::Verdict;
 use crate::kernel::{Kernel, Plan, Shader};
 use crate::number::Dtype;
@@ -52,9 +52,7 @@ impl<'a> Reproducer<'a> {
 
     /// From the corpus alone, with the kernel as it was when it failed.
     pub fn as_stored(finding: &'a Finding, root: &Path) -> Result<Self> {
-        let failure =
-            finding.history.iter().rfind(|event| event.outcome == Outcome::Fails).unwrap_or(&finding.history[0]);
-        let (example, device) = (finding.examples[0], failure.device.clone());
+        let (example, device) = (finding.examples[0], finding.last_failure().clone());
         // Strict float controls are whatever the device offers, and a compiler's output is not stored.
         ensure!(
             !example.form.mode.strict && finding.class.verdict != Verdict::Compiler,
