@@ -1,0 +1,11 @@
+//! The nightly service and triage, through the binary. It needs lavapipe, Vulkan's headers, cc, make and Chromium.
+
+mod config;
+mod durability;
+mod import;
+mod merge;
+mod nightly;
+mod project;
+mod replay;
+mod report;
+mod repro;

@@ -1,0 +1,47 @@
+//! `ulpfuzz repro`
+
+use crate::project::{Project, RUN_BUILT_IN, assert_has, expect};
+
+fn run(project: &Project, status: i32) -> String {
+    expect(project.program("make").args(["-C", "bug", "runner", "CC=cc -std=c11 -Wall -Wextra -Werror"]), 0);
+    expect(project.program(project.path("bug/runner").to_str().unwrap()).current_dir(project.path("bug")), status).0
+}
+
+#[test]
+fn the_runner_fails_on_the_faulty_driver_and_passes_on_the_mended_one() {
+    let mut project = Project::new();
+    project.install_driver("2.0", "truncates");
+    let id = project.id(RUN_BUILT_IN);
+    let stored = project.read("corpus/floor.toml");
+    for form in ["buffer", "spec+strict", "buffer+vec4"] {
+        project.install_driver("2.0", "truncates");
+        project.write("corpus/floor.toml", format!("{stored}form = \"{form}\"\n"));
+        assert_eq!(project.json(&format!("repro {id} --out bug"), 0)["confirmed"], true);
+        assert_has(&run(&project, 1), "WRONG: expected 0xc0000000, got 0xbf800000");
+        for part in ["| driver | 2.0 |", "0xc0000000", "precision table", form] {
+            assert_has(&project.read("bug/README.md"), part);
+        }
+        assert_has(&project.read("bug/shader.spvasm"), "Floor");
+        assert_has(
+            &project.read("bug/shader.comp"),
+            if form.contains("vec4") { "vec4 kernel(vec4 a)" } else { "float kernel(float a)" },
+        );
+        project.install_driver("3.0", "");
+        assert_has(&run(&project, 0), "right");
+        assert_has(&project.text(&format!("repro {id} --out bug"), 2), "not empty");
+        std::fs::remove_dir_all(project.path("bug")).unwrap();
+    }
+}
+
+#[test]
+fn the_runner_keeps_the_tolerance() {
+    let mut project = Project::new();
+    project.install_driver("2.0", "truncates");
+    let id =
+        project.id("run --op exp --dtype f32 --fix a=-1.5 --expr 'exp(a) * floor(a) / -2.0' --ulp 64 --cases 100 -j1");
+    project.install_driver("3.0", "");
+    assert_eq!(project.json(&format!("repro {id} --out bug"), 0)["confirmed"], false);
+    run(&project, 0);
+    project.install_driver("2.0", "truncates");
+    run(&project, 1);
+}
