@@ -161,14 +161,19 @@ impl Hearing<'_> {
 
     /// A fault that has only moved to other operands is not fixed.
     fn search(&mut self, finding: &Finding) -> Result<()> {
-        let step =
-            |form: Form| if form.has_constants() { Step::Constants(form.mode) } else { Step::Buffers(form.mode) };
-        let steps = finding.examples.iter().map(|example| step(example.form));
-        for step in steps.chain([Step::Buffers(Mode::default())]).filter(|&step| self.searched.insert(step)) {
+        let mut steps = vec![Step::Buffers(Mode::default())];
+        for form in finding.examples.iter().map(|example| example.form) {
+            steps.extend(if form.has_constants() {
+                vec![Step::Identities(form.mode), Step::Constants(form.mode)]
+            } else {
+                vec![Step::Buffers(form.mode)]
+            });
+        }
+        for step in steps.into_iter().filter(|&step| self.searched.insert(step)) {
             let mut visit = Visit::new(Inquiry::new(self.unit, self.explainer), 0, SEARCH_CASES);
             let outcome = match step {
                 Step::Buffers(mode) => visit.search(mode, true, SEARCH_CASES, &|| false),
-                Step::Constants(_) => visit.take_step(step, &|| false),
+                _ => visit.take_step(step, &|| false),
             };
             let outcome = outcome.and_then(|()| visit.inquiry.conclude());
             visit.inquiry.settle(outcome)?;
