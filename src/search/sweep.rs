@@ -132,7 +132,7 @@ pub fn sweep(
     });
     // What the device cannot run is no unfinished sweep.
     let kept = match ledger.summary.tested[index].unsupported {
-        Some(_) => Ok(fs::remove_file(&path).unwrap_or_default()),
+        Some(_) => fs::remove_file(&path).or(Ok(())),
         None => record.save(&path),
     };
     kept.and(outcome).map(|()| record)
