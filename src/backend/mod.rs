@@ -1,5 +1,6 @@
 //! Ways to evaluate a batch. A back end prepares a kernel for a plan, and the resulting program evaluates batches.
 
+mod python;
 mod shaders;
 mod target;
 pub mod vulkan;
@@ -11,6 +12,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub use python::PythonBackend;
 pub use shaders::{Dispatch, Model, ShaderBackend, ShaderDevice};
 pub use target::{Target, parse_duration};
 

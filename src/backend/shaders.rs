@@ -79,6 +79,7 @@ impl Backend for ShaderBackend {
                     vector,
                     maintenance8,
                     strict,
+                    ..Mode::default()
                 }));
             }
         }

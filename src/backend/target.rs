@@ -1,16 +1,25 @@
 //! What to test on, as users choose it.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::vulkan::Isolated;
-use super::{Backend, ShaderBackend};
+use super::{Backend, PythonBackend, ShaderBackend};
+use crate::kernel::Framework;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Device")]
 pub struct Target {
-    /// A number or part of a name from `ulpfuzz devices`, or a driver's JSON manifest [default: a GPU, else lavapipe]
+    /// Test a framework in place of Vulkan: torch, torch-compile, or an array module such as numpy or jax.numpy
+    #[arg(long, value_name = "FRAMEWORK")]
+    pub backend: Option<Framework>,
+    /// The interpreter that has the framework [default: python3]
+    #[arg(long, value_name = "PATH", requires = "backend")]
+    pub python: Option<PathBuf>,
+    /// A number or part of a name from `ulpfuzz devices`, a driver's JSON manifest, or a framework's device such as
+    /// cuda [default: a GPU, else lavapipe; a framework's own default]
     #[arg(long, env = "ULPFUZZ_DEVICE")]
     pub device: Option<String>,
     /// How long one dispatch may take before it counts as a hang
@@ -22,6 +31,10 @@ impl Target {
     /// Starts the device in a child process. Only the ulpfuzz binary can be that child's parent.
     pub fn connect(&self) -> Result<Box<dyn Backend>> {
         let device = self.device.as_deref().filter(|name| !name.is_empty());
+        if let Some(framework) = &self.backend {
+            let python = self.python.as_deref().unwrap_or("python3".as_ref());
+            return Ok(Box::new(PythonBackend::open(python, framework, device, self.hang_limit)?));
+        }
         Ok(Box::new(ShaderBackend::new(Isolated::open(&std::env::current_exe()?, device, self.hang_limit)?)))
     }
 }

@@ -32,6 +32,7 @@ pub fn built_in(signature: Signature) -> Vec<Kernel> {
                 summary: header().next()?,
                 has_vector_variant: header().any(|line| line == "vec4"),
                 origin: None,
+                foreign: None,
                 glsl: Glsl {
                     path: format!("{}{}", super::compile::BUILT_IN, file.path().display()),
                     text: text.into(),

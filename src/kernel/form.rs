@@ -16,6 +16,8 @@ pub enum Feed {
     Literal,
     /// A specialization constant.
     Spec,
+    /// A number or 0-d array beside a framework's arrays.
+    Scalar,
     /// Made in the shader from the lane's index, as a sweep does.
     Index,
 }
@@ -23,7 +25,7 @@ pub enum Feed {
 impl Feed {
     /// Whether the operand's value is built into the program.
     pub fn is_constant(self) -> bool {
-        matches!(self, Feed::Literal | Feed::Spec)
+        matches!(self, Feed::Literal | Feed::Spec | Feed::Scalar)
     }
 }
 
@@ -34,17 +36,36 @@ pub struct Mode {
     pub maintenance8: bool,
     /// The strictest float controls that the device offers.
     pub strict: bool,
+    /// For a framework: the operands are every other element of their arrays.
+    pub strided: bool,
+    /// For a framework: each case is the last element of an array this long. With 0, a batch is one long array.
+    pub length: u8,
 }
 
 impl Mode {
-    fn flags(&mut self) -> [(&'static str, &mut bool); 3] {
-        [("strict", &mut self.strict), ("maintenance8", &mut self.maintenance8), ("vec4", &mut self.vector)]
+    /// Whether operands other than buffers are tried in this mode.
+    pub fn takes_constants(self) -> bool {
+        !self.vector && !self.strided && self.length == 0
+    }
+
+    fn flags(&mut self) -> [(&'static str, &mut bool); 4] {
+        [
+            ("strict", &mut self.strict),
+            ("maintenance8", &mut self.maintenance8),
+            ("vec4", &mut self.vector),
+            ("strided", &mut self.strided),
+        ]
     }
 }
 
 impl fmt::Display for Mode {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        { *self }.flags().into_iter().filter(|(_, set)| **set).try_for_each(|(name, _)| write!(formatter, "+{name}"))
+        { *self }
+            .flags()
+            .into_iter()
+            .filter(|(_, set)| **set)
+            .try_for_each(|(name, _)| write!(formatter, "+{name}"))?;
+        if self.length == 0 { Ok(()) } else { write!(formatter, "+len{}", self.length) }
     }
 }
 
@@ -108,6 +129,10 @@ impl FromStr for Form {
             form.arity += 1;
         }
         for flag in parts {
+            if let Some(Ok(length)) = flag.strip_prefix("len").map(str::parse) {
+                form.mode.length = length;
+                continue;
+            }
             match form.mode.flags().into_iter().find(|(name, _)| *name == flag) {
                 Some((_, set)) => *set = true,
                 None => bail!("`{flag}` is no mode of a form"),

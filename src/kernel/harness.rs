@@ -1,6 +1,6 @@
 //! The compute shader around a kernel: buffers, constants and one call for each slot of a plan.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rspirv::binary::Assemble;
 
 use super::{CompileError, Feed, Kernel, Plan, compile};
@@ -24,6 +24,9 @@ pub struct Shader {
 
 impl Shader {
     pub fn build(kernel: &Kernel, plan: &Plan, features: &Features) -> Result<Self> {
+        if kernel.foreign.is_some() {
+            bail!("{} runs in Python: name its framework with --backend, as in --backend torch", kernel.name);
+        }
         let signature = kernel.signature;
         let group_size = (LANES / plan.slots.len()).min(64);
         let mut writer = Writer { signature, plan, globals: String::new(), specialization: Vec::new() };
@@ -205,7 +208,7 @@ impl Writer<'_> {
         match self.plan.slots[slot].feeds[index] {
             Feed::Buffer if dtype == Dtype::BF16 => format!("ulpfuzz_widen(ulpfuzz_a{index}{component})"),
             Feed::Buffer => format!("ulpfuzz_a{index}{component}"),
-            Feed::Literal => literal(dtype, bits),
+            Feed::Literal | Feed::Scalar => literal(dtype, bits),
             Feed::Index => {
                 let lane = format!("ulpfuzz_first + gl_GlobalInvocationID.x * {}u + {slot}u", self.plan.slots.len());
                 from_bits(

@@ -3,6 +3,7 @@
 mod catalog;
 mod compile;
 mod form;
+pub mod framework;
 mod harness;
 mod origin;
 
@@ -11,6 +12,7 @@ use anyhow::Result;
 pub use catalog::{SOUND, built_in};
 pub use compile::CompileError;
 pub use form::{Feed, Form, Mode, Plan, Slot};
+pub use framework::{Framework, Python};
 pub use harness::Shader;
 pub use origin::Origin;
 
@@ -28,7 +30,17 @@ pub struct Kernel {
     pub has_vector_variant: bool,
     /// Where a user's kernel comes from; `None` for a built-in one.
     pub origin: Option<Origin>,
+    /// Empty for a foreign kernel.
     pub glsl: Glsl,
+    pub foreign: Option<Foreign>,
+}
+
+/// A kernel that is not GLSL.
+#[derive(Clone, Debug)]
+pub enum Foreign {
+    /// A framework's own function.
+    Library(Framework),
+    Python(Python),
 }
 
 /// GLSL that defines a function `kernel`.
@@ -42,9 +54,22 @@ pub struct Glsl {
 }
 
 impl Kernel {
-    /// The kernel's own GLSL with includes and macros expanded, so that it needs nothing else.
+    /// The same kernel, named by the user in this command and so allowed to run code on the host.
+    pub fn given(mut self) -> Self {
+        if let Some(Foreign::Python(python)) = &mut self.foreign {
+            python.given = true;
+        }
+        self
+    }
+
+    /// The kernel as text that [`Origin::kernel`] takes back; GLSL has its includes and macros expanded.
     /// Fails with a [`CompileError`] if the harness cannot call it.
     pub fn standalone(&self) -> Result<String> {
+        match &self.foreign {
+            Some(Foreign::Library(framework)) => return Ok(framework.definition(self.signature)),
+            Some(Foreign::Python(python)) => return Ok(python.text.clone()),
+            None => {}
+        }
         let plan = Plan::alone(Form::buffers(self.signature.arity(), Mode::default()), [0; 3]);
         Shader::build(self, &plan, &Features::default())?;
         compile::expand(&self.glsl, &harness::prelude(self, false))

@@ -1,4 +1,4 @@
-//! A user's own kernel: a file or an expression.
+//! A user's own kernel: a file, an expression, or a framework's function.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Glsl, Kernel, harness};
+use super::{Foreign, Framework, Glsl, Kernel, Python, harness};
 use crate::op::{OPERAND_NAMES, Signature};
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
@@ -17,6 +17,8 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 pub struct Origin {
     pub file: Option<PathBuf>,
     pub expr: Option<String>,
+    /// What runs a Python file. With no file or expression, the kernel is this framework's own function.
+    pub framework: Option<Framework>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub include: Vec<PathBuf>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -34,7 +36,18 @@ impl Origin {
         Ok(self)
     }
 
+    fn library(&self) -> Option<&Framework> {
+        self.framework.as_ref().filter(|_| self.file.is_none() && self.expr.is_none())
+    }
+
+    fn has_extension(&self, wanted: &str) -> bool {
+        self.file.as_ref().and_then(|file| file.extension()).is_some_and(|extension| extension == wanted)
+    }
+
     pub fn name(&self) -> String {
+        if let Some(framework) = self.library() {
+            return framework.to_string();
+        }
         let file = self.file.iter().map(|file| file.display().to_string());
         let expr = self.expr.iter().flat_map(|expr| expr.split_whitespace().map(String::from));
         file.chain(expr).chain(self.define.iter().map(|define| format!("-D{define}"))).collect::<Vec<_>>().join(" ")
@@ -43,17 +56,21 @@ impl Origin {
     pub fn load(&self, root: &Path, signature: Signature) -> Result<Kernel> {
         match &self.file {
             Some(file) => Ok(self.kernel(root, signature, read_source(&root.join(file))?)),
+            None if self.library().is_some() => Ok(self.kernel(root, signature, String::new())),
             None => Ok(self.kernel(root, signature, wrap(self.expr.as_deref().unwrap_or_default(), signature)?)),
         }
     }
 
     /// The kernel with this text in place of its file's.
     pub fn kernel(&self, root: &Path, signature: Signature, text: String) -> Kernel {
-        let glsl = Glsl {
-            path: self.file.as_ref().map_or("--expr".into(), |file| root.join(file).display().to_string()),
-            text,
-            include_folders: self.include.iter().map(|folder| root.join(folder)).collect(),
-            defines: self.define.clone(),
+        let path = self.file.as_ref().map_or("--expr".into(), |file| root.join(file).display().to_string());
+        let (glsl, foreign) = if let Some(framework) = self.library() {
+            (Glsl::default(), Some(Foreign::Library(framework.clone())))
+        } else if self.has_extension("py") {
+            (Glsl::default(), Some(Foreign::Python(Python { path, text, given: false })))
+        } else {
+            let include_folders = self.include.iter().map(|folder| root.join(folder)).collect();
+            (Glsl { path, text, include_folders, defines: self.define.clone() }, None)
         };
         Kernel {
             name: self.name(),
@@ -62,6 +79,7 @@ impl Origin {
             has_vector_variant: false,
             origin: Some(self.clone()),
             glsl,
+            foreign,
         }
     }
 }

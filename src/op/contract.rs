@@ -7,6 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use super::{Accuracy, OPERAND_NAMES, Operands, RegionMap, Signature};
 
+/// Whose meaning counts as right, besides the exact one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Semantics {
+    #[default]
+    Exact,
+    Numpy,
+    Torch,
+    ArrayApi,
+}
+
 /// A user's own contract, as typed. It is stored with each finding, so that a replay judges as the run did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[serde(default)]
@@ -30,6 +42,9 @@ pub struct Limits {
     /// Also pass float results within this distance of the true value
     #[arg(long, value_name = "X")]
     pub atol: Option<f64>,
+    /// Also pass the results that this library defines [default: a framework's own, else exact]
+    #[arg(long, ignore_case = true)]
+    pub semantics: Option<Semantics>,
 }
 
 impl Limits {
@@ -46,6 +61,7 @@ impl fmt::Display for Limits {
         options.extend(self.finite.then(|| "--finite".into()));
         options.extend(self.ulp.map(|ulp| format!("--ulp {ulp}")));
         options.extend(self.atol.map(|atol| format!("--atol {atol:?}")));
+        options.extend(self.semantics.map(|semantics| format!("--semantics {semantics}")));
         formatter.write_str(&options.join(" "))
     }
 }

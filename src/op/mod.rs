@@ -8,7 +8,7 @@ mod signature;
 mod table;
 
 pub use bound::Bound;
-pub use contract::{Contract, Limits, Tolerance};
+pub use contract::{Contract, Limits, Semantics, Tolerance};
 pub use domain::Domain;
 pub use region::{Region, RegionMap};
 pub use signature::{OPERAND_NAMES, Operands, Results, Signature};

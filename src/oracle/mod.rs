@@ -2,6 +2,7 @@
 
 mod float;
 mod integer;
+mod semantics;
 
 use rug::Float;
 use rug::float::Round;
@@ -15,12 +16,13 @@ pub struct Truth {
     pub expected: Results,
     /// The first result before rounding, if it is a float: exact, or rounded to odd well past the format's precision.
     pub value: Option<Float>,
+    operands: Operands,
 }
 
 /// The case must be in the signature's domain.
 pub fn truth(signature: Signature, operands: Operands) -> Truth {
     if !signature.dtype.is_float() && !signature.output(0).is_float() {
-        return Truth { expected: integer::evaluate(signature, operands), value: None };
+        return Truth { expected: integer::evaluate(signature, operands), value: None, operands };
     }
     let (first, second) = float::evaluate(signature, operands);
     let store = |index: usize, value: &Float| {
@@ -31,7 +33,7 @@ pub fn truth(signature: Signature, operands: Operands) -> Truth {
         }
     };
     let expected = [store(0, &first), second.map_or(0, |value| store(1, &value))];
-    Truth { expected, value: signature.output(0).is_float().then_some(first) }
+    Truth { expected, value: signature.output(0).is_float().then_some(first), operands }
 }
 
 pub fn expected(signature: Signature, operands: Operands) -> Results {
@@ -63,6 +65,8 @@ impl Truth {
             // A distance of zero between unequal results is the other zero, which only `--atol` forgives.
             Some((tolerance.absolute > 0.0 && absolute <= tolerance.absolute) || (ulp > 0.0 && ulp <= tolerance.ulp))
         };
-        signature.same(self.expected, got) || close().unwrap_or(false)
+        let defined =
+            || contract.limits.semantics.is_some_and(|library| library.defines(signature, self.operands, got));
+        signature.same(self.expected, got) || close().unwrap_or(false) || defined()
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{ASK, RIGHT, Screen, WRONG};
 use crate::batch::Batch;
 use crate::number::lanes::{self, Aligned, LANES, Lanes, fill, vectorised};
-use crate::op::{Contract, Operands, Region, Results};
+use crate::op::{Contract, Operands, Region, Results, Semantics};
 use crate::oracle::{self, Truth};
 
 /// One block in so many has a lane of each sure answer audited.
@@ -77,6 +77,8 @@ impl Tally {
 
 pub struct Checker<'a> {
     contract: &'a Contract,
+    /// A library's meaning, if it differs from the exact one for this signature.
+    semantics: Option<Semantics>,
     pub screen: Box<Screen>,
     pub tally: Tally,
     /// Wrong results seen so far in each bucket.
@@ -90,6 +92,7 @@ impl<'a> Checker<'a> {
     pub fn new(contract: &'a Contract, seed: u64) -> Self {
         Self {
             contract,
+            semantics: contract.limits.semantics.filter(|semantics| semantics.applies_to(contract.signature)),
             screen: Box::default(),
             tally: Tally::default(),
             counts: vec![0; BUCKETS],
@@ -164,6 +167,9 @@ impl<'a> Checker<'a> {
     fn settle(&mut self, batch: &Batch, block: usize) -> Result<bool> {
         let (first, len) = (block * LANES, (batch.len() - block * LANES).min(LANES));
         let all_right = self.screen.pass(self.contract, batch, block);
+        if let (false, Some(semantics)) = (all_right, self.semantics) {
+            self.excuse(semantics, batch, first);
+        }
         if self.tally.cases == 0 || self.rng.u32(..AUDIT_PERIOD) == 0 {
             let start = self.rng.usize(..len);
             for answer in [RIGHT, WRONG] {
@@ -191,6 +197,15 @@ impl<'a> Checker<'a> {
         }
         self.tally.wrong += wrong;
         Ok(wrong > 0)
+    }
+
+    /// The screen knows only the exact meaning, so what the library defines is passed here.
+    fn excuse(&mut self, semantics: Semantics, batch: &Batch, first: usize) {
+        for (lane, answer) in (first..).zip(&mut self.screen.answers).filter(|(_, answer)| **answer != RIGHT) {
+            if semantics.defines(self.contract.signature, batch.operands(lane), batch.results(lane)) {
+                *answer = RIGHT;
+            }
+        }
     }
 
     /// The screen's errors are lower bounds, so the oracle is asked only about a lane that surely beats the record.

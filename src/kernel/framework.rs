@@ -1,0 +1,144 @@
+//! Array frameworks, and the Python that calls their functions in each form.
+
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Error, ensure};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+
+use super::{Mode, Plan, Slot};
+use crate::number::Dtype;
+use crate::op::{Family, OPERAND_NAMES, Op, Semantics, Signature};
+
+const TORCH_COMPILE: &str = "torch-compile";
+
+/// `torch-compile`, or the name of a module. Nothing else parses, so it is safe to write into Python.
+#[derive(Clone, Debug, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
+pub struct Framework(String);
+
+/// Python that defines a function `kernel`. It sees the framework's module as `xp`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Python {
+    pub path: String,
+    pub text: String,
+    /// Whether the user named it in this command. What only a corpus names is never run.
+    pub given: bool,
+}
+
+impl Framework {
+    pub fn compiles(&self) -> bool {
+        self.0 == TORCH_COMPILE
+    }
+
+    pub fn module(&self) -> &str {
+        if self.compiles() { "torch" } else { &self.0 }
+    }
+
+    pub fn semantics(&self) -> Semantics {
+        match self.module() {
+            "torch" => Semantics::Torch,
+            "numpy" | "jax.numpy" | "cupy" | "dpnp" => Semantics::Numpy,
+            _ => Semantics::ArrayApi,
+        }
+    }
+
+    pub fn device_key(&self, device: &str) -> String {
+        format!("{self} ({device})")
+    }
+
+    /// The inverse of [`Self::device_key`].
+    pub fn device_in<'a>(&self, key: &'a str) -> Option<&'a str> {
+        key.strip_prefix(&self.0)?.strip_prefix(" (")?.strip_suffix(')')
+    }
+
+    /// The framework's own function as a kernel. If it has none, calling this raises.
+    pub fn library(&self, signature: Signature) -> Python {
+        let text = format!("{}\nFORMS = ['scalar', 'strided']\n", self.definition(signature));
+        Python { path: format!("<{self}>"), text, given: true }
+    }
+
+    pub fn definition(&self, signature: Signature) -> String {
+        let operands = parameters(signature);
+        let body = match (signature.op, self.module() == "torch") {
+            (Op::Cast(target), true) => format!("a.to(xp.{})", target.long_name),
+            (Op::Cast(target), false) => format!("xp.astype(a, xp.{})", target.long_name),
+            (Op::LeftShift | Op::RightShift, _) => format!("xp.bitwise_{}(a, b)", signature.op),
+            (Op::TruncDivide, true) => "xp.div(a, b, rounding_mode='trunc')".into(),
+            (Op::Divmod, true) => "xp.floor_divide(a, b), xp.remainder(a, b)".into(),
+            (Op::Equal, true) => "xp.eq(a, b)".into(),
+            (Op::GeluTanh, true) => "xp.nn.functional.gelu(a, approximate='tanh')".into(),
+            (op @ (Op::Softplus | Op::Silu | Op::Gelu), true) => format!("xp.nn.functional.{op}(a)"),
+            (op, _) => format!("xp.{op}({operands})"),
+        };
+        format!("def kernel({operands}): return {body}")
+    }
+
+    /// A function from arrays with a row for each slot of the plan to a list of the slots' results.
+    pub fn call(&self, signature: Signature, plan: &Plan) -> String {
+        let calls = plan.slots.iter().enumerate();
+        let calls: Vec<_> =
+            calls.map(|(row, slot)| invocation(signature, plan.mode, slot, &format!("[{row}]"))).collect();
+        self.wrapped(&format!("lambda {}: [{}]", parameters(signature), calls.join(", ")))
+    }
+
+    /// With `fullgraph`, what cannot be compiled raises and does not quietly run eagerly.
+    pub fn wrapped(&self, function: &str) -> String {
+        if self.compiles() { format!("xp.compile({function}, dynamic=True, fullgraph=True)") } else { function.into() }
+    }
+}
+
+pub fn parameters(signature: Signature) -> String {
+    OPERAND_NAMES[..signature.arity()].join(", ")
+}
+
+/// One call of `kernel`, on the arrays that the operands' names give when `row` is put after them.
+pub fn invocation(signature: Signature, mode: Mode, slot: &Slot, row: &str) -> String {
+    // Every framework takes a plain number on the right of an operator, and elsewhere only some do.
+    let is_operator = signature.op.row().family == Family::Division
+        || signature.output(0) == Dtype::BOOL
+        || matches!(signature.op, Op::Add | Op::Subtract | Op::Multiply | Op::Pow | Op::LeftShift | Op::RightShift);
+    let operand = |(index, dtype): (usize, Dtype)| {
+        let (name, value) = (OPERAND_NAMES[index], number(dtype, slot.constants[index]));
+        match slot.feeds[index].is_constant() {
+            true if is_operator && index == 1 => value,
+            true => format!("xp.full_like({name}{row}[0], {value})"),
+            false => format!("{name}{row}{}", if mode.strided { "[::2]" } else { "" }),
+        }
+    };
+    format!("kernel({})", signature.inputs().enumerate().map(operand).collect::<Vec<_>>().join(", "))
+}
+
+/// The value as a Python number, exactly.
+pub fn number(dtype: Dtype, bits: u64) -> String {
+    let value = dtype.to_f64(bits);
+    match (dtype.is_float(), value.is_finite()) {
+        (false, _) => dtype.ordinal(bits).to_string(),
+        (true, true) => format!("{value:?}"),
+        (true, false) => {
+            let sign = if bits & dtype.sign_bit() == 0 { "" } else { "-" };
+            format!("float('{sign}{}')", if value.is_nan() { "nan" } else { "inf" })
+        }
+    }
+}
+
+impl fmt::Display for Framework {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl FromStr for Framework {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let is_identifier = |part: &str| {
+            part.starts_with(|c: char| !c.is_ascii_digit())
+                && part.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        ensure!(
+            text == TORCH_COMPILE || text.split('.').all(is_identifier),
+            "write torch, {TORCH_COMPILE}, or the name of an array module, such as numpy or jax.numpy"
+        );
+        Ok(Self(text.into()))
+    }
+}

@@ -1,0 +1,68 @@
+//! The results that a library defines where it leaves the exact meaning by design.
+//!
+//! Each is a sequence of IEEE 754 operations. `f64` has over twice the precision of any narrower format, so one of its
+//! operations and a second rounding give that format's own result.
+
+use crate::number::{Dtype, Format};
+use crate::op::{Op, Operands, Results, Semantics, Signature};
+
+impl Semantics {
+    /// Whether it defines anything for the signature.
+    pub fn applies_to(self, signature: Signature) -> bool {
+        let ones = [signature.dtype.nearest(1.0); 3];
+        self != Semantics::Exact && signature.dtype.is_float() && self.rule(signature, ones, [0; 2]).is_some()
+    }
+
+    pub fn defines(self, signature: Signature, operands: Operands, got: Results) -> bool {
+        self != Semantics::Exact && signature.dtype.is_float() && self.rule(signature, operands, got) == Some(true)
+    }
+
+    fn rule(self, signature: Signature, operands: Operands, got: Results) -> Option<bool> {
+        let dtype = signature.dtype;
+        let ([a, b, c], format) = (operands.map(|bits| dtype.to_f64(bits)), dtype.format()?);
+        let is = |index: usize, value: f64| dtype.same(dtype.nearest(value), got[index]);
+        let quotient = || match self {
+            Semantics::ArrayApi => format.round(a / b).floor(),
+            // Both libraries compute the 16-bit types in f32.
+            _ => python_quotient(if dtype == Dtype::F64 { format } else { Format::ieee(8, 23) }, a, b),
+        };
+        let remainder = || match a % b {
+            rest if rest == 0.0 && self != Semantics::Torch => rest.copysign(b),
+            rest if rest != 0.0 && (rest < 0.0) != (b < 0.0) => rest + b,
+            rest => rest,
+        };
+        // None of them says which of two zeros is the lesser.
+        let either_zero = |value: f64| {
+            value == 0.0 && dtype.to_f64(got[0]) == 0.0 && { operands[..signature.arity()].contains(&got[0]) }
+        };
+        let no_nan = !(a.is_nan() || b.is_nan() || c.is_nan());
+        Some(match (signature.op, self) {
+            (Op::FloorDivide, _) => is(0, quotient()),
+            (Op::Divmod, _) => is(0, quotient()) && is(1, remainder()),
+            (Op::Remainder, Semantics::Torch) => is(0, remainder()),
+            (Op::TruncDivide, Semantics::Torch) => is(0, format.round(a / b).trunc()),
+            (Op::Minimum | Op::Fmin, _) => no_nan && either_zero(a.min(b)),
+            (Op::Maximum | Op::Fmax, _) => no_nan && either_zero(a.max(b)),
+            (Op::Clip, _) => no_nan && either_zero(a.max(b).min(c)),
+            _ => return None,
+        })
+    }
+}
+
+/// Python's `//` with every step rounded to the format: take off the exact remainder, divide, and snap to a whole number.
+fn python_quotient(format: Format, a: f64, b: f64) -> f64 {
+    if b == 0.0 {
+        return a / b;
+    }
+    let round = |value: f64| if format.bits() == 64 { value } else { format.round(value) };
+    let rest = a % b;
+    let quotient = round(round(a - rest) / b);
+    let quotient = if rest != 0.0 && (rest < 0.0) != (b < 0.0) { round(quotient - 1.0) } else { quotient };
+    if quotient == 0.0 {
+        0f64.copysign(a / b)
+    } else if quotient - quotient.floor() > 0.5 {
+        quotient.ceil()
+    } else {
+        quotient.floor()
+    }
+}
