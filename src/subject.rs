@@ -54,7 +54,7 @@ impl<'a> Subject<'a> {
     /// The forms of one mode, all buffers first.
     pub fn forms(&self, mode: Mode) -> Vec<Form> {
         let feeds = self.backend.feeds(self.kernel);
-        Form::all(self.contract.signature.arity(), mode, if mode.vector { &feeds[..1] } else { feeds })
+        Form::all(self.contract.signature.arity(), mode, if mode.takes_constants() { feeds } else { &feeds[..1] })
     }
 
     pub fn slots(&self) -> Result<usize> {

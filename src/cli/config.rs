@@ -125,6 +125,11 @@ impl Config {
                 None => jobs.push(Job { settings: parse(&options)?, options, choices: vec![choice.clone()] }),
             }
         }
+        for Job { choices, settings, .. } in &mut jobs {
+            choices
+                .iter_mut()
+                .for_each(|choice| choice.selection.kernels.framework = settings.effort.target.backend.clone());
+        }
         Ok(jobs)
     }
 }

@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use ulpfuzz::backend::{Backend, Device, Target};
 use ulpfuzz::corpus::{Corpus, Finding};
 use ulpfuzz::history::RunRecord;
+use ulpfuzz::op::Limits;
 use ulpfuzz::replay::{self, Replayed, Suspect, Trial, runs_spirv, try_example};
 use ulpfuzz::report::text::plain;
 use ulpfuzz::report::{self, json};
@@ -187,7 +188,8 @@ pub fn claim(job: &Job, root: &Path, finding: &Finding) -> Option<Suspect> {
         let kernels = selection.kernels.resolve(root, finding.signature).ok()?;
         let given = kernels.into_iter().find(|kernel| kernel.name == finding.kernel)?;
         let limits = if selection.limits.is_default() { &finding.limits } else { &selection.limits };
-        Some(Suspect { given: Some(given), limits: limits.clone(), findings: vec![finding.clone()] })
+        let limits = Limits { semantics: limits.semantics.or(finding.limits.semantics), ..limits.clone() };
+        Some(Suspect { given: Some(given), limits, findings: vec![finding.clone()] })
     };
     let choices = job.choices.iter().filter(|choice| choice.signatures.contains(&finding.signature));
     choices.filter_map(claim).min_by_key(|suspect| suspect.limits != finding.limits)

@@ -31,7 +31,8 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    pub fn execute(self) -> Result<Exit> {
+    pub fn execute(mut self) -> Result<Exit> {
+        self.selection.value.kernels.framework = self.effort.target.backend.clone();
         ensure!(!self.selection.value.op.is_empty(), "say with --op and --dtype what to sweep");
         let (corpus, connect) = (self.store.open(), || self.effort.target.connect());
         let crew = self.effort.crew(&connect);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use super::Unit;
-use crate::kernel::{self, Kernel, Origin};
+use crate::kernel::{self, Framework, Kernel, Origin};
 use crate::number::Dtype;
 use crate::op::{Contract, Limits, Op, Signature};
 
@@ -26,7 +26,7 @@ pub struct Selection {
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct KernelChoice {
-    /// A built-in kernel's name, or a GLSL file that defines the function `kernel` [default: all built-in ones]
+    /// A built-in kernel's name, a GLSL or .py file that defines the function `kernel`, or a .spv module [default: all built-in ones]
     #[arg(long, env = "ULPFUZZ_KERNEL", value_name = "NAME|FILE")]
     pub kernel: Vec<String>,
     /// A GLSL expression in a, b and c, such as 'floor(a / b)'
@@ -38,6 +38,9 @@ pub struct KernelChoice {
     /// A macro for a kernel
     #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
     pub define: Vec<String>,
+    /// Its own functions take the place of the built-in kernels.
+    #[arg(skip)]
+    pub framework: Option<Framework>,
 }
 
 fn words(list: &[String]) -> impl Iterator<Item = &str> {
@@ -60,7 +63,12 @@ impl KernelChoice {
     }
 
     fn origins(&self, root: &Path) -> Result<Vec<Origin>> {
-        let shared = Origin { include: self.include.clone(), define: self.define.clone(), ..Origin::default() };
+        let shared = Origin {
+            include: self.include.clone(),
+            define: self.define.clone(),
+            framework: self.framework.clone(),
+            ..Origin::default()
+        };
         let files = self
             .kernel
             .iter()
@@ -72,11 +80,14 @@ impl KernelChoice {
 
     /// The chosen kernels of one signature.
     pub fn resolve(&self, root: &Path, signature: Signature) -> Result<Vec<Kernel>> {
-        let (names, origins) = (self.names(), self.origins(root)?);
+        let (names, mut origins) = (self.names(), self.origins(root)?);
+        if self.framework.is_some() && names.is_empty() && origins.is_empty() {
+            origins.push(Origin { framework: self.framework.clone(), ..Origin::default() });
+        }
         let mut kernels = kernel::built_in(signature);
         kernels.retain(|kernel| names.contains(&kernel.name) || (names.is_empty() && origins.is_empty()));
         for origin in origins {
-            kernels.push(origin.load(root, signature)?);
+            kernels.push(origin.load(root, signature)?.given());
         }
         Ok(kernels)
     }
@@ -136,6 +147,8 @@ impl Selection {
             "say with --op what your kernel is meant to compute"
         );
         let (mut ranked, mut left_out, mut first_error) = (Vec::new(), Vec::new(), None);
+        let semantics = self.limits.semantics.or(self.kernels.framework.as_ref().map(Framework::semantics));
+        let limits = Limits { semantics, ..self.limits.clone() };
         let named_dtypes = words(&self.dtype).next().is_some();
         for &signature in signatures {
             let kernels = self.kernels.resolve(root, signature)?;
@@ -145,7 +158,7 @@ impl Selection {
             for (rank, kernel) in kernels.into_iter().enumerate() {
                 // A kernel written for `float` is not at fault for having no `double` form, unless that was asked for.
                 let demanded = named_dtypes && kernel.origin.is_some();
-                match Contract::new(signature, &self.limits).and_then(|contract| Unit::new(kernel, contract)) {
+                match Contract::new(signature, &limits).and_then(|contract| Unit::new(kernel, contract)) {
                     Ok(unit) => ranked.push((rank, unit)),
                     Err(error) if demanded => return Err(error),
                     Err(error) => {

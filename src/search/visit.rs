@@ -16,6 +16,8 @@ use crate::subject::Subject;
 pub const BATCH: usize = 1 << 16;
 const TABLE_CASES: usize = 1 << 14;
 const IDENTITIES: [f64; 8] = [0.0, 1.0, -1.0, f64::NAN, f64::INFINITY, -0.0, 2.0, f64::NEG_INFINITY];
+/// In a mode with a length, every case is a call of its own.
+const SHORT_ARRAY_CASES: u64 = 1 << 13;
 const CLIMB_STEPS: usize = 6;
 const CLIMB_CASES: usize = 512;
 const INTERPRETED_CASES: usize = 64;
@@ -205,6 +207,7 @@ impl<'a> Visit<'a> {
 
     pub fn take_step(&mut self, step: Step, stop: &dyn Fn() -> bool) -> Result<()> {
         match step {
+            Step::Buffers(mode) if mode.length > 0 => self.search(mode, true, SHORT_ARRAY_CASES, stop),
             Step::Buffers(mode) => self.search(mode, true, (self.left / 8).max(self.left.min(1 << 16)), stop),
             Step::Identities(mode) => self.try_identities(mode),
             Step::Constants(mode) => {
