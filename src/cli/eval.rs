@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 use ulpfuzz::backend::{Backend, Fault, Target};
 use ulpfuzz::explain::{Cause, Judgement};
-use ulpfuzz::kernel::Form;
+use ulpfuzz::kernel::{Form, Framework};
 use ulpfuzz::number::Dtype;
-use ulpfuzz::op::{Contract, Op, Operands, Results, Signature};
+use ulpfuzz::op::{Contract, Limits, Op, Operands, Results, Semantics, Signature};
 use ulpfuzz::oracle;
 use ulpfuzz::report::json;
 use ulpfuzz::report::text::{table, ulp};
@@ -30,9 +30,12 @@ pub struct Eval {
     b: Option<String>,
     #[arg(allow_hyphen_values = true)]
     c: Option<String>,
-    /// Also try constant operands, strict float controls and vectors
+    /// Also try constant operands, strict float controls and vectors, or a framework's lengths and strides
     #[arg(long)]
     forms: bool,
+    /// Also pass the result that this library defines [default: a framework's own, else exact]
+    #[arg(long, ignore_case = true)]
+    semantics: Option<Semantics>,
     #[command(flatten)]
     kernels: KernelChoice,
     #[command(flatten)]
@@ -50,10 +53,13 @@ struct Answer {
 }
 
 impl Eval {
-    pub fn execute(self) -> Result<Exit> {
+    pub fn execute(mut self) -> Result<Exit> {
         let signature = Signature::new(self.op, self.dtype)?;
         let words: Vec<_> = [&self.a].into_iter().chain(&self.b).chain(&self.c).collect();
         let operands = signature.parse_operands(&words, Dtype::parse)?;
+        let semantics = self.semantics.or(self.target.backend.as_ref().map(Framework::semantics));
+        let contract = Contract::new(signature, &Limits { semantics, ..Limits::default() })?;
+        self.kernels.framework = self.target.backend.clone();
         let kernels = self.kernels.resolve(&Path::new(".").canonicalize()?, signature)?;
         self.kernels
             .check_names(&kernels.iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>(), &[signature])?;
@@ -64,7 +70,7 @@ impl Eval {
         let backend = self.target.connect()?;
         let (mut answers, mut skipped) = (Vec::new(), Vec::new());
         for kernel in kernels {
-            let unit = Unit::new(kernel, Contract::plain(signature))?;
+            let unit = Unit::new(kernel, contract.clone())?;
             match self.answers(&*backend, &unit, operands) {
                 Ok(some) => answers.extend(some),
                 Err(error) => {
@@ -75,8 +81,7 @@ impl Eval {
         ensure!(!answers.is_empty(), "{} cannot run {signature}: {}", backend.device(), skipped.concat().trim_end());
 
         let truth = oracle::truth(signature, operands);
-        let error =
-            |answer: &Answer| Contract::plain(signature).tolerance.and_then(|_| truth.error(signature, answer.got));
+        let error = |answer: &Answer| contract.tolerance.and_then(|_| truth.error(signature, answer.got));
         let as_json = |answer: &Answer| {
             let wrong = answer.wrong.as_ref();
             json!({
