@@ -1,8 +1,11 @@
 //! Ways to evaluate a batch. A back end prepares a kernel for a plan, and the resulting program evaluates batches.
 
+mod launch;
+mod model;
 mod python;
 mod shaders;
 mod target;
+mod via;
 pub mod vulkan;
 mod worker;
 
@@ -12,9 +15,11 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub use model::Model;
 pub use python::PythonBackend;
-pub use shaders::{Dispatch, Model, ShaderBackend, ShaderDevice};
+pub use shaders::{Dispatch, POISON, ShaderBackend, ShaderDevice};
 pub use target::{Target, parse_duration};
+pub use via::Via;
 
 use crate::batch::Batch;
 use crate::kernel::{Feed, Kernel, Mode, Plan};
@@ -64,6 +69,11 @@ pub trait Backend {
     /// Whether it can make this kernel's operands from the lane's index, by [`Feed::Index`].
     fn counts(&self, kernel: &Kernel) -> bool;
 
+    /// Whether a compiler is under test, whose faults lie more in programs than in operands.
+    fn has_compiler(&self) -> bool {
+        false
+    }
+
     /// How many slots one plan for this kernel should have at most.
     fn slots(&self, kernel: &Kernel) -> Result<usize>;
 
@@ -76,4 +86,17 @@ pub trait Program {
 
     /// The SPIR-V to reason about, if there is any.
     fn model(&self) -> Option<&Model>;
+
+    /// What became of that SPIR-V on its way to the device, once the program has been evaluated.
+    fn compilation(&self) -> Compilation<'_> {
+        Compilation::Direct
+    }
+}
+
+pub enum Compilation<'a> {
+    /// No compiler is under test.
+    Direct,
+    /// The compiler gave no module.
+    Broke,
+    Gave(Option<&'a Model>),
 }

@@ -1,21 +1,27 @@
 //! The back end for anything that runs SPIR-V.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::Result;
 use rspirv::spirv::Op;
 
-use super::{Backend, Device, Fault, Program};
+use super::{Backend, Compilation, Device, Fault, Model, Program, Via};
 use crate::batch::Batch;
 use crate::kernel::{Feed, Form, Kernel, Mode, Plan, Shader};
-use crate::number::Dtype;
 use crate::number::lanes::LANES;
-use crate::op::{Operands, Results, Signature};
-use crate::spirv::{self, Features, Ideal, Interpreter, Invocation, Pipeline, Place};
+use crate::op::Signature;
+use crate::spirv::{self, Features, Pipeline};
 
 /// A driver's compile time grows with the instructions after inlining; this many keep it near a tenth of a second.
 const INSTRUCTIONS_PER_PLAN: usize = 3000;
+
+/// What outputs hold at first: in every width, a large negative number with no round form, which is next to never right.
+pub const POISON: u8 = 0xdb;
+
+/// A compiler under test, with its time limit.
+type Compiler = (Via, Duration);
 
 pub struct Dispatch<'a> {
     pub groups: u32,
@@ -35,12 +41,24 @@ pub struct ShaderBackend {
     runner: Rc<RefCell<dyn ShaderDevice>>,
     device: Device,
     features: Features,
+    compiler: Option<Compiler>,
 }
 
 impl ShaderBackend {
     pub fn new(runner: impl ShaderDevice + 'static) -> Self {
         let (device, features) = runner.describe();
-        Self { runner: Rc::new(RefCell::new(runner)), device, features }
+        Self { runner: Rc::new(RefCell::new(runner)), device, features, compiler: None }
+    }
+
+    /// Puts a compiler between every kernel and the device. The two together count as a device of their own.
+    pub fn via(mut self, via: Option<&Via>, limit: Duration) -> Self {
+        if let Some(via) = via {
+            self.device.key += &format!(" via {via}");
+            // Every compiler knows NoContraction, and few as yet know its successor.
+            self.features.float_controls2 = false;
+            self.compiler = Some((via.clone(), limit));
+        }
+        self
     }
 
     /// The plainest module of a kernel, if the device can run it.
@@ -86,18 +104,27 @@ impl Backend for ShaderBackend {
         Ok(modes)
     }
 
-    fn feeds(&self, _: &Kernel) -> &'static [Feed] {
-        &[Feed::Buffer, Feed::Literal, Feed::Spec]
+    fn feeds(&self, kernel: &Kernel) -> &'static [Feed] {
+        match (&kernel.foreign, &self.compiler) {
+            (Some(_), _) => &[Feed::Buffer],
+            // A compiler may be told to freeze specialization constants, which is no fault of its own.
+            (None, Some(_)) => &[Feed::Buffer, Feed::Literal],
+            (None, None) => &[Feed::Buffer, Feed::Literal, Feed::Spec],
+        }
     }
 
-    fn counts(&self, _: &Kernel) -> bool {
-        true
+    fn counts(&self, kernel: &Kernel) -> bool {
+        kernel.foreign.is_none()
+    }
+
+    fn has_compiler(&self) -> bool {
+        self.compiler.is_some()
     }
 
     fn slots(&self, kernel: &Kernel) -> Result<usize> {
         let module = self.plain_module(kernel)?;
         let instructions: usize = module.functions.iter().map(|function| function.all_inst_iter().count()).sum();
-        Ok(1 << (INSTRUCTIONS_PER_PLAN / instructions).clamp(4, 32).ilog2())
+        Ok(1 << (INSTRUCTIONS_PER_PLAN / instructions.max(1)).clamp(4, 32).ilog2())
     }
 
     fn prepare(&self, kernel: &Kernel, plan: &Plan) -> Result<Rc<dyn Program>> {
@@ -106,8 +133,11 @@ impl Backend for ShaderBackend {
         Ok(Rc::new(ShaderProgram {
             runner: self.runner.clone(),
             signature: kernel.signature,
-            shader,
-            model: OnceCell::new(),
+            original: Modelled::new(shader),
+            compiler: self.compiler.clone(),
+            compiled: OnceCell::new(),
+            compiler_failed: Cell::new(false),
+            coverage_checked: Cell::new(false),
         }))
     }
 }
@@ -115,61 +145,70 @@ impl Backend for ShaderBackend {
 struct ShaderProgram {
     runner: Rc<RefCell<dyn ShaderDevice>>,
     signature: Signature,
+    original: Modelled,
+    compiler: Option<Compiler>,
+    /// The compiler's output, made when it is first run: the original is often wanted only as a model.
+    compiled: OnceCell<Modelled>,
+    compiler_failed: Cell<bool>,
+    coverage_checked: Cell<bool>,
+}
+
+struct Modelled {
     shader: Shader,
     model: OnceCell<Option<Model>>,
 }
 
+impl Modelled {
+    fn new(shader: Shader) -> Self {
+        Self { shader, model: OnceCell::new() }
+    }
+
+    fn model(&self, signature: Signature) -> Option<&Model> {
+        self.model.get_or_init(|| Model::new(&self.shader, signature)).as_ref()
+    }
+}
+
+impl ShaderProgram {
+    /// What the device is given.
+    fn pipeline(&self) -> Result<&Pipeline> {
+        if let (Some((via, limit)), None) = (&self.compiler, self.compiled.get()) {
+            let mut shader = self.original.shader.clone();
+            shader.pipeline.words =
+                via.compile(&shader.pipeline.words, *limit).inspect_err(|_| self.compiler_failed.set(true))?;
+            self.compiled.get_or_init(|| Modelled::new(shader));
+        }
+        Ok(&self.compiled.get().unwrap_or(&self.original).shader.pipeline)
+    }
+}
+
 impl Program for ShaderProgram {
     fn evaluate(&self, batch: &mut Batch) -> Result<()> {
-        let pipeline = &self.shader.pipeline;
+        let (shader, pipeline, runner) = (&self.original.shader, self.pipeline()?, &mut *self.runner.borrow_mut());
+        if let Some(launch) = &shader.launch {
+            if !self.coverage_checked.get() {
+                launch.check_coverage(runner, &shader.pipeline, self.signature)?;
+                self.coverage_checked.set(true);
+            }
+            return launch.evaluate(runner, pipeline, batch);
+        }
         let dispatch = Dispatch {
-            groups: (batch.blocks() * LANES / self.shader.lanes_per_group) as u32,
+            groups: (batch.blocks() * LANES / shader.lanes_per_group) as u32,
             push: &bytemuck::bytes_of(&batch.counter)[..pipeline.push_bytes as usize],
             inputs: batch.inputs.iter().take(pipeline.inputs.len()).map(|column| column.bytes()).collect(),
             outputs: batch.outputs.iter_mut().map(|column| column.bytes_mut()).collect(),
         };
-        self.runner.borrow_mut().dispatch(pipeline, dispatch)
+        runner.dispatch(pipeline, dispatch)
     }
 
     fn model(&self) -> Option<&Model> {
-        let build = || {
-            Some(Model {
-                interpreter: Interpreter::new(&self.shader.pipeline).ok()?,
-                signature: self.signature,
-                shader: self.shader.clone(),
-            })
-        };
-        self.model.get_or_init(build).as_ref()
-    }
-}
-
-/// A shader under the interpreter, asked about the case in its first lane.
-pub struct Model {
-    pub shader: Shader,
-    signature: Signature,
-    interpreter: Interpreter,
-}
-
-impl Model {
-    pub fn ideal(&self, operands: Operands) -> Ideal {
-        self.with_case(operands, |invocation, places| self.interpreter.ideal(invocation, &places))
+        self.original.model(self.signature)
     }
 
-    /// See [`Interpreter::forbids`].
-    pub fn forbids(&self, operands: Operands, got: Results) -> bool {
-        self.with_case(operands, |invocation, places| {
-            self.interpreter.forbids(invocation, &places.into_iter().zip(got).collect::<Vec<_>>())
-        })
-    }
-
-    fn with_case<T>(&self, operands: Operands, ask: impl FnOnce(&Invocation, Vec<Place>) -> T) -> T {
-        let pipeline = &self.shader.pipeline;
-        let lanes = |(dtype, bits): (Dtype, u64)| bits.to_le_bytes()[..dtype.storage_bytes()].repeat(4);
-        let buffers: Vec<_> = self.signature.inputs().zip(operands).map(lanes).collect();
-        let inputs = pipeline.inputs.iter().copied().zip(buffers.iter().map(Vec::as_slice)).collect();
-        ask(
-            &Invocation { index: 0, inputs, push: &[] },
-            pipeline.outputs.iter().map(|&binding| Place { binding, offset: 0 }).collect(),
-        )
+    fn compilation(&self) -> Compilation<'_> {
+        match self.compiled.get() {
+            _ if self.compiler.is_none() => Compilation::Direct,
+            None if self.compiler_failed.get() => Compilation::Broke,
+            compiled => Compilation::Gave(compiled.and_then(|compiled| compiled.model(self.signature))),
+        }
     }
 }

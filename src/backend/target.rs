@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::vulkan::Isolated;
-use super::{Backend, PythonBackend, ShaderBackend};
+use super::{Backend, PythonBackend, ShaderBackend, Via};
 use crate::kernel::Framework;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -22,7 +22,10 @@ pub struct Target {
     /// cuda [default: a GPU, else lavapipe; a framework's own default]
     #[arg(long, env = "ULPFUZZ_DEVICE")]
     pub device: Option<String>,
-    /// How long one dispatch may take before it counts as a hang
+    /// A compiler to test, which turns SPIR-V into SPIR-V, as in 'spirv-opt -O {in} -o {out}'
+    #[arg(long, value_name = "COMMAND", conflicts_with = "backend")]
+    pub via: Option<Via>,
+    /// How long one dispatch or compilation may take before it counts as a hang
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
     pub hang_limit: Duration,
 }
@@ -35,7 +38,8 @@ impl Target {
             let python = self.python.as_deref().unwrap_or("python3".as_ref());
             return Ok(Box::new(PythonBackend::open(python, framework, device, self.hang_limit)?));
         }
-        Ok(Box::new(ShaderBackend::new(Isolated::open(&std::env::current_exe()?, device, self.hang_limit)?)))
+        let isolated = Isolated::open(&std::env::current_exe()?, device, self.hang_limit)?;
+        Ok(Box::new(ShaderBackend::new(isolated).via(self.via.as_ref(), self.hang_limit)))
     }
 }
 

@@ -53,19 +53,8 @@ impl Worker {
         };
         file.set_len(SHARED_BYTES)?;
         let (ours, theirs) = UnixStream::pair()?;
-        // In a group of its own, the child does not see Ctrl-C, which would look like a crash.
-        command.arg(format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())).process_group(0);
-        command.stdin(OwnedFd::from(theirs)).stdout(io::stderr());
-        // SAFETY: prctl is async-signal-safe. It keeps a hung child from outliving a parent that was killed.
-        unsafe {
-            command.pre_exec(|| {
-                if libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0 {
-                    Ok(())
-                } else {
-                    Err(io::Error::last_os_error())
-                }
-            })
-        };
+        command.arg(format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()));
+        detach(command.stdin(OwnedFd::from(theirs)).stdout(io::stderr()));
         let child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
         Ok(Self { child, channel: BufReader::new(ours), shared: map(&file)?, _shared_file: file })
     }
@@ -95,6 +84,26 @@ impl Drop for Worker {
         // It fails only if the child has already gone.
         let _ = self.child.kill().and_then(|()| self.child.wait());
     }
+}
+
+/// Gives the child a process group of its own, where it does not see Ctrl-C, which would look like a crash.
+pub fn detach(command: &mut Command) {
+    // SAFETY: prctl is async-signal-safe. It keeps a hung child from outliving a parent that was killed.
+    unsafe {
+        command.process_group(0).pre_exec(|| {
+            if libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0 {
+                Ok(())
+            } else {
+                Err(io::Error::last_os_error())
+            }
+        })
+    };
+}
+
+/// Ends a detached child that has not been waited for, with all that it has started.
+pub fn kill_group(child: &Child) {
+    // SAFETY: it takes no pointer. Until the child is waited for, no other group can have its id.
+    unsafe { libc::killpg(child.id() as libc::pid_t, libc::SIGKILL) };
 }
 
 pub fn map(file: &File) -> Result<MmapMut> {

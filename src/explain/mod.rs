@@ -1,6 +1,7 @@
 //! What happened in a wrong result, and whose fault it is.
 
 mod cause;
+mod compiler;
 mod hypotheses;
 mod quotient;
 mod ranking;

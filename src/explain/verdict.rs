@@ -5,8 +5,9 @@ use rspirv::spirv::GlslStd450Op;
 use serde::{Deserialize, Serialize};
 
 use super::cause::{Cause, symptom};
+use super::compiler;
 use crate::backend::{Fault, Model};
-use crate::kernel::{Form, Mode, Plan};
+use crate::kernel::{Foreign, Form, Mode, Plan};
 use crate::number::Dtype;
 use crate::op::{Bound, Operands, Results};
 use crate::screen::Mismatch;
@@ -126,7 +127,9 @@ fn accuse(subject: &Subject, form: Form, mismatch: &Mismatch, ideal: &Ideal) -> 
     let certain = with_model(subject, representative(rigid), operands, |model| model.ideal(operands).is_rigid())?
         == Some(true)
         && with_model(subject, rigid, operands, |model| model.forbids(operands, got))? == Some(true);
-    Ok(certain.then(|| because(Verdict::Driver, broken_rule(ideal))))
+    let program = subject.program(&Plan::alone(rigid, operands))?;
+    let blame_driver = || because(Verdict::Driver, broken_rule(ideal));
+    Ok(certain.then(|| compiler::intervene(&*program, operands, got).unwrap_or_else(blame_driver)))
 }
 
 fn bound(step: &Step) -> Bound {
@@ -190,6 +193,10 @@ fn liberty(ideal: &Ideal, symptom: Cause, rearranged: bool) -> String {
 /// A crash or hang is the driver's if the case alone is defined, finishes in the interpreter, and brings it about.
 pub fn judge_breakdown(subject: &Subject, breakdown: &Breakdown) -> Result<(Cause, Judgement)> {
     let Breakdown { fault, form, operands, alone } = breakdown;
+    let cause = if *fault == Fault::Hang { Cause::Hang } else { Cause::Crash };
+    if let Some(judgement) = compiler::breakdown(&*subject.program(&Plan::alone(*form, *operands))?, fault) {
+        return Ok((cause, judgement));
+    }
     // A legal difference in one float can keep a loop from ending.
     let interpret = |model: &Model| {
         let ideal = model.ideal(*operands);
@@ -202,6 +209,9 @@ pub fn judge_breakdown(subject: &Subject, breakdown: &Breakdown) -> Result<(Caus
         Some(Ok(true)) => {
             because(Verdict::Unexplained, format_args!("{fault}; a loop over floats need not end on every device"))
         }
+        Some(Ok(_)) if matches!(subject.kernel.foreign, Some(Foreign::Module(_))) => {
+            because(Verdict::Unexplained, format_args!("{fault}; see whether the module passes spirv-val"))
+        }
         Some(Ok(_)) if *alone => {
             because(Verdict::Driver, format_args!("{fault}, though the kernel is defined and ends"))
         }
@@ -209,7 +219,7 @@ pub fn judge_breakdown(subject: &Subject, breakdown: &Breakdown) -> Result<(Caus
             because(Verdict::Unexplained, format_args!("{fault}, but only with several cases in one program"))
         }
     };
-    Ok((if *fault == Fault::Hang { Cause::Hang } else { Cause::Crash }, judgement))
+    Ok((cause, judgement))
 }
 
 /// The first of these cases, with finite operands, for which the kernel is undefined.

@@ -9,12 +9,13 @@ use clap::Parser;
 
 use super::{FuzzTarget, Fuzzer};
 use crate::backend::vulkan::{self, Vulkan};
-use crate::backend::{Backend, ShaderBackend};
+use crate::backend::{Backend, ShaderBackend, Via};
 use crate::corpus::{Corpus, Status};
 use crate::report::summary::brief;
 use crate::report::text::{command, count};
 use crate::search::{Ledger, Selection, Work};
 
+const COMPILE_LIMIT: Duration = Duration::from_secs(10);
 const REPORT_PERIOD: Duration = Duration::from_secs(10);
 
 #[derive(Parser)]
@@ -23,6 +24,8 @@ struct Environment {
     selection: Selection,
     #[arg(long, env = "ULPFUZZ_DEVICE")]
     device: Option<String>,
+    #[arg(long, env = "ULPFUZZ_VIA")]
+    via: Option<Via>,
     #[arg(long, env = "ULPFUZZ_CORPUS", default_value = "corpus")]
     corpus: PathBuf,
     #[arg(long, env = "ULPFUZZ_KEEP_GOING", value_parser = clap::builder::FalseyValueParser::new())]
@@ -57,14 +60,15 @@ pub fn start(target: FuzzTarget) {
 }
 
 fn open(target: FuzzTarget) -> Result<Session> {
-    let Environment { selection, device, corpus, keep_going } = Environment::try_parse_from([""])?;
+    let Environment { selection, device, via, corpus, keep_going } = Environment::try_parse_from([""])?;
     let device = device.as_deref().filter(|name| !name.is_empty());
     for (name, value) in vulkan::environment(device)? {
         // SAFETY: no other thread exists yet.
         unsafe { std::env::set_var(name, value) };
     }
     let remedy = "cannot open the device. If `ulpfuzz devices` shows it, its driver does not load under the sanitizer: use `cargo fuzz run --sanitizer none`";
-    let backend: &ShaderBackend = leak(ShaderBackend::new(Vulkan::open(device).context(remedy)?));
+    let backend: &ShaderBackend =
+        leak(ShaderBackend::new(Vulkan::open(device).context(remedy)?).via(via.as_ref(), COMPILE_LIMIT));
     let corpus: &Corpus = leak(Corpus::at(&corpus));
     let mut signatures = selection.signatures()?;
     signatures.retain(|&signature| target.covers(signature));

@@ -3,14 +3,15 @@
 use anyhow::{Result, bail};
 use rspirv::binary::Assemble;
 
-use super::{CompileError, Feed, Kernel, Plan, compile};
+use super::adapt::{Launch, adapt};
+use super::{CompileError, Feed, Foreign, Kernel, Plan, compile};
 use crate::batch::Counter;
 use crate::number::lanes::LANES;
 use crate::number::{Dtype, Kind};
 use crate::op::{OPERAND_NAMES, Signature};
 use crate::spirv::{self, Features, Pipeline, make_strict};
 
-const FIRST_OUTPUT_BINDING: usize = 3;
+pub const FIRST_OUTPUT_BINDING: usize = 3;
 
 /// A kernel compiled for a plan. Operand k is at binding k, and result k at binding 3 + k.
 #[derive(Clone, Debug)]
@@ -20,14 +21,24 @@ pub struct Shader {
     /// The GLSL before and after the kernel's own.
     pub prelude: String,
     pub main: String,
+    /// For a user's module, which has no GLSL.
+    pub launch: Option<Launch>,
 }
 
 impl Shader {
     pub fn build(kernel: &Kernel, plan: &Plan, features: &Features) -> Result<Self> {
-        if kernel.foreign.is_some() {
-            bail!("{} runs in Python: name its framework with --backend, as in --backend torch", kernel.name);
-        }
         let signature = kernel.signature;
+        match (&kernel.foreign, &kernel.origin) {
+            (None, _) => {}
+            (Some(Foreign::Module(bytes)), Some(origin)) => {
+                return spirv::words(bytes)
+                    .and_then(|words| adapt(&words, origin, signature, plan.mode, features))
+                    .map_err(|error| {
+                        CompileError(format!("{} cannot run {signature}: {error:#}", kernel.name)).into()
+                    });
+            }
+            _ => bail!("{} runs in Python: name its framework with --backend, as in --backend torch", kernel.name),
+        }
         let group_size = (LANES / plan.slots.len()).min(64);
         let mut writer = Writer { signature, plan, globals: String::new(), specialization: Vec::new() };
         let (prelude, main) = (prelude(kernel, plan.mode.vector), writer.main(group_size));
@@ -50,8 +61,9 @@ impl Shader {
             push_bytes: if writer.counts() { size_of::<Counter>() as u32 } else { 0 },
             specialization: writer.specialization,
             maintenance8: plan.mode.maintenance8,
+            ..Pipeline::default()
         };
-        Ok(Self { pipeline, lanes_per_group: group_size * plan.slots.len(), prelude, main })
+        Ok(Self { pipeline, lanes_per_group: group_size * plan.slots.len(), prelude, main, launch: None })
     }
 }
 

@@ -1,14 +1,17 @@
 //! Kernels, the forms that they run in, and the shaders that result.
 
+mod adapt;
 mod catalog;
 mod compile;
 mod form;
-pub mod framework;
+mod framework;
 mod harness;
 mod origin;
+pub mod script;
 
 use anyhow::Result;
 
+pub use adapt::Launch;
 pub use catalog::{SOUND, built_in};
 pub use compile::CompileError;
 pub use form::{Feed, Form, Mode, Plan, Slot};
@@ -41,6 +44,8 @@ pub enum Foreign {
     /// A framework's own function.
     Library(Framework),
     Python(Python),
+    /// The bytes of a SPIR-V file, which are checked when a shader is built of them.
+    Module(Vec<u8>),
 }
 
 /// GLSL that defines a function `kernel`.
@@ -68,10 +73,13 @@ impl Kernel {
         match &self.foreign {
             Some(Foreign::Library(framework)) => return Ok(framework.definition(self.signature)),
             Some(Foreign::Python(python)) => return Ok(python.text.clone()),
-            None => {}
+            _ => {}
         }
         let plan = Plan::alone(Form::buffers(self.signature.arity(), Mode::default()), [0; 3]);
         Shader::build(self, &plan, &Features::default())?;
-        compile::expand(&self.glsl, &harness::prelude(self, false))
+        match &self.foreign {
+            Some(Foreign::Module(bytes)) => Ok(origin::to_hex(bytes)),
+            _ => compile::expand(&self.glsl, &harness::prelude(self, false)),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! A user's own kernel: a file, an expression, or a framework's function.
 
 use std::fs;
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -23,6 +24,11 @@ pub struct Origin {
     pub include: Vec<PathBuf>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub define: Vec<String>,
+    /// A module's parameters, each as `NAME=VALUE`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub set: Vec<String>,
+    /// How many elements one workgroup of a module handles, if not one for each invocation.
+    pub group_elements: Option<NonZeroU16>,
 }
 
 impl Origin {
@@ -33,6 +39,15 @@ impl Origin {
             *path = full.strip_prefix(root).map_or(full.clone(), Path::to_path_buf);
         }
         self.define.sort();
+        ensure!(
+            self.has_extension("spv") || (self.set.is_empty() && self.group_elements.is_none()),
+            "--set and --group-elements are for .spv modules, and {} is none",
+            self.name()
+        );
+        ensure!(
+            !self.has_extension("wgsl"),
+            "compile WGSL first, with `naga kernel.wgsl kernel.spv`, and give the .spv"
+        );
         Ok(self)
     }
 
@@ -55,6 +70,9 @@ impl Origin {
 
     pub fn load(&self, root: &Path, signature: Signature) -> Result<Kernel> {
         match &self.file {
+            Some(file) if self.has_extension("spv") => {
+                Ok(self.kernel(root, signature, to_hex(&read(&root.join(file))?)))
+            }
             Some(file) => Ok(self.kernel(root, signature, read_source(&root.join(file))?)),
             None if self.library().is_some() => Ok(self.kernel(root, signature, String::new())),
             None => Ok(self.kernel(root, signature, wrap(self.expr.as_deref().unwrap_or_default(), signature)?)),
@@ -68,6 +86,8 @@ impl Origin {
             (Glsl::default(), Some(Foreign::Library(framework.clone())))
         } else if self.has_extension("py") {
             (Glsl::default(), Some(Foreign::Python(Python { path, text, given: false })))
+        } else if self.has_extension("spv") {
+            (Glsl::default(), Some(Foreign::Module(from_hex(&text).unwrap_or_default())))
         } else {
             let include_folders = self.include.iter().map(|folder| root.join(folder)).collect();
             (Glsl { path, text, include_folders, defines: self.define.clone() }, None)
@@ -84,7 +104,7 @@ impl Origin {
     }
 }
 
-pub fn read_source(path: &Path) -> Result<String> {
+fn read(path: &Path) -> Result<Vec<u8>> {
     let cannot = || format!("cannot read {}", path.display());
     let metadata = fs::metadata(path).with_context(cannot)?;
     ensure!(
@@ -92,9 +112,23 @@ pub fn read_source(path: &Path) -> Result<String> {
         "{} is not a file of at most 4 MiB",
         path.display()
     );
-    let text = String::from_utf8_lossy(&fs::read(path).with_context(cannot)?).into_owned();
+    fs::read(path).with_context(cannot)
+}
+
+pub fn read_source(path: &Path) -> Result<String> {
+    let text = String::from_utf8_lossy(&read(path)?).into_owned();
     ensure!(!text.contains('\0'), "{} is not UTF-8 text; save it as UTF-8", path.display());
     Ok(text.trim_start_matches('\u{feff}').into())
+}
+
+/// A binary file as text, which `xxd -r -p` turns back.
+pub fn to_hex(bytes: &[u8]) -> String {
+    bytes.chunks(48).flat_map(|line| line.iter().map(|byte| format!("{byte:02x}")).chain(["\n".into()])).collect()
+}
+
+fn from_hex(text: &str) -> Option<Vec<u8>> {
+    let pairs = text.split_whitespace().flat_map(|line| line.as_bytes().chunks(2));
+    pairs.map(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok()).collect()
 }
 
 /// The function for an expression in a, b and c. An op with two results takes two, with a comma between.

@@ -28,7 +28,24 @@ impl Features {
     /// The first capability of the module that the device lacks.
     pub fn missing(&self, module: &Module) -> Option<Capability> {
         let mut needed = module.capabilities.iter().map(|instruction| instruction.operands[0].unwrap_capability());
-        needed.find(|&capability| self.lacks.contains(&(capability as u32)))
+        let lacked = |&capability: &Capability| {
+            self.lacks.contains(&(capability as u32))
+                || (capability == Capability::FloatControls2 && !self.float_controls2)
+        };
+        needed.find(lacked).or_else(|| module.execution_modes.iter().find_map(|mode| self.missing_control(mode)))
+    }
+
+    fn missing_control(&self, mode: &Instruction) -> Option<Capability> {
+        let [_, Operand::ExecutionMode(mode), Operand::LiteralBit32(width)] = mode.operands[..] else { return None };
+        let offered = self.controls.get(&width).copied().unwrap_or_default();
+        match mode {
+            ExecutionMode::SignedZeroInfNanPreserve if !offered.keeps_specials => {
+                Some(Capability::SignedZeroInfNanPreserve)
+            }
+            ExecutionMode::DenormPreserve if !offered.keeps_subnormals => Some(Capability::DenormPreserve),
+            ExecutionMode::RoundingModeRTE if !offered.rounds_to_even => Some(Capability::RoundingModeRTE),
+            _ => None,
+        }
     }
 }
 

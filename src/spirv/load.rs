@@ -1,9 +1,28 @@
 //! Words to a module.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use rspirv::binary::{Consumer, ParseAction, parse_words};
-use rspirv::dr::{Instruction, Loader, Module, ModuleHeader};
-use rspirv::spirv::Op;
+use rspirv::dr::{Instruction, Loader, Module, ModuleHeader, Operand};
+use rspirv::spirv::{MAGIC_NUMBER, Op};
+
+/// The words of a binary module's file.
+pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
+    let (words, rest) = bytes.as_chunks();
+    let words: Vec<_> = words.iter().copied().map(u32::from_le_bytes).collect();
+    ensure!(words.first() == Some(&MAGIC_NUMBER), "it is not binary SPIR-V; if it is assembly, run spirv-as on it");
+    ensure!(rest.is_empty(), "it ends in the middle of a word");
+    Ok(words)
+}
+
+/// Fails unless a pipeline can be made of the module as it is.
+pub fn check_entry(words: &[u32]) -> Result<()> {
+    let main = Operand::LiteralString("main".into());
+    ensure!(
+        matches!(&load(words)?.entry_points[..], [entry] if entry.operands.contains(&main)),
+        "it must have one entry point, named main"
+    );
+    Ok(())
+}
 
 pub fn load(words: &[u32]) -> Result<Module> {
     let mut loader = WithModeIds { loader: Loader::new(), modes: Vec::new() };

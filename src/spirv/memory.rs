@@ -40,6 +40,10 @@ impl Machine<'_, '_> {
                 }
                 Value::Pointer(pointer)
             }
+            Op::ArrayLength => {
+                let block = self.locate(as_pointer(self.operand(instruction, 0)?)?)?;
+                self.array_length(self.member(block, *path(1).first().ok_or_else(malformed)?)?)?
+            }
             Op::CopyObject | Op::CopyLogical => self.operand(instruction, 0)?.clone(),
             Op::CompositeExtract => self.operand(instruction, 0)?.part(&path(1))?.clone(),
             Op::VectorExtractDynamic => {
@@ -118,6 +122,13 @@ impl Machine<'_, '_> {
             Some(Operand::BuiltIn(BuiltIn::GlobalInvocationId)) => {
                 Ok(Value::Composite([self.invocation.index.into(), 0, 0].map(Value::bits).into()))
             }
+            Some(Operand::BuiltIn(BuiltIn::WorkgroupId | BuiltIn::LocalInvocationId)) if self.invocation.index == 0 => {
+                Ok(Value::Composite([0; 3].map(Value::bits).into()))
+            }
+            Some(Operand::BuiltIn(BuiltIn::LocalInvocationIndex)) if self.invocation.index == 0 => Ok(Value::bits(0)),
+            Some(Operand::BuiltIn(BuiltIn::NumWorkgroups)) if let Some(groups) = self.module.groups => {
+                Ok(Value::Composite([groups.into(), 1, 1].map(Value::bits).into()))
+            }
             other => unmodelled(format_args!("the input {other:?}")),
         }
     }
@@ -140,6 +151,17 @@ impl Machine<'_, '_> {
             let bytes = buffer.get(offset..offset + dtype.bits as usize / 8).ok_or(OUT_OF_BOUNDS)?;
             Ok(Scalar::Bits(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
         })
+    }
+
+    fn array_length(&self, array: Location) -> Run<Value> {
+        let buffer = self.invocation.inputs.iter().find(|input| Some(input.0) == array.binding);
+        // Only a module with a fixed launch is shown buffers as long as the device's.
+        let Some((_, bytes)) = buffer.filter(|_| self.module.groups.is_some()) else {
+            return unmodelled(Name::Core(Op::ArrayLength));
+        };
+        let stride = self.module.number(array.type_id, None, Decoration::ArrayStride).unwrap_or(0);
+        let len = bytes.len().saturating_sub(array.offset).checked_div(stride as usize).ok_or_else(malformed)?;
+        Ok(Value::bits(len as u64))
     }
 
     fn pointee(&self, variable: Word) -> Run<Word> {

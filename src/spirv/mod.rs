@@ -13,13 +13,15 @@ mod memory;
 mod module;
 mod pipeline;
 mod precision;
+mod reflect;
 mod trace;
 mod uncertain;
 mod value;
 
 pub use controls::{Features, FloatControls, make_strict};
 pub use interpret::{Ideal, Interpreter, Invocation, Place};
-pub use load::load;
+pub use load::{check_entry, load, words};
 pub use pipeline::Pipeline;
+pub use reflect::{Interface, Parameter, group_size, reflect};
 pub use trace::{Choice, Step};
 pub use value::{Name, Stop, Undefined};

@@ -37,6 +37,7 @@ pub struct Module {
     /// Whether anything at all is decorated RelaxedPrecision.
     pub relaxed: bool,
     pub specialization: HashMap<u32, u64>,
+    pub groups: Option<u32>,
     pub maintenance8: bool,
     pub bound: usize,
     types: Vec<Option<Type>>,
@@ -99,6 +100,7 @@ impl Module {
             non_semantic_sets: non_semantic.filter_map(|import| import.result_id).collect(),
             relaxed: source.annotations.iter().any(|annotation| annotation.operands.contains(&relaxed)),
             specialization: pipeline.specialization.iter().map(|(id, bytes)| (*id, little_endian(bytes))).collect(),
+            groups: pipeline.groups,
             maintenance8: pipeline.maintenance8,
             decorations: source.annotations.iter().filter_map(parse_decoration).collect(),
             bound,

@@ -15,7 +15,7 @@ use ulpfuzz::spirv::{Choice, Features};
 
 use crate::emulator::{emulate, ideal};
 
-pub const DEFAULT: Mode = Mode { vector: false, maintenance8: false, strict: false };
+pub const DEFAULT: Mode = Mode { vector: false, maintenance8: false, strict: false, strided: false, length: 0 };
 pub const STRICT: Mode = Mode { strict: true, ..DEFAULT };
 
 pub fn signature(op: &str, dtype: Dtype) -> Signature {

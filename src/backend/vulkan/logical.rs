@@ -6,13 +6,11 @@ use anyhow::{Context, Result};
 use ash::vk;
 
 use super::physical::{MAINTENANCE8, Maintenance8Features, Physical};
-use super::resources::{Buffer, Compiled, Handle};
-use crate::backend::{Dispatch, Fault};
+use super::resources::{Buffer, Compiled, Handle, descriptor_type};
+use crate::backend::{Dispatch, Fault, POISON};
 use crate::spirv::Pipeline;
 
 const KEPT_PIPELINES: usize = 128;
-/// In every width, a large negative number with no round form, which is next to never the right answer.
-const POISON: u8 = 0xdb;
 
 pub struct Logical {
     device: Rc<Handle>,
@@ -127,7 +125,7 @@ impl Logical {
             vk::WriteDescriptorSet::default()
                 .dst_set(compiled.set)
                 .dst_binding(binding)
-                .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
+                .descriptor_type(descriptor_type(pipeline, binding))
                 .buffer_info(range)
         };
         let writes: Vec<_> = pipeline

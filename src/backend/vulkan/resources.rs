@@ -31,7 +31,7 @@ impl Drop for Handle {
     }
 }
 
-/// A storage buffer in memory that the host maps.
+/// A buffer in memory that the host maps.
 pub struct Buffer {
     device: Rc<Handle>,
     pub handle: vk::Buffer,
@@ -49,7 +49,8 @@ impl Buffer {
             mapped: std::ptr::null_mut(),
             len,
         };
-        let info = vk::BufferCreateInfo::default().size(len as u64).usage(vk::BufferUsageFlags::STORAGE_BUFFER);
+        let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::UNIFORM_BUFFER;
+        let info = vk::BufferCreateInfo::default().size(len as u64).usage(usage);
         // SAFETY: the memory is of a type and size that the buffer asks for, and is bound and mapped once.
         unsafe {
             buffer.handle = device.create_buffer(&info, None)?;
@@ -92,6 +93,14 @@ impl Drop for Buffer {
     }
 }
 
+pub fn descriptor_type(pipeline: &Pipeline, binding: u32) -> vk::DescriptorType {
+    if pipeline.uniforms.contains(&binding) {
+        vk::DescriptorType::UNIFORM_BUFFER
+    } else {
+        vk::DescriptorType::STORAGE_BUFFER
+    }
+}
+
 /// A built pipeline with its one descriptor set.
 pub struct Compiled {
     device: Rc<Handle>,
@@ -107,11 +116,11 @@ impl Compiled {
     pub fn new(device: &Rc<Handle>, pipeline: &Pipeline) -> Result<Self> {
         let (handle, layout, set, module, set_layout, pool) = Default::default();
         let mut built = Self { device: device.clone(), handle, layout, set, module, set_layout, pool };
-        let (storage, compute) = (vk::DescriptorType::STORAGE_BUFFER, vk::ShaderStageFlags::COMPUTE);
+        let compute = vk::ShaderStageFlags::COMPUTE;
         let binding = |&number| {
             vk::DescriptorSetLayoutBinding::default()
                 .binding(number)
-                .descriptor_type(storage)
+                .descriptor_type(descriptor_type(pipeline, number))
                 .descriptor_count(1)
                 .stage_flags(compute)
         };
@@ -120,7 +129,8 @@ impl Compiled {
             .then(|| vk::PushConstantRange::default().stage_flags(compute).size(pipeline.push_bytes))
             .into_iter()
             .collect();
-        let sizes = [vk::DescriptorPoolSize::default().ty(storage).descriptor_count(bindings.len() as u32)];
+        let sizes = [vk::DescriptorType::STORAGE_BUFFER, vk::DescriptorType::UNIFORM_BUFFER]
+            .map(|kind| vk::DescriptorPoolSize::default().ty(kind).descriptor_count(bindings.len() as u32));
         let (mut entries, mut data) = (Vec::new(), Vec::new());
         for (id, bytes) in &pipeline.specialization {
             entries.push(

@@ -1,0 +1,188 @@
+//! Fits a module from another compiler to the harness's bindings. Its arithmetic is left as it is.
+
+use anyhow::{Context, Result, bail, ensure};
+use rspirv::binary::Assemble;
+use rspirv::dr::{Instruction, Module, Operand};
+use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, Word};
+
+use super::harness::FIRST_OUTPUT_BINDING;
+use super::{Mode, Origin, Shader};
+use crate::number::{Dtype, Kind};
+use crate::op::Signature;
+use crate::spirv::{self, Features, Interface, Parameter, Pipeline, make_strict};
+
+const FIRST_UNIFORM_BINDING: u32 = 5;
+/// About how many elements a dispatch has.
+const ELEMENTS: usize = 1 << 14;
+const MAX_GROUP_SIZE: u64 = 1024;
+const MAX_PUSH_BYTES: usize = 256;
+
+/// A module is always dispatched over one number of elements, so that all of its parameters are constants.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub elements: usize,
+    /// The bytes of one element of each operand and each result.
+    pub input_widths: Vec<usize>,
+    pub output_widths: Vec<usize>,
+    pub push: Vec<u8>,
+    pub uniforms: Vec<Vec<u8>>,
+    /// Those that were left at zero or their default.
+    pub unset: Vec<String>,
+}
+
+pub fn adapt(words: &[u32], origin: &Origin, signature: Signature, mode: Mode, features: &Features) -> Result<Shader> {
+    let (interface, mut module) = (spirv::reflect(words)?, spirv::load(words)?);
+    let widths = element_widths(&interface, signature)?;
+    let settings = origin.set.iter().map(|text| setting(&interface, text).with_context(|| format!("--set {text}")));
+    let settings = settings.collect::<Result<Vec<_>>>()?;
+    for &(parameter, bits) in &settings {
+        bits.into_iter().for_each(|bits| specialize(&mut module, parameter, bits));
+    }
+    let group_size = match spirv::group_size(&module) {
+        Some([size @ 1..=MAX_GROUP_SIZE, 1, 1]) => size as usize,
+        _ => bail!("its workgroup must be from 1 to {MAX_GROUP_SIZE} by 1 by 1"),
+    };
+    let lanes_per_group = origin.group_elements.map_or(group_size, |elements| elements.get().into());
+    let elements = ELEMENTS.next_multiple_of(lanes_per_group);
+    let value = |parameter: &Parameter, bits: Option<u64>| bits.unwrap_or(parameter.dtype.nearest(elements as f64));
+    settings.iter().for_each(|&(parameter, bits)| specialize(&mut module, parameter, value(parameter, bits)));
+    ensure!(spirv::group_size(&module) == Some([group_size as u64, 1, 1]), "the workgroup's size cannot be n");
+    let block = |variable: Word| {
+        let ends = interface.parameters.iter().filter(|parameter| parameter.id == variable);
+        let ends = ends.filter_map(|parameter| Some(parameter.offset? + parameter.dtype.storage_bytes()));
+        let mut bytes = vec![0; ends.max().unwrap_or(0).next_multiple_of(16)];
+        for &(parameter, bits) in settings.iter().filter(|setting| setting.0.id == variable) {
+            let width = parameter.dtype.storage_bytes();
+            bytes[parameter.offset.unwrap_or(0)..][..width]
+                .copy_from_slice(&value(parameter, bits).to_le_bytes()[..width]);
+        }
+        bytes
+    };
+    let is_unset = |parameter: &&Parameter| !settings.iter().any(|setting| std::ptr::eq(setting.0, *parameter));
+    let launch = Launch {
+        elements,
+        input_widths: widths[..signature.arity()].into(),
+        output_widths: widths[signature.arity()..].into(),
+        push: interface.push.map(block).unwrap_or_default(),
+        uniforms: interface.uniforms.iter().copied().map(block).collect(),
+        unset: interface.parameters.iter().filter(is_unset).map(label).collect(),
+    };
+    ensure!(launch.push.len() <= MAX_PUSH_BYTES, "it has over {MAX_PUSH_BYTES} bytes of push constants");
+
+    let (inputs, outputs) =
+        (0..signature.arity() as u32, (FIRST_OUTPUT_BINDING as u32..).take(signature.outputs().len()));
+    let uniforms: Vec<_> = (FIRST_UNIFORM_BINDING..).take(interface.uniforms.len()).collect();
+    let variables = interface.buffers.iter().map(|buffer| buffer.variable).chain(interface.uniforms.iter().copied());
+    for (variable, binding) in variables.zip(inputs.clone().chain(outputs.clone()).chain(uniforms.iter().copied())) {
+        rebind(&mut module, variable, binding);
+    }
+    restate_entry(&mut module, group_size as u32);
+    if mode.strict {
+        tighten(&mut module, features);
+    }
+    let pipeline = Pipeline {
+        words: module.assemble(),
+        inputs: inputs.chain(uniforms.iter().copied()).collect(),
+        outputs: outputs.collect(),
+        uniforms,
+        specialization: Vec::new(),
+        push_bytes: launch.push.len() as u32,
+        groups: Some((elements / lanes_per_group) as u32),
+        maintenance8: mode.maintenance8,
+    };
+    Ok(Shader { pipeline, lanes_per_group, prelude: String::new(), main: String::new(), launch: Some(launch) })
+}
+
+/// Checks the buffers against the signature. A dtype that SPIR-V has no arithmetic for travels as its bits.
+fn element_widths(interface: &Interface, signature: Signature) -> Result<Vec<usize>> {
+    let stored = |dtype: Dtype| match dtype {
+        Dtype::BOOL => Dtype::U32,
+        _ if dtype.is_native() => dtype,
+        _ => Dtype::find(Kind::Unsigned, dtype.bits).unwrap_or(dtype),
+    };
+    let wanted: Vec<_> = signature.inputs().chain(signature.outputs()).map(stored).collect();
+    let found: Vec<_> = interface.buffers.iter().map(|buffer| buffer.element).collect();
+    let list = |dtypes: &[Dtype]| dtypes.iter().map(|dtype| dtype.name).collect::<Vec<_>>().join(", ");
+    ensure!(
+        found == wanted,
+        "its buffers hold [{}], but operands and results need [{}]; choose the --op and --dtype that it computes",
+        list(&found),
+        list(&wanted)
+    );
+    Ok(wanted.iter().map(|dtype| dtype.storage_bytes()).collect())
+}
+
+fn label(parameter: &Parameter) -> String {
+    if parameter.name.is_empty() { parameter.address.clone() } else { parameter.name.clone() }
+}
+
+/// The parameter that `NAME=VALUE` means, and its bits; `None` stands for the number of elements.
+fn setting<'a>(interface: &'a Interface, text: &str) -> Result<(&'a Parameter, Option<u64>)> {
+    let (name, value) = text.split_once('=').context("write NAME=VALUE")?;
+    let named = |parameter: &&Parameter| label(parameter) == name.trim() || parameter.address == name.trim();
+    let parameter = match interface.parameters.iter().filter(named).collect::<Vec<_>>()[..] {
+        [only] => only,
+        [first, second, ..] => bail!("`{name}` is both {} and {}; write one of those", first.address, second.address),
+        [] => {
+            let known: Vec<_> = interface.parameters.iter().map(label).collect();
+            bail!("the module has no parameter `{name}`, only [{}]", known.join(", "))
+        }
+    };
+    Ok(match value.trim() {
+        "n" => (parameter, None),
+        truth @ ("true" | "false") if parameter.dtype == Dtype::BOOL => (parameter, Some((truth == "true").into())),
+        number => (parameter, Some(parameter.dtype.parse(number)?)),
+    })
+}
+
+/// Makes the value a specialization constant's default, which a compiler under test then sees too.
+fn specialize(module: &mut Module, parameter: &Parameter, bits: u64) {
+    let dtype = parameter.dtype;
+    let is_it = |global: &&mut Instruction| parameter.offset.is_none() && global.result_id == Some(parameter.id);
+    for global in module.types_global_values.iter_mut().filter(is_it) {
+        let (opcode, operand) = match dtype {
+            Dtype::BOOL => (if bits == 0 { Op::SpecConstantFalse } else { Op::SpecConstantTrue }, None),
+            _ if dtype.bits == 64 => (Op::SpecConstant, Some(Operand::LiteralBit64(bits))),
+            _ if dtype.is_float() => (Op::SpecConstant, Some(Operand::LiteralBit32(bits as u32))),
+            _ => (Op::SpecConstant, Some(Operand::LiteralBit32(dtype.ordinal(bits) as u32))),
+        };
+        *global = Instruction::new(opcode, global.result_type, global.result_id, operand.into_iter().collect());
+    }
+}
+
+fn rebind(module: &mut Module, variable: Word, binding: u32) {
+    for (decoration, number) in [(Decoration::DescriptorSet, 0), (Decoration::Binding, binding)] {
+        let start = [Operand::IdRef(variable), Operand::Decoration(decoration)];
+        module.annotations.retain(|annotation| !annotation.operands.starts_with(&start));
+        let operands = [&start[..], &[Operand::LiteralBit32(number)]].concat();
+        module.annotations.push(Instruction::new(Op::Decorate, None, None, operands));
+    }
+}
+
+/// Names the entry point `main`, and gives its size as literals, since LocalSizeId needs a feature.
+fn restate_entry(module: &mut Module, group_size: u32) {
+    module.entry_points[0].operands[2] = Operand::LiteralString("main".into());
+    let by_id = Operand::ExecutionMode(ExecutionMode::LocalSizeId);
+    for mode in module.execution_modes.iter_mut().filter(|mode| mode.operands.contains(&by_id)) {
+        let start = [mode.operands[0].clone(), Operand::ExecutionMode(ExecutionMode::LocalSize)];
+        let operands = start.into_iter().chain([group_size, 1, 1].map(Operand::LiteralBit32)).collect();
+        *mode = Instruction::new(Op::ExecutionMode, None, None, operands);
+    }
+}
+
+/// Float controls of the module's own could conflict with more, so then only rearrangement is forbidden; and
+/// float_controls2 allows not even that.
+fn tighten(module: &mut Module, features: &Features) {
+    use Capability::*;
+    let has = |wanted| module.capabilities.iter().any(|has| has.operands == [Operand::Capability(wanted)]);
+    if has(FloatControls2) {
+        return;
+    }
+    let own = [DenormPreserve, SignedZeroInfNanPreserve, RoundingModeRTE];
+    let controls = if own.into_iter().any(has) { Default::default() } else { features.controls.clone() };
+    // It is part of SPIR-V only from 1.4 on.
+    let extension = vec![Operand::LiteralString("SPV_KHR_float_controls".into())];
+    module.extensions.retain(|declared| declared.operands != extension);
+    module.extensions.push(Instruction::new(Op::Extension, None, None, extension));
+    make_strict(module, &Features { controls, ..Features::default() });
+}
