@@ -118,6 +118,12 @@ impl Campaign<'_> {
                 visit.take_step(step, stop)?;
             }
         }
+        let programs = if visit.inquiry.explainer.subject.backend.has_compiler() { job.round.min(8) } else { 0 };
+        if programs > 0 && visit.inquiry.explainer.subject.forms(Mode::default()).len() > 1 {
+            (0..2 * programs)
+                .take_while(|_| !stop())
+                .try_for_each(|_| visit.take_step(Step::Constants(Mode::default()), stop))?;
+        }
         visit.search(Mode::default(), job.round <= 1, visit.left(), stop)?;
         visit.inquiry.conclude()?;
         visit.inquiry.survey(few || (job.round > 0 && !stop()))

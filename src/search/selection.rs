@@ -1,5 +1,6 @@
 //! Choosing work: which kernels, on which ops and dtypes, under which contract.
 
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -38,6 +39,12 @@ pub struct KernelChoice {
     /// A macro for a kernel
     #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
     pub define: Vec<String>,
+    /// A push constant, uniform member or specialization constant of a .spv module; the value n is the batch's length
+    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',')]
+    pub set: Vec<String>,
+    /// How many elements one workgroup of a .spv module handles [default: one for each invocation]
+    #[arg(long, value_name = "N")]
+    pub group_elements: Option<NonZeroU16>,
     /// Its own functions take the place of the built-in kernels.
     #[arg(skip)]
     pub framework: Option<Framework>,
@@ -66,6 +73,8 @@ impl KernelChoice {
         let shared = Origin {
             include: self.include.clone(),
             define: self.define.clone(),
+            set: self.set.clone(),
+            group_elements: self.group_elements,
             framework: self.framework.clone(),
             ..Origin::default()
         };
