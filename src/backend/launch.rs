@@ -7,7 +7,11 @@ use crate::batch::Batch;
 use crate::kernel::Launch;
 use crate::number::lanes::LANES;
 use crate::op::{Operands, Signature};
+use crate::oracle;
 use crate::spirv::Pipeline;
+
+/// Cases in the domain of every op.
+const PROBES: [[f64; 3]; 3] = [[1.0, 1.0, 1.0], [6.0, 2.0, 3.0], [7.0, 4.0, 5.0]];
 
 impl Launch {
     /// The operands' buffers with one case in every element, and then the uniform buffers.
@@ -32,22 +36,29 @@ impl Launch {
         Ok(outputs)
     }
 
-    /// Elements that are never written come from a missing setting, and would all look like wrong arithmetic.
-    pub fn check_coverage(
-        &self,
-        device: &mut dyn ShaderDevice,
-        pipeline: &Pipeline,
-        signature: Signature,
-    ) -> Result<()> {
-        let ones = [0, 1, 2].map(|index| signature.input(index).nearest(1.0));
-        for (bytes, &width) in self.run(device, pipeline, &self.inputs_of(ones))?.iter().zip(&self.output_widths) {
+    /// Fails unless every result is written, and from its own operands. A missing setting would otherwise look like
+    /// wrong arithmetic.
+    pub fn check(&self, device: &mut dyn ShaderDevice, pipeline: &Pipeline, signature: Signature) -> Result<()> {
+        let remedy = format!(
+            "Give it its length with --set NAME=n, its strides likewise, and with --group-elements how many elements \
+             one workgroup handles. Not set: [{}]",
+            self.unset.join(", ")
+        );
+        let case = |values: [f64; 3]| [0, 1, 2].map(|index| signature.input(index).nearest(values[index]));
+        let mut cases = PROBES.map(case).to_vec();
+        for (bytes, &width) in self.run(device, pipeline, &self.inputs_of(cases[0]))?.iter().zip(&self.output_widths) {
             let written = bytes.chunks(width).filter(|element| element.iter().any(|&byte| byte != POISON)).count();
+            ensure!(written == self.elements, "the module wrote {written} of {} results. {remedy}", self.elements);
+        }
+        cases.retain(|&operands| signature.output(0).to_f64(oracle::expected(signature, operands)[0]).is_finite());
+        let mut mixed = Batch::of(signature, &cases);
+        self.evaluate(device, pipeline, &mut mixed)?;
+        for (lane, &operands) in cases.iter().enumerate() {
+            let mut alone = Batch::of(signature, &[operands]);
+            self.evaluate(device, pipeline, &mut alone)?;
             ensure!(
-                written == self.elements,
-                "the module wrote {written} of {} results. Give it the length with --set NAME=n, and with \
-                 --group-elements how many one workgroup handles. Not set: [{}]",
-                self.elements,
-                self.unset.join(", ")
+                signature.same(alone.results(lane), mixed.results(lane)),
+                "a result of the module depends on other elements' operands. {remedy}"
             );
         }
         Ok(())

@@ -137,7 +137,7 @@ impl Backend for ShaderBackend {
             compiler: self.compiler.clone(),
             compiled: OnceCell::new(),
             compiler_failed: Cell::new(false),
-            coverage_checked: Cell::new(false),
+            launch_checked: Cell::new(false),
         }))
     }
 }
@@ -150,7 +150,7 @@ struct ShaderProgram {
     /// The compiler's output, made when it is first run: the original is often wanted only as a model.
     compiled: OnceCell<Modelled>,
     compiler_failed: Cell<bool>,
-    coverage_checked: Cell<bool>,
+    launch_checked: Cell<bool>,
 }
 
 struct Modelled {
@@ -185,9 +185,9 @@ impl Program for ShaderProgram {
     fn evaluate(&self, batch: &mut Batch) -> Result<()> {
         let (shader, pipeline, runner) = (&self.original.shader, self.pipeline()?, &mut *self.runner.borrow_mut());
         if let Some(launch) = &shader.launch {
-            if !self.coverage_checked.get() {
-                launch.check_coverage(runner, &shader.pipeline, self.signature)?;
-                self.coverage_checked.set(true);
+            if !self.launch_checked.get() {
+                launch.check(runner, &shader.pipeline, self.signature)?;
+                self.launch_checked.set(true);
             }
             return launch.evaluate(runner, pipeline, batch);
         }

@@ -1,0 +1,26 @@
+"""Floor division as a Triton kernel. It has not been run on a GPU.
+
+ulpfuzz run --backend torch --device cuda --op floor_divide --dtype f32 \
+    --kernel triton_floor_divide.py --hang-limit 2m
+"""
+
+import torch
+import triton
+import triton.language as tl
+
+BLOCK = 256
+
+
+@triton.jit
+def floor_divide(a_pointer, b_pointer, out_pointer, count, block: tl.constexpr):
+    offsets = tl.program_id(0) * block + tl.arange(0, block)
+    inside = offsets < count
+    a = tl.load(a_pointer + offsets, mask=inside, other=1.0)
+    b = tl.load(b_pointer + offsets, mask=inside, other=1.0)
+    tl.store(out_pointer + offsets, tl.floor(a / b), mask=inside)
+
+
+def kernel(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    out = torch.empty_like(a)
+    floor_divide[(triton.cdiv(a.numel(), BLOCK),)](a, b, out, a.numel(), block=BLOCK)
+    return out
