@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use crate::kernel::Mode;
+use crate::op::Formula;
 use crate::screen::{Checker, WRONG};
 
 /// libFuzzer clears the section a word at a time, hence the alignment.
@@ -22,6 +23,17 @@ const LANES_DESCRIBED: usize = 2;
 fn light(feature: impl Hash) {
     let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(feature);
     COUNTERS.0[hash as usize % COUNTERS.0.len()].store(1, Ordering::Relaxed);
+}
+
+/// Describes each node of a tree with what lies right below it, which is about as far as a folding rule looks.
+pub fn record_tree(unit: usize, formula: &Formula) {
+    if let Formula::Apply(op, parts) = formula {
+        let kind = |part: &Formula| {
+            (std::mem::discriminant(part), if let Formula::Apply(op, _) = part { Some(*op) } else { None })
+        };
+        light((unit, op, parts.iter().map(kind).collect::<Vec<_>>()));
+        parts.iter().for_each(|part| record_tree(unit, part));
+    }
 }
 
 /// Describes the block that the checker has just seen.

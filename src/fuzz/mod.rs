@@ -19,9 +19,9 @@ use crate::explain::{Cause, Explainer, Verdict};
 use crate::generate::{self, Recipe};
 use crate::kernel::{Feed, Form, Mode, Plan};
 use crate::number::lanes::LANES;
-use crate::op::{Family, Region, Signature};
+use crate::op::{Family, Op, Region, Signature};
 use crate::screen::{Checker, Mismatch};
-use crate::search::{Entry, Inquiry, Step, Unit, Visit};
+use crate::search::{CASES_PER_TREE, Entry, Grove, Inquiry, Step, Unit, Visit};
 
 const RECIPES: usize = 8;
 /// A dispatch and libFuzzer's own bookkeeping cost as much as thousands of cases.
@@ -43,11 +43,13 @@ pub enum FuzzTarget {
     Rounding,
     Cast,
     Elementary,
+    Fold,
 }
 
 impl FuzzTarget {
     pub fn covers(self, signature: Signature) -> bool {
         self == match signature.op.row().family {
+            _ if signature.op == Op::Fold => FuzzTarget::Fold,
             Family::Division => FuzzTarget::Divmod,
             Family::Rounding => FuzzTarget::Rounding,
             Family::Cast => FuzzTarget::Cast,
@@ -101,6 +103,26 @@ impl<'a> Fuzzer<'a> {
 
     /// What the input finds, shrunk and marked with its hash. `None` if its unit is retired.
     pub fn run(&mut self, data: &[u8]) -> Result<Option<Entry>> {
+        let mut entry = if self.target == FuzzTarget::Fold { self.run_tree(data)? } else { self.run_recipes(data)? };
+        for finding in entry.iter_mut().flat_map(|entry| &mut entry.findings) {
+            let sha1 = sha1_smol::Sha1::from(data).digest().to_string();
+            finding.artifacts = vec![Artifact { sha1, target: self.target.to_string(), generator: generate::VERSION }];
+        }
+        Ok(entry)
+    }
+
+    fn run_tree(&self, data: &[u8]) -> Result<Option<Entry>> {
+        let bytes = &mut Unstructured::new(data);
+        let index = usize::from(bytes.arbitrary::<u8>()?) % self.units.len();
+        if self.units[index].retired.load(Ordering::Relaxed) {
+            return Ok(None);
+        }
+        let mut grove = Grove::new(self.prepared[index].explainer.subject.backend, &self.units[index], index);
+        features::record_tree(index, &grove.try_tree(bytes, CASES_PER_TREE)?);
+        Ok(Some(grove.entry))
+    }
+
+    fn run_recipes(&mut self, data: &[u8]) -> Result<Option<Entry>> {
         let input = Input::arbitrary(&mut Unstructured::new(data))?;
         let index = usize::from(input.unit) % self.units.len();
         let (unit, Prepared { explainer, steps, seen }) = (&self.units[index], &mut self.prepared[index]);
@@ -130,11 +152,7 @@ impl<'a> Fuzzer<'a> {
         };
         let outcome = work();
         let unsupported = visit.inquiry.settle(outcome)?;
-        let mut findings = visit.inquiry.findings;
-        for finding in &mut findings {
-            let sha1 = sha1_smol::Sha1::from(data).digest().to_string();
-            finding.artifacts = vec![Artifact { sha1, target: self.target.to_string(), generator: generate::VERSION }];
-        }
+        let findings = visit.inquiry.findings;
         Ok(Some(Entry { unit: index, tally: visit.tally, findings, warning: None, unsupported }))
     }
 }

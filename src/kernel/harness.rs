@@ -241,7 +241,7 @@ impl Writer<'_> {
 }
 
 /// A decimal, as users write it, wherever one names the value exactly.
-fn literal(dtype: Dtype, bits: u64) -> String {
+pub fn literal(dtype: Dtype, bits: u64) -> String {
     let value = dtype.to_f64(bits);
     if dtype.is_float() && !dtype.is_fp8() && (bits == 0 || (value.is_normal() && !dtype.is_subnormal(bits))) {
         format!("{}({value:?}lf)", dtype.glsl)

@@ -8,6 +8,7 @@ mod framework;
 mod harness;
 mod origin;
 pub mod script;
+mod tree;
 
 use anyhow::Result;
 

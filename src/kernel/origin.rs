@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Foreign, Framework, Glsl, Kernel, Python, harness};
-use crate::op::{OPERAND_NAMES, Signature};
+use super::{Foreign, Framework, Glsl, Kernel, Python, harness, tree};
+use crate::op::{Formula, OPERAND_NAMES, Signature};
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
@@ -18,6 +18,8 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 pub struct Origin {
     pub file: Option<PathBuf>,
     pub expr: Option<String>,
+    /// A [`Formula`], for the op `fold`.
+    pub tree: Option<String>,
     /// What runs a Python file. With no file or expression, the kernel is this framework's own function.
     pub framework: Option<Framework>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -63,12 +65,22 @@ impl Origin {
         if let Some(framework) = self.library() {
             return framework.to_string();
         }
+        if let Some(text) = &self.tree {
+            return tree::name(text);
+        }
         let file = self.file.iter().map(|file| file.display().to_string());
         let expr = self.expr.iter().flat_map(|expr| expr.split_whitespace().map(String::from));
         file.chain(expr).chain(self.define.iter().map(|define| format!("-D{define}"))).collect::<Vec<_>>().join(" ")
     }
 
     pub fn load(&self, root: &Path, signature: Signature) -> Result<Kernel> {
+        if let Some(text) = &self.tree {
+            return Ok(self.kernel(
+                root,
+                signature,
+                tree::glsl(&Formula::parse(text, signature.dtype)?, signature.dtype),
+            ));
+        }
         match &self.file {
             Some(file) if self.has_extension("spv") => {
                 Ok(self.kernel(root, signature, to_hex(&read(&root.join(file))?)))

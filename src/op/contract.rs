@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Accuracy, OPERAND_NAMES, Operands, RegionMap, Signature};
+use super::{Accuracy, Formula, OPERAND_NAMES, Op, Operands, RegionMap, Signature};
 
 /// Whose meaning counts as right, besides the exact one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
@@ -45,6 +45,9 @@ pub struct Limits {
     /// Also pass the results that this library defines [default: a framework's own, else exact]
     #[arg(long, ignore_case = true)]
     pub semantics: Option<Semantics>,
+    /// What the op `fold` means.
+    #[arg(skip)]
+    pub tree: Option<String>,
 }
 
 impl Limits {
@@ -62,6 +65,7 @@ impl fmt::Display for Limits {
         options.extend(self.ulp.map(|ulp| format!("--ulp {ulp}")));
         options.extend(self.atol.map(|atol| format!("--atol {atol:?}")));
         options.extend(self.semantics.map(|semantics| format!("--semantics {semantics}")));
+        options.extend(self.tree.as_ref().map(|tree| format!("for {tree}")));
         formatter.write_str(&options.join(" "))
     }
 }
@@ -83,6 +87,8 @@ pub struct Contract {
     /// The least and greatest ordinal of each limited operand.
     pub bounds: [Option<(i128, i128)>; 3],
     pub regions: RegionMap,
+    /// The meaning of `fold`, which with no tree is its first operand.
+    pub formula: Option<Formula>,
 }
 
 impl Contract {
@@ -107,7 +113,9 @@ impl Contract {
             bounds[index] = Some((least.max(floor), greatest.min(ceiling)));
         }
         let tolerance = tolerance(signature, limits)?;
-        Ok(Self { signature, limits: limits.clone(), tolerance, bounds, regions: RegionMap::new(signature) })
+        let tree = (signature.op == Op::Fold).then(|| limits.tree.as_deref().unwrap_or(OPERAND_NAMES[0]));
+        let formula = tree.map(|tree| Formula::parse(tree, signature.dtype)).transpose()?;
+        Ok(Self { signature, limits: limits.clone(), tolerance, bounds, formula, regions: RegionMap::new(signature) })
     }
 
     /// The op's own contract, with no limits.

@@ -7,8 +7,8 @@ mod semantics;
 use rug::Float;
 use rug::float::Round;
 
-use crate::number::Format;
-use crate::op::{Contract, Operands, Results, Signature};
+use crate::number::{Dtype, Format};
+use crate::op::{Contract, Formula, Operands, Results, Signature};
 
 /// The right answer to one case.
 #[derive(Clone, Debug)]
@@ -34,6 +34,26 @@ pub fn truth(signature: Signature, operands: Operands) -> Truth {
     };
     let expected = [store(0, &first), second.map_or(0, |value| store(1, &value))];
     Truth { expected, value: signature.output(0).is_float().then_some(first), operands }
+}
+
+/// [`truth`], for `fold` too.
+pub fn truth_under(contract: &Contract, operands: Operands) -> Truth {
+    let Contract { signature, formula, .. } = contract;
+    match formula {
+        Some(formula) => truth(*signature, [value_of(formula, signature.dtype, operands), 0, 0]),
+        None => truth(*signature, operands),
+    }
+}
+
+fn value_of(formula: &Formula, dtype: Dtype, operands: Operands) -> u64 {
+    match *formula {
+        Formula::Operand(index) => operands[index],
+        Formula::Constant(bits) => bits,
+        Formula::Apply(op, ref parts) => {
+            let part = |index: usize| parts.get(index).map_or(0, |part| value_of(part, dtype, operands));
+            expected(Signature { op, dtype }, [0, 1, 2].map(part))[0]
+        }
+    }
 }
 
 pub fn expected(signature: Signature, operands: Operands) -> Results {

@@ -29,7 +29,7 @@ pub struct Mismatch {
 impl Mismatch {
     /// Asks the oracle. `None` if the result is right.
     pub fn confirm(contract: &Contract, operands: Operands, got: Results) -> Option<Self> {
-        Self::against(&oracle::truth(contract.signature, operands), contract, operands, got)
+        Self::against(&oracle::truth_under(contract, operands), contract, operands, got)
     }
 
     fn against(truth: &Truth, contract: &Contract, operands: Operands, got: Results) -> Option<Self> {
@@ -220,7 +220,7 @@ impl<'a> Checker<'a> {
 
     fn ask(&mut self, batch: &Batch, lane: usize) -> Option<Mismatch> {
         let (operands, got) = (batch.operands(lane), batch.results(lane));
-        let truth = oracle::truth(self.contract.signature, operands);
+        let truth = oracle::truth_under(self.contract, operands);
         // Past the format's range a finite result is wrong by any amount one likes.
         if self.contract.tolerance.is_some() && self.contract.signature.output(0).to_f64(truth.expected[0]).is_finite()
         {

@@ -17,6 +17,7 @@ use crate::batch::{Batch, Block};
 
 use crate::number::lanes::{self, LANES, Lanes, vectorised};
 use crate::op::{Accuracy, Contract};
+use crate::oracle;
 
 /// What the screen says of a lane, as a number so that loops over lanes vectorise.
 pub const RIGHT: u64 = 0;
@@ -68,7 +69,12 @@ impl Screen {
         }
         self.answers.fill(RIGHT);
         let mut slack = 0.0;
-        if !signature.dtype.is_float() && !signature.output(0).is_float() {
+        if contract.formula.is_some() {
+            // A tree sees few cases, so it has no shortcut.
+            let expected = |lane| oracle::truth_under(contract, batch.operands(block * LANES + lane)).expected[0];
+            lanes::fill(&mut self.expected[0], expected);
+            lanes::decode(signature.dtype, &self.expected[0], &mut self.reference[0]);
+        } else if !signature.dtype.is_float() && !signature.output(0).is_float() {
             integer::evaluate(signature, &self.operands, &mut self.expected);
             lanes::decode(signature.output(0), &self.expected[0], &mut self.reference[0]);
         } else {

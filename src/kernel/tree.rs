@@ -1,0 +1,49 @@
+//! An expression tree as a kernel.
+
+use std::collections::BTreeSet;
+
+use super::harness::literal;
+use crate::number::Dtype;
+use crate::op::{Formula, OPERAND_NAMES, Op};
+
+/// The ops in a tree's text, which are all that its findings are keyed by.
+pub fn name(text: &str) -> String {
+    let ops: BTreeSet<_> = text.split_inclusive(['(', ' ']).filter_map(|word| word.strip_suffix('(')).collect();
+    Vec::from_iter(ops).join("+")
+}
+
+pub fn glsl(formula: &Formula, dtype: Dtype) -> String {
+    let mut lines = Vec::new();
+    let result = emit(formula, dtype, &mut lines);
+    format!("T kernel(T a, T b) {{\n{}  return {result};\n}}\n", lines.concat())
+}
+
+/// Every node has a variable, so that glslang folds nothing before the compiler or driver under test can.
+fn emit(formula: &Formula, dtype: Dtype, lines: &mut Vec<String>) -> String {
+    let value = match formula {
+        Formula::Operand(index) => return OPERAND_NAMES[*index].into(),
+        Formula::Constant(bits) => literal(dtype, *bits),
+        Formula::Apply(op, parts) => {
+            let parts: Vec<_> = parts.iter().map(|part| emit(part, dtype, lines)).collect();
+            let call = |function: &str| format!("{function}({})", parts.join(", "));
+            match op {
+                Op::Add => parts.join(" + "),
+                Op::Subtract => parts.join(" - "),
+                Op::Multiply => parts.join(" * "),
+                Op::Divide | Op::TruncDivide => parts.join(" / "),
+                Op::Remainder if dtype.is_float() => call("mod"),
+                Op::Remainder => parts.join(" % "),
+                Op::LeftShift => parts.join(" << "),
+                Op::RightShift => parts.join(" >> "),
+                Op::Minimum | Op::Fmin => call("min"),
+                Op::Maximum | Op::Fmax => call("max"),
+                Op::Negative => call("-"),
+                Op::Round => call("roundEven"),
+                _ => call(op.row().name),
+            }
+        }
+    };
+    let name = format!("t{}", lines.len());
+    lines.push(format!("  {}T {name} = {value};\n", if dtype.is_float() { "precise " } else { "" }));
+    name
+}
