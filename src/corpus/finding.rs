@@ -139,6 +139,10 @@ impl Finding {
 
     /// Takes in the regions that `other` adds, and the larger errors that it has seen.
     pub fn extend(&mut self, other: &Finding) {
+        // Trees with the same ops share an id, but the examples of one say nothing of another.
+        if self.limits.tree != other.limits.tree {
+            return;
+        }
         for example in &other.examples {
             match self.examples.binary_search_by_key(&example.region, |own| own.region) {
                 Ok(index) if example.largest_error > self.examples[index].largest_error => {

@@ -69,7 +69,8 @@ impl Corpus {
     }
 
     pub fn load_all(&self) -> Result<Vec<Finding>> {
-        let ops: Vec<_> = Op::all().filter(|&op| !matches!(self.path(op).try_exists(), Ok(false))).collect();
+        let ops: Vec<_> =
+            Op::all().chain([Op::Fold]).filter(|&op| !matches!(self.path(op).try_exists(), Ok(false))).collect();
         // Parsing is most of what `triage` and `report` do.
         std::thread::scope(|scope| {
             let readers: Vec<_> = ops.into_iter().map(|op| scope.spawn(move || self.load(op))).collect();

@@ -50,6 +50,10 @@ impl<'a> Explainer<'a> {
     /// The cause that the device's result would have under this verdict. It is far cheaper than the verdict.
     pub fn cause(&self, verdict: Verdict, form: Form, mismatch: &Mismatch) -> Result<Cause> {
         let contract = self.subject.contract;
+        // A tree is known by its ops alone.
+        if contract.formula.is_some() {
+            return Ok(Cause::WrongValue);
+        }
         let symptom = cause::symptom(contract, mismatch);
         let plausible = |cause: Cause| match (verdict, symptom) {
             // An undefined value is worth a name only where drivers settle on another convention.

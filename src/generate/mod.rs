@@ -8,6 +8,7 @@ mod pool;
 mod recipe;
 mod relation;
 mod simplicity;
+mod tree;
 
 use anyhow::{Context, Result};
 use arbitrary::{Arbitrary, Unstructured};
@@ -17,6 +18,7 @@ pub use ladder::ladder;
 use pool::Source;
 pub use recipe::Recipe;
 pub use simplicity::{Complexity, complexity};
+pub use tree::tree;
 
 use crate::batch::{Batch, Block};
 use crate::number::lanes::{Aligned, LANES, Lanes, vectorised};

@@ -82,6 +82,8 @@ macro_rules! ops {
         pub enum Op {
             $($variant,)*
             Cast(&'static Dtype),
+            /// It means whichever [`super::Formula`] its contract holds, so it is not among [`Op::all`].
+            Fold,
         }
 
         impl Op {
@@ -103,6 +105,7 @@ macro_rules! ops {
                         vulkan: $vulkan,
                         meaning: $meaning,
                     },)*
+                    Op::Fold => Row { name: "fold", accuracy: Exact, aim: Aim::Wholes, vulkan: Vk::NoInstruction, meaning: "an expression tree in a and b, with every node rounded once", ..Op::Add.row() },
                     Op::Cast(&target) => Row {
                         name: "cast",
                         family: Family::Cast,
@@ -253,6 +256,7 @@ impl FromStr for Op {
         let cast = || Op::cast_to(name.strip_prefix("to_")?.parse().ok()?);
         let alias = || ALIASES.iter().find(|(alias, _)| *alias == name).map(|&(_, op)| op);
         Op::all()
+            .chain([Op::Fold])
             .find(|op| op.row().name == name && !matches!(op, Op::Cast(_)))
             .or_else(cast)
             .or_else(alias)

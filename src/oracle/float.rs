@@ -102,7 +102,7 @@ pub fn evaluate(signature: Signature, operands: Operands) -> (Float, Option<Floa
             let scale = (8u32 / Float::with_val(x.prec(), Constant::Pi)).sqrt();
             sigmoid((x.clone().pow(3u32) * 44_715u32 / 1_000_000u32 + x) * scale)
         }),
-        Op::Cast(_) => a.clone(),
+        Op::Cast(_) | Op::Fold => a.clone(),
         Op::LeftShift | Op::RightShift | Op::MultiplyHigh => unreachable!("the table gives it no float dtype"),
     };
     (value, None)

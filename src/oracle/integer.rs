@@ -38,7 +38,7 @@ pub fn evaluate(signature: Signature, operands: Operands) -> Results {
         Op::LeftShift => a << b.to_u32_wrapping(),
         Op::RightShift => a >> b.to_u32_wrapping(),
         Op::Pow => a.pow_mod(&b, &Integer::from(2).pow(dtype.bits)).expect("the domain has no negative power"),
-        Op::Cast(_) => a,
+        Op::Cast(_) | Op::Fold => a,
         op => unreachable!("the table gives {op} no integer dtype"),
     };
     [wrap(result), 0]

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 
-use super::{Crew, Entry, Inquiry, Ledger, Step, Summary, Unit, Visit, Work};
+use super::{CASES_PER_TREE, Crew, Entry, Grove, Inquiry, Ledger, Step, Summary, Unit, Visit, Work};
 use crate::backend::Backend;
 use crate::corpus::Corpus;
 use crate::kernel::Mode;
@@ -15,6 +15,7 @@ use crate::kernel::Mode;
 const STEPS: u64 = 7;
 /// After so many rounds with a step each, only every fourth has one: a pipeline costs as much as 2^24 cases.
 const ROUNDS_WITH_STEPS: u64 = 2 * STEPS;
+const TREES_PER_VISIT: u64 = 8;
 const FIRST_VISIT: u64 = 1 << 16;
 const LONGEST_VISIT: u64 = 1 << 26;
 /// With more units, reaching them all comes before detail: stored examples are trusted, and surveys wait for round 1.
@@ -90,6 +91,12 @@ impl Campaign<'_> {
     fn visit(&self, backend: &dyn Backend, job: Job) -> Result<Entry> {
         let unit = &self.work.units[job.unit];
         let _span = tracing::debug_span!("visit", signature = %unit.contract.signature, kernel = unit.kernel.name, round = job.round).entered();
+        if unit.contract.formula.is_some() && unit.kernel.origin.is_none() {
+            let most =
+                if matches!(self.budget, Budget::Cases(_)) { u64::MAX } else { TREES_PER_VISIT * CASES_PER_TREE };
+            let grove = Grove::new(backend, unit, job.unit);
+            return grove.search(self.hash(unit, job.round), job.cases.min(most), &|| self.crew.should_stop());
+        }
         let explainer = unit.explainer(backend);
         let mut visit = Visit::new(Inquiry::new(unit, &explainer), self.hash(unit, job.round), job.cases);
         let outcome = self.spend(&mut visit, job);

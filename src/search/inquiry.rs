@@ -120,7 +120,7 @@ impl<'a> Inquiry<'a> {
         let breakdown = error.downcast::<Breakdown>()?;
         let (subject, Breakdown { form, operands, .. }) = (&self.explainer.subject, &breakdown);
         let (cause, judgement) = judge_breakdown(subject, &breakdown)?;
-        let expected = oracle::expected(subject.contract.signature, *operands);
+        let expected = oracle::truth_under(subject.contract, *operands).expected;
         let region = subject.contract.regions.region(*operands, expected);
         let example = Example { region, form: *form, operands: *operands, expected, got: None, largest_error: None };
         self.add(self.unit.finding(

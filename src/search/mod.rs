@@ -1,6 +1,7 @@
 //! Looking for wrong results: by sampling, by trying everything, or under libFuzzer.
 
 mod campaign;
+mod fold;
 mod inquiry;
 mod ledger;
 mod pool;
@@ -12,6 +13,7 @@ mod unit;
 mod visit;
 
 pub use campaign::{Budget, Campaign};
+pub use fold::{CASES_PER_TREE, Grove};
 pub use inquiry::Inquiry;
 pub use ledger::{Entry, Ledger, Summary, Tested, Warning};
 pub use pool::{Connect, Crew, Shard};

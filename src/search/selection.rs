@@ -13,7 +13,7 @@ use crate::op::{Contract, Limits, Op, Signature};
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Choosing work")]
 pub struct Selection {
-    /// Ops, or the families division, rounding, arithmetic, elementary and cast [default: all]
+    /// Ops, or the families division, rounding, arithmetic, elementary and cast; fold tries expression trees [default: all but fold]
     #[arg(long, env = "ULPFUZZ_OP", value_delimiter = ',', value_name = "OPS")]
     pub op: Vec<String>,
     /// Operand types [default: all that the op and the device take]
@@ -142,7 +142,9 @@ impl Selection {
         let chosen = |signature: &Signature| {
             (ops.is_empty() || ops.contains(&signature.op)) && (dtypes.is_empty() || dtypes.contains(&signature.dtype))
         };
-        let signatures: Vec<_> = Signature::all().filter(chosen).collect();
+        let trees = Op::Fold.dtypes().filter(|dtype| dtype.is_native()).map(|dtype| Signature { op: Op::Fold, dtype });
+        let signatures: Vec<_> =
+            Signature::all().chain(trees.filter(|_| ops.contains(&Op::Fold))).filter(chosen).collect();
         if let ([], [op, ..], [dtype, ..]) = (&signatures[..], &ops[..], &dtypes[..]) {
             Signature::new(*op, *dtype)?;
         }
