@@ -41,13 +41,14 @@ impl<'a> Grove<'a> {
     /// Tries random trees, at least one, until the cases are spent or `stop` says so.
     pub fn search(mut self, seed: u64, cases: u64, stop: &dyn Fn() -> bool) -> Result<Entry> {
         let mut rng = Rng::with_seed(seed);
-        loop {
+        for spent in (0..cases).step_by(CASES_PER_TREE as usize) {
             let bytes: [u8; BYTES_PER_TREE] = std::array::from_fn(|_| rng.u8(..));
-            self.try_tree(&mut Unstructured::new(&bytes), CASES_PER_TREE.min(cases - self.entry.tally.cases))?;
-            if self.entry.tally.cases == cases || self.entry.unsupported.is_some() || stop() {
-                return Ok(self.entry);
+            self.try_tree(&mut Unstructured::new(&bytes), CASES_PER_TREE.min(cases - spent))?;
+            if self.entry.unsupported.is_some() || stop() {
+                break;
             }
         }
+        Ok(self.entry)
     }
 
     /// Tries the tree that these bytes make, and gives it.
@@ -55,7 +56,12 @@ impl<'a> Grove<'a> {
         let seed: u16 = bytes.arbitrary()?;
         let formula = tree(bytes, self.root.contract.signature.dtype)?;
         if let Err(error) = self.pursue(formula.clone(), &mut Rng::with_seed(seed.into()), cases) {
-            self.entry.unsupported = Some(error.downcast::<Fault>()?.to_string());
+            // A compiler that refuses one tree may take the next, unless it refuses a bare leaf too.
+            let (refusal, leaf) = (error.downcast::<Fault>()?, self.root.explainer(self.backend).subject);
+            tracing::info!(tree = formula.show(self.root.contract.signature.dtype), "{refusal}");
+            if leaf.alone(leaf.plain_form(), self.root.generator.fallback).is_err() {
+                self.entry.unsupported = Some(refusal.to_string());
+            }
         }
         Ok(formula)
     }

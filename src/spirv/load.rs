@@ -1,9 +1,11 @@
 //! Words to a module.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use rspirv::binary::{Consumer, ParseAction, parse_words};
 use rspirv::dr::{Instruction, Loader, Module, ModuleHeader, Operand};
 use rspirv::spirv::{MAGIC_NUMBER, Op};
+
+const HEADER_WORDS: usize = 5;
 
 /// The words of a binary module's file.
 pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
@@ -24,7 +26,23 @@ pub fn check_entry(words: &[u32]) -> Result<()> {
     Ok(())
 }
 
+/// Refuses what would make rspirv panic: an instruction that is cut short, or a constant made of a constant's opcode.
+fn check_framing(words: &[u32]) -> Result<()> {
+    let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
+    while let Some(&first) = rest.first() {
+        let instruction = rest.split_off(..(first >> 16) as usize).filter(|instruction| !instruction.is_empty());
+        let inner = instruction.context("not a valid SPIR-V module: an instruction is cut short")?.get(3);
+        let unparsable = [Op::Constant, Op::SpecConstant, Op::SpecConstantOp, Op::Switch].map(|op| op as u32);
+        ensure!(
+            first & 0xffff != Op::SpecConstantOp as u32 || inner.is_none_or(|op| !unparsable.contains(&(op & 0xffff))),
+            "not a valid SPIR-V module: OpSpecConstantOp has an opcode that it cannot take"
+        );
+    }
+    Ok(())
+}
+
 pub fn load(words: &[u32]) -> Result<Module> {
+    check_framing(words)?;
     let mut loader = WithModeIds { loader: Loader::new(), modes: Vec::new() };
     parse_words(words, &mut loader).map_err(|error| anyhow!("not a valid SPIR-V module: {error}"))?;
     let mut module = loader.loader.module();

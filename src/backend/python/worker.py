@@ -82,15 +82,13 @@ class Worker:
         sys.modules[module.__name__] = module
         if os.path.isabs(path):
             sys.path.append(os.path.dirname(path))
-        exec(compile(text, path, "exec", dont_inherit=True), vars(module))  # noqa: S102
+        exec(compile(text, path, "exec", dont_inherit=True), vars(module))
         if not callable(getattr(module, "kernel", None)):
             raise TypeError("it defines no function `kernel`")
         self.kernels.append(module)
         return [str(form) for form in getattr(module, "FORMS", [])]
 
-    def run(
-        self, kernel: int, call: str, shape: list[int], inputs: list[Array], outputs: list[Array]
-    ) -> str | None:
+    def run(self, kernel: int, call: str, shape: list[int], inputs: list[Array], outputs: list[Array]) -> str | None:
         """Makes shape[0] calls, each on shape[1] rows. Gives the exception, if there is one."""
         operands = [(self.view(array, shape), array["dtype"]) for array in inputs]
         places = [(self.view(array, shape), array["dtype"]) for array in outputs]
@@ -102,7 +100,7 @@ class Worker:
                 rows = function(*[send(bits[turn], dtype) for bits, dtype in operands])
                 for row, results in enumerate(rows):
                     self.store(results, places, (turn, row))
-        except Exception as error:  # noqa: BLE001
+        except Exception as error:
             return describe(error)
         return None
 
@@ -111,7 +109,7 @@ class Worker:
             results = [results]
         elif len(results) != len(places):
             raise TypeError(f"the kernel must return {len(places)} arrays")
-        for result, (bits, dtype) in zip(results, places):
+        for result, (bits, dtype) in zip(results, places, strict=True):
             found = getattr(result, "dtype", type(result))
             if found != getattr(self.framework.xp, dtype, dtype):
                 raise TypeError(f"the kernel returns {found} in place of an array of {dtype}")
@@ -143,7 +141,7 @@ def main() -> None:
             ((method, arguments),) = json.loads(line).items()
             try:
                 reply = {"Done": getattr(worker, method)(**arguments)}
-            except Exception as error:  # noqa: BLE001
+            except Exception as error:
                 reply = {"Error": describe(error)}
             replies.write(json.dumps(reply).encode() + b"\n")
             replies.flush()
