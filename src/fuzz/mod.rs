@@ -21,7 +21,7 @@ use crate::kernel::{Feed, Form, Mode, Plan};
 use crate::number::lanes::LANES;
 use crate::op::{Family, Op, Region, Signature};
 use crate::screen::{Checker, Mismatch};
-use crate::search::{CASES_PER_TREE, Entry, Grove, Inquiry, Step, Unit, Visit};
+use crate::search::{CASES_PER_TREE, Entry, Grove, Inquiry, Selection, Step, Unit, Visit};
 
 const RECIPES: usize = 8;
 /// A dispatch and libFuzzer's own bookkeeping cost as much as thousands of cases.
@@ -47,6 +47,14 @@ pub enum FuzzTarget {
 }
 
 impl FuzzTarget {
+    /// The choice as the target reads it: `fold` brings its own op and kernels.
+    pub fn complete(self, mut selection: Selection) -> Selection {
+        if self == FuzzTarget::Fold {
+            (selection.op, selection.kernels) = (vec![self.to_string()], Default::default());
+        }
+        selection
+    }
+
     pub fn covers(self, signature: Signature) -> bool {
         self == match signature.op.row().family {
             _ if signature.op == Op::Fold => FuzzTarget::Fold,

@@ -60,7 +60,7 @@ pub fn start(target: FuzzTarget) {
 }
 
 fn open(target: FuzzTarget) -> Result<Session> {
-    let Environment { mut selection, device, via, corpus, keep_going } = Environment::try_parse_from([""])?;
+    let Environment { selection, device, via, corpus, keep_going } = Environment::try_parse_from([""])?;
     let device = device.as_deref().filter(|name| !name.is_empty());
     for (name, value) in vulkan::environment(device)? {
         // SAFETY: no other thread exists yet.
@@ -70,9 +70,7 @@ fn open(target: FuzzTarget) -> Result<Session> {
     let backend: &ShaderBackend =
         leak(ShaderBackend::new(Vulkan::open(device).context(remedy)?).via(via.as_ref(), COMPILE_LIMIT));
     let corpus: &Corpus = leak(Corpus::at(&corpus));
-    if target == FuzzTarget::Fold {
-        (selection.op, selection.kernels) = (vec![target.to_string()], Default::default());
-    }
+    let selection = target.complete(selection);
     let mut signatures = selection.signatures()?;
     signatures.retain(|&signature| target.covers(signature));
     ensure!(!signatures.is_empty(), "the target {target} covers none of the ops in ULPFUZZ_OP");

@@ -4,10 +4,9 @@ mod adapt;
 mod catalog;
 mod compile;
 mod form;
-mod framework;
+pub mod framework;
 mod harness;
 mod origin;
-pub mod script;
 mod tree;
 
 use anyhow::Result;

@@ -41,6 +41,10 @@ impl Origin {
             *path = full.strip_prefix(root).map_or(full.clone(), Path::to_path_buf);
         }
         self.define.sort();
+        self.framework = self
+            .framework
+            .take()
+            .filter(|_| self.file.as_ref().is_some_and(|file| file.extension() == Some("py".as_ref())));
         ensure!(
             self.has_extension("spv") || (self.set.is_empty() && self.group_elements.is_none()),
             "--set and --group-elements are for .spv modules, and {} is none",
@@ -53,7 +57,8 @@ impl Origin {
         Ok(self)
     }
 
-    fn library(&self) -> Option<&Framework> {
+    /// The framework whose own function it is. No stored text of such a kernel is ever run.
+    pub fn library(&self) -> Option<&Framework> {
         self.framework.as_ref().filter(|_| self.file.is_none() && self.expr.is_none())
     }
 
