@@ -15,6 +15,7 @@ install_tools() {
         packages+=(chromium chromium-common)
     fi
     scripts/setup.sh "${packages[@]}"
+    command -v naga >/dev/null || cargo install --locked naga-cli --version '^30'
     [[ -x .ulpfuzz/venv/bin/pip ]] || python3 -m venv .ulpfuzz/venv
     export PATH="$PWD/.ulpfuzz/venv/bin:$PATH"
     python3 -c 'import mpmath, numpy' 2>/dev/null || pip install --quiet 'mpmath>=1.3,<2' 'numpy>=2,<3'

@@ -87,6 +87,7 @@ impl Import {
 
 /// The units that a fuzz target has under this selection.
 pub fn work_of(target: FuzzTarget, selection: &Selection, corpus: &Corpus) -> Result<Work> {
+    let selection = target.complete(selection.clone());
     let mut signatures = selection.signatures()?;
     signatures.retain(|&signature| target.covers(signature));
     ensure!(!signatures.is_empty(), "the target {target} covers none of the chosen ops");

@@ -6,6 +6,7 @@ use std::time::Instant;
 use anyhow::{Result, bail, ensure};
 use ulpfuzz::backend::{Backend, Device, Target};
 use ulpfuzz::corpus::{Corpus, Finding};
+use ulpfuzz::fuzz::FuzzTarget;
 use ulpfuzz::history::RunRecord;
 use ulpfuzz::op::Limits;
 use ulpfuzz::replay::{self, Replayed, Suspect, Trial, runs_spirv, try_example};
@@ -65,7 +66,9 @@ impl Replay {
         let (jobs, signatures) =
             (self.config.jobs(&self.selection.options, &settings)?, self.selection.value.signatures()?);
         let mut findings = named(corpus, &self.ids)?;
-        findings.retain(|finding| signatures.contains(&finding.signature));
+        let trees = FuzzTarget::Fold.complete(self.selection.value.clone()).signatures()?;
+        let trees = if self.selection.value.op.is_empty() { &trees[..] } else { &[] };
+        findings.retain(|finding| signatures.contains(&finding.signature) || trees.contains(&finding.signature));
         Ok((jobs, findings))
     }
 

@@ -1,13 +1,13 @@
 //! `ulpfuzz repro`
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use ulpfuzz::backend::Target;
 use ulpfuzz::corpus::entries;
-use ulpfuzz::report::repro::Reproducer;
+use ulpfuzz::report::repro::{Reproducer, python};
 use ulpfuzz::report::text::plain;
 
 use super::config::Config;
@@ -15,7 +15,7 @@ use super::options::{Given, Options};
 use super::shared::{Exit, Output, Store};
 use super::triage::named;
 
-/// Write a folder that shows one finding without ulpfuzz: GLSL, SPIR-V, a C runner and a bug report
+/// Write a folder that shows one finding without ulpfuzz: GLSL, SPIR-V, a C runner and a bug report, or a Python script
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ulpfuzz repro 3fa --out bug && make -C bug")]
 pub struct Repro {
@@ -44,6 +44,14 @@ impl Repro {
             "{} is not empty; remove it, or choose another with --out",
             folder.display()
         );
+        if let Some(files) = python::files(&findings[0]) {
+            write(&folder, files)?;
+            let script = folder.join(python::SCRIPT);
+            return self.output.print(
+                || json!({"id": findings[0].id, "folder": folder.to_string_lossy(), "confirmed": false}),
+                || format!("Run it with: {}\n", shell_words::join(["python", &script.to_string_lossy()])),
+            );
+        }
         let mut confirmed = None;
         for job in self.config.jobs(&Options::new(), &self.target.options)? {
             // The morning's laptop need not have the night's GPU, unless it is named.
@@ -58,12 +66,7 @@ impl Repro {
             }
         }
         let reproducer = confirmed.map_or_else(|| Reproducer::as_stored(&findings[0], &root), Ok)?;
-        let files = reproducer.files()?;
-        fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
-        for (name, contents) in files {
-            fs::write(folder.join(name), contents)
-                .with_context(|| format!("cannot write {}", folder.join(name).display()))?;
-        }
+        write(&folder, reproducer.files()?)?;
         let (folder, outcome) = (folder.to_string_lossy(), plain(&reproducer.provenance()));
         self.output.print(
             || json!({"id": findings[0].id, "folder": folder, "confirmed": reproducer.is_confirmed}),
@@ -76,4 +79,11 @@ impl Repro {
             },
         )
     }
+}
+
+fn write(folder: &Path, files: Vec<(&str, Vec<u8>)>) -> Result<()> {
+    fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    files.into_iter().try_for_each(|(name, contents)| {
+        fs::write(folder.join(name), contents).with_context(|| format!("cannot write {}", folder.join(name).display()))
+    })
 }

@@ -60,7 +60,10 @@ impl Suspect {
                 Unit::new(kernel.with_context(|| format!("there is no built-in kernel `{name}`"))?, contract)
             }
             (None, Some(user)) => {
-                ensure!(runs_spirv, "code from a corpus is never run; give the kernel again with --kernel or --expr");
+                ensure!(
+                    runs_spirv || user.origin.library().is_some(),
+                    "code from a corpus is never run; give the kernel again with --kernel or --expr"
+                );
                 if !self.uses_copy(root) {
                     return Unit::new(user.origin.load(root, *signature)?, contract);
                 }

@@ -60,7 +60,10 @@ impl Summary {
         let broke_down = |tested: &Tested| {
             self.findings.iter().any(|finding| finding.signature == tested.signature && finding.kernel == tested.kernel)
         };
-        let untested = self.tested.iter().filter(|tested| tested.tally.cases == 0 && !broke_down(tested));
+        let untested = self
+            .tested
+            .iter()
+            .filter(|tested| tested.unsupported.is_some() || (tested.tally.cases == 0 && !broke_down(tested)));
         let units = untested.map(|tested| {
             (tested.signature, Some(tested.kernel.as_str()), tested.unsupported.as_deref().unwrap_or(Self::NOT_REACHED))
         });

@@ -1,5 +1,7 @@
 //! The files that show one finding without ulpfuzz. A user's text reaches only the GLSL and, escaped, the bug report.
 
+pub mod python;
+
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -7,7 +9,7 @@ use rspirv::binary::Disassemble;
 
 use super::detail;
 use super::text::{markdown, markdown_table};
-use crate::backend::{Backend, Device};
+use crate::backend::{Backend, Compilation, Device};
 use crate::corpus::{Example, Finding};
 use crate::explain::Verdict;
 use crate::kernel::{Kernel, Plan, Shader};
@@ -43,7 +45,10 @@ impl<'a> Reproducer<'a> {
                 Trial::Wrong(mismatch, plan) => (Some(mismatch.got), plan),
                 Trial::Broke(_) => (None, Plan::alone(example.form, example.operands)),
             };
-            Some((Example { got, ..*example }, subject.program(&plan).ok()?.model()?.shader.clone()))
+            let program = subject.program(&plan).ok()?;
+            let model =
+                if let Compilation::Gave(compiled) = program.compilation() { compiled } else { program.model() };
+            Some((Example { got, ..*example }, model?.shader.clone()))
         });
         drop(subject);
         let device = backend.device().clone();
@@ -76,7 +81,8 @@ impl<'a> Reproducer<'a> {
     }
 
     pub fn files(&self) -> Result<Vec<(&'static str, Vec<u8>)>> {
-        let (Shader { pipeline, prelude, main, .. }, kernel) = (&self.shader, &self.unit.kernel);
+        let (Shader { pipeline, prelude, main, launch, .. }, kernel) = (&self.shader, &self.unit.kernel);
+        ensure!(launch.is_none(), "the C runner cannot launch your own module; `ulpfuzz eval` shows one case of it");
         let body =
             if self.example.form.mode.vector { vector_variant(kernel, prelude)? } else { kernel.standalone()? };
         let module = spirv::load(&pipeline.words)?;
@@ -138,7 +144,7 @@ impl<'a> Reproducer<'a> {
 
     /// The bit patterns that pass as one result. Under a tolerance, or for NaN, they are one stretch for each sign.
     fn right_ranges(&self, index: usize, dtype: Dtype) -> Vec<(u64, u64)> {
-        let truth = oracle::truth(self.finding.signature, self.example.operands);
+        let truth = oracle::truth_under(&self.unit.contract, self.example.operands);
         let passes = |bits: u64| {
             let mut results = truth.expected;
             results[index] = bits;
