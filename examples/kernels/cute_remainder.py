@@ -4,16 +4,18 @@ ulpfuzz run --backend torch --device cuda --op remainder --dtype i32 \
     --kernel cute_remainder.py --hang-limit 2m
 """
 
+from collections.abc import Callable
+
 import torch
 from cutlass import cute
 from cutlass.cute.runtime import from_dlpack
 
 BLOCK = 256
-COMPILED = {}
+COMPILED: dict[torch.dtype, Callable[..., None]] = {}
 
 
 @cute.kernel
-def remainder(a: cute.Tensor, b: cute.Tensor, out: cute.Tensor):
+def remainder(a: cute.Tensor, b: cute.Tensor, out: cute.Tensor) -> None:
     thread, _, _ = cute.arch.thread_idx()
     block, _, _ = cute.arch.block_idx()
     index = block * BLOCK + thread
@@ -22,7 +24,7 @@ def remainder(a: cute.Tensor, b: cute.Tensor, out: cute.Tensor):
 
 
 @cute.jit
-def launch(a: cute.Tensor, b: cute.Tensor, out: cute.Tensor):
+def launch(a: cute.Tensor, b: cute.Tensor, out: cute.Tensor) -> None:
     blocks = (cute.size(out) + BLOCK - 1) // BLOCK
     remainder(a, b, out).launch(grid=(blocks, 1, 1), block=(BLOCK, 1, 1))
 

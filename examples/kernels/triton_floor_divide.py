@@ -12,7 +12,9 @@ BLOCK = 256
 
 
 @triton.jit
-def floor_divide(a_pointer, b_pointer, out_pointer, count, block: tl.constexpr):
+def floor_divide(
+    a_pointer: tl.tensor, b_pointer: tl.tensor, out_pointer: tl.tensor, count: int, block: tl.constexpr
+) -> None:
     offsets = tl.program_id(0) * block + tl.arange(0, block)
     inside = offsets < count
     a = tl.load(a_pointer + offsets, mask=inside, other=1.0)

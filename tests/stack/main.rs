@@ -1,0 +1,10 @@
+//! The user's own stack, through the binary: frameworks, compilers, modules and folding rules.
+//!
+//! These need NumPy, spirv-opt, glslangValidator and naga on the PATH.
+
+mod compilers;
+mod fold;
+mod frameworks;
+mod modules;
+mod project;
+mod semantics;
