@@ -6,4 +6,4 @@ mod sanitizer;
 
 use ulpfuzz::fuzz::{self, FuzzTarget};
 
-libfuzzer_sys::fuzz_target!(init: fuzz::start(FuzzTarget::Fold), |data: &[u8]| fuzz::test(data));
+libfuzzer_sys::fuzz_target!(init: fuzz::start(FuzzTarget::Fold), |data: &[u8]| sanitizer::test(data));
