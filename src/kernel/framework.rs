@@ -77,7 +77,7 @@ impl Framework {
     pub fn call(&self, signature: Signature, plan: &Plan) -> String {
         let calls = plan.slots.iter().enumerate();
         let calls: Vec<_> =
-            calls.map(|(row, slot)| invocation(signature, plan.mode, slot, &format!("[{row}]"))).collect();
+            calls.map(|(row, slot)| invocation(signature, plan.mode, slot, &format!("[{row}, ...]"))).collect();
         self.wrapped(&format!("lambda {}: [{}]", parameters(signature), calls.join(", ")))
     }
 
