@@ -1,19 +1,31 @@
 //! What to test on, as users choose it.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::vulkan::Isolated;
-use super::{Backend, ShaderBackend};
+use super::{Backend, PythonBackend, ShaderBackend, Via};
+use crate::kernel::Framework;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Device")]
 pub struct Target {
-    /// A number or part of a name from `ulpfuzz devices`, or a driver's JSON manifest [default: a GPU, else lavapipe]
+    /// Test a framework in place of Vulkan: torch, torch-compile, or an array module such as numpy or jax.numpy
+    #[arg(long, value_name = "FRAMEWORK")]
+    pub backend: Option<Framework>,
+    /// The interpreter that has the framework [default: python3]
+    #[arg(long, value_name = "PATH", requires = "backend")]
+    pub python: Option<PathBuf>,
+    /// A number or part of a name from `ulpfuzz devices`, a driver's JSON manifest, or a framework's device such as
+    /// cuda [default: a GPU, else lavapipe; a framework's own default]
     #[arg(long, env = "ULPFUZZ_DEVICE")]
     pub device: Option<String>,
-    /// How long one dispatch may take before it counts as a hang
+    /// A compiler to test, which turns SPIR-V into SPIR-V, as in 'spirv-opt -O {in} -o {out}'
+    #[arg(long, value_name = "COMMAND", conflicts_with = "backend")]
+    pub via: Option<Via>,
+    /// How long one dispatch or compilation may take before it counts as a hang
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
     pub hang_limit: Duration,
 }
@@ -22,7 +34,12 @@ impl Target {
     /// Starts the device in a child process. Only the ulpfuzz binary can be that child's parent.
     pub fn connect(&self) -> Result<Box<dyn Backend>> {
         let device = self.device.as_deref().filter(|name| !name.is_empty());
-        Ok(Box::new(ShaderBackend::new(Isolated::open(&std::env::current_exe()?, device, self.hang_limit)?)))
+        if let Some(framework) = &self.backend {
+            let python = self.python.as_deref().unwrap_or("python3".as_ref());
+            return Ok(Box::new(PythonBackend::open(python, framework, device, self.hang_limit)?));
+        }
+        let isolated = Isolated::open(&std::env::current_exe()?, device, self.hang_limit)?;
+        Ok(Box::new(ShaderBackend::new(isolated).via(self.via.as_ref(), self.hang_limit)))
     }
 }
 

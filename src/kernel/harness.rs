@@ -1,16 +1,17 @@
 //! The compute shader around a kernel: buffers, constants and one call for each slot of a plan.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rspirv::binary::Assemble;
 
-use super::{CompileError, Feed, Kernel, Plan, compile};
+use super::adapt::{Launch, adapt};
+use super::{CompileError, Feed, Foreign, Kernel, Plan, compile};
 use crate::batch::Counter;
 use crate::number::lanes::LANES;
 use crate::number::{Dtype, Kind};
 use crate::op::{OPERAND_NAMES, Signature};
 use crate::spirv::{self, Features, Pipeline, make_strict};
 
-const FIRST_OUTPUT_BINDING: usize = 3;
+pub const FIRST_OUTPUT_BINDING: usize = 3;
 
 /// A kernel compiled for a plan. Operand k is at binding k, and result k at binding 3 + k.
 #[derive(Clone, Debug)]
@@ -20,11 +21,24 @@ pub struct Shader {
     /// The GLSL before and after the kernel's own.
     pub prelude: String,
     pub main: String,
+    /// For a user's module, which has no GLSL.
+    pub launch: Option<Launch>,
 }
 
 impl Shader {
     pub fn build(kernel: &Kernel, plan: &Plan, features: &Features) -> Result<Self> {
         let signature = kernel.signature;
+        match (&kernel.foreign, &kernel.origin) {
+            (None, _) => {}
+            (Some(Foreign::Module(bytes)), Some(origin)) => {
+                return spirv::words(bytes)
+                    .and_then(|words| adapt(&words, origin, signature, plan.mode, features))
+                    .map_err(|error| {
+                        CompileError(format!("{} cannot run {signature}: {error:#}", kernel.name)).into()
+                    });
+            }
+            _ => bail!("{} runs in Python: name its framework with --backend, as in --backend torch", kernel.name),
+        }
         let group_size = (LANES / plan.slots.len()).min(64);
         let mut writer = Writer { signature, plan, globals: String::new(), specialization: Vec::new() };
         let (prelude, main) = (prelude(kernel, plan.mode.vector), writer.main(group_size));
@@ -47,8 +61,9 @@ impl Shader {
             push_bytes: if writer.counts() { size_of::<Counter>() as u32 } else { 0 },
             specialization: writer.specialization,
             maintenance8: plan.mode.maintenance8,
+            ..Pipeline::default()
         };
-        Ok(Self { pipeline, lanes_per_group: group_size * plan.slots.len(), prelude, main })
+        Ok(Self { pipeline, lanes_per_group: group_size * plan.slots.len(), prelude, main, launch: None })
     }
 }
 
@@ -205,7 +220,7 @@ impl Writer<'_> {
         match self.plan.slots[slot].feeds[index] {
             Feed::Buffer if dtype == Dtype::BF16 => format!("ulpfuzz_widen(ulpfuzz_a{index}{component})"),
             Feed::Buffer => format!("ulpfuzz_a{index}{component}"),
-            Feed::Literal => literal(dtype, bits),
+            Feed::Literal | Feed::Scalar => literal(dtype, bits),
             Feed::Index => {
                 let lane = format!("ulpfuzz_first + gl_GlobalInvocationID.x * {}u + {slot}u", self.plan.slots.len());
                 from_bits(
@@ -226,7 +241,7 @@ impl Writer<'_> {
 }
 
 /// A decimal, as users write it, wherever one names the value exactly.
-fn literal(dtype: Dtype, bits: u64) -> String {
+pub fn literal(dtype: Dtype, bits: u64) -> String {
     let value = dtype.to_f64(bits);
     if dtype.is_float() && !dtype.is_fp8() && (bits == 0 || (value.is_normal() && !dtype.is_subnormal(bits))) {
         format!("{}({value:?}lf)", dtype.glsl)

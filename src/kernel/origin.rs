@@ -1,13 +1,14 @@
-//! A user's own kernel: a file or an expression.
+//! A user's own kernel: a file, an expression, or a framework's function.
 
 use std::fs;
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Glsl, Kernel, harness};
-use crate::op::{OPERAND_NAMES, Signature};
+use super::{Foreign, Framework, Glsl, Kernel, Python, harness, tree};
+use crate::op::{Formula, OPERAND_NAMES, Signature};
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
@@ -17,10 +18,19 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 pub struct Origin {
     pub file: Option<PathBuf>,
     pub expr: Option<String>,
+    /// A [`Formula`], for the op `fold`.
+    pub tree: Option<String>,
+    /// What runs a Python file. With no file or expression, the kernel is this framework's own function.
+    pub framework: Option<Framework>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub include: Vec<PathBuf>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub define: Vec<String>,
+    /// A module's parameters, each as `NAME=VALUE`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub set: Vec<String>,
+    /// How many elements one workgroup of a module handles, if not one for each invocation.
+    pub group_elements: Option<NonZeroU16>,
 }
 
 impl Origin {
@@ -31,29 +41,73 @@ impl Origin {
             *path = full.strip_prefix(root).map_or(full.clone(), Path::to_path_buf);
         }
         self.define.sort();
+        self.framework = self
+            .framework
+            .take()
+            .filter(|_| self.file.as_ref().is_some_and(|file| file.extension() == Some("py".as_ref())));
+        ensure!(
+            self.has_extension("spv") || (self.set.is_empty() && self.group_elements.is_none()),
+            "--set and --group-elements are for .spv modules, and {} is none",
+            self.name()
+        );
+        ensure!(
+            !self.has_extension("wgsl"),
+            "compile WGSL first, with `naga kernel.wgsl kernel.spv`, and give the .spv"
+        );
         Ok(self)
     }
 
+    /// The framework whose own function it is. No stored text of such a kernel is ever run.
+    pub fn library(&self) -> Option<&Framework> {
+        self.framework.as_ref().filter(|_| self.file.is_none() && self.expr.is_none())
+    }
+
+    fn has_extension(&self, wanted: &str) -> bool {
+        self.file.as_ref().and_then(|file| file.extension()).is_some_and(|extension| extension == wanted)
+    }
+
     pub fn name(&self) -> String {
+        if let Some(framework) = self.library() {
+            return framework.to_string();
+        }
+        if let Some(text) = &self.tree {
+            return tree::name(text);
+        }
         let file = self.file.iter().map(|file| file.display().to_string());
         let expr = self.expr.iter().flat_map(|expr| expr.split_whitespace().map(String::from));
         file.chain(expr).chain(self.define.iter().map(|define| format!("-D{define}"))).collect::<Vec<_>>().join(" ")
     }
 
     pub fn load(&self, root: &Path, signature: Signature) -> Result<Kernel> {
+        if let Some(text) = &self.tree {
+            return Ok(self.kernel(
+                root,
+                signature,
+                tree::glsl(&Formula::parse(text, signature.dtype)?, signature.dtype),
+            ));
+        }
         match &self.file {
+            Some(file) if self.has_extension("spv") => {
+                Ok(self.kernel(root, signature, to_hex(&read(&root.join(file))?)))
+            }
             Some(file) => Ok(self.kernel(root, signature, read_source(&root.join(file))?)),
+            None if self.library().is_some() => Ok(self.kernel(root, signature, String::new())),
             None => Ok(self.kernel(root, signature, wrap(self.expr.as_deref().unwrap_or_default(), signature)?)),
         }
     }
 
     /// The kernel with this text in place of its file's.
     pub fn kernel(&self, root: &Path, signature: Signature, text: String) -> Kernel {
-        let glsl = Glsl {
-            path: self.file.as_ref().map_or("--expr".into(), |file| root.join(file).display().to_string()),
-            text,
-            include_folders: self.include.iter().map(|folder| root.join(folder)).collect(),
-            defines: self.define.clone(),
+        let path = self.file.as_ref().map_or("--expr".into(), |file| root.join(file).display().to_string());
+        let (glsl, foreign) = if let Some(framework) = self.library() {
+            (Glsl::default(), Some(Foreign::Library(framework.clone())))
+        } else if self.has_extension("py") {
+            (Glsl::default(), Some(Foreign::Python(Python { path, text, given: false })))
+        } else if self.has_extension("spv") {
+            (Glsl::default(), Some(Foreign::Module(from_hex(&text).unwrap_or_default())))
+        } else {
+            let include_folders = self.include.iter().map(|folder| root.join(folder)).collect();
+            (Glsl { path, text, include_folders, defines: self.define.clone() }, None)
         };
         Kernel {
             name: self.name(),
@@ -62,11 +116,12 @@ impl Origin {
             has_vector_variant: false,
             origin: Some(self.clone()),
             glsl,
+            foreign,
         }
     }
 }
 
-pub fn read_source(path: &Path) -> Result<String> {
+fn read(path: &Path) -> Result<Vec<u8>> {
     let cannot = || format!("cannot read {}", path.display());
     let metadata = fs::metadata(path).with_context(cannot)?;
     ensure!(
@@ -74,9 +129,23 @@ pub fn read_source(path: &Path) -> Result<String> {
         "{} is not a file of at most 4 MiB",
         path.display()
     );
-    let text = String::from_utf8_lossy(&fs::read(path).with_context(cannot)?).into_owned();
+    fs::read(path).with_context(cannot)
+}
+
+pub fn read_source(path: &Path) -> Result<String> {
+    let text = String::from_utf8_lossy(&read(path)?).into_owned();
     ensure!(!text.contains('\0'), "{} is not UTF-8 text; save it as UTF-8", path.display());
     Ok(text.trim_start_matches('\u{feff}').into())
+}
+
+/// A binary file as text, which `xxd -r -p` turns back.
+pub fn to_hex(bytes: &[u8]) -> String {
+    bytes.chunks(48).flat_map(|line| line.iter().map(|byte| format!("{byte:02x}")).chain(["\n".into()])).collect()
+}
+
+fn from_hex(text: &str) -> Option<Vec<u8>> {
+    let pairs = text.split_whitespace().flat_map(|line| line.as_bytes().chunks(2));
+    pairs.map(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok()).collect()
 }
 
 /// The function for an expression in a, b and c. An op with two results takes two, with a comma between.

@@ -1,18 +1,19 @@
 //! Choosing work: which kernels, on which ops and dtypes, under which contract.
 
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
 use super::Unit;
-use crate::kernel::{self, Kernel, Origin};
+use crate::kernel::{self, Framework, Kernel, Origin};
 use crate::number::Dtype;
 use crate::op::{Contract, Limits, Op, Signature};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Choosing work")]
 pub struct Selection {
-    /// Ops, or the families division, rounding, arithmetic, elementary and cast [default: all]
+    /// Ops, or the families division, rounding, arithmetic, elementary and cast; fold tries expression trees [default: all but fold]
     #[arg(long, env = "ULPFUZZ_OP", value_delimiter = ',', value_name = "OPS")]
     pub op: Vec<String>,
     /// Operand types [default: all that the op and the device take]
@@ -26,7 +27,7 @@ pub struct Selection {
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct KernelChoice {
-    /// A built-in kernel's name, or a GLSL file that defines the function `kernel` [default: all built-in ones]
+    /// A built-in kernel's name, a GLSL or .py file that defines the function `kernel`, or a .spv module [default: all built-in ones]
     #[arg(long, env = "ULPFUZZ_KERNEL", value_name = "NAME|FILE")]
     pub kernel: Vec<String>,
     /// A GLSL expression in a, b and c, such as 'floor(a / b)'
@@ -38,6 +39,15 @@ pub struct KernelChoice {
     /// A macro for a kernel
     #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
     pub define: Vec<String>,
+    /// A push constant, uniform member or specialization constant of a .spv module; the value n is the batch's length
+    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',')]
+    pub set: Vec<String>,
+    /// How many elements one workgroup of a .spv module handles [default: one for each invocation]
+    #[arg(long, value_name = "N")]
+    pub group_elements: Option<NonZeroU16>,
+    /// Its own functions take the place of the built-in kernels.
+    #[arg(skip)]
+    pub framework: Option<Framework>,
 }
 
 fn words(list: &[String]) -> impl Iterator<Item = &str> {
@@ -60,7 +70,14 @@ impl KernelChoice {
     }
 
     fn origins(&self, root: &Path) -> Result<Vec<Origin>> {
-        let shared = Origin { include: self.include.clone(), define: self.define.clone(), ..Origin::default() };
+        let shared = Origin {
+            include: self.include.clone(),
+            define: self.define.clone(),
+            set: self.set.clone(),
+            group_elements: self.group_elements,
+            framework: self.framework.clone(),
+            ..Origin::default()
+        };
         let files = self
             .kernel
             .iter()
@@ -72,11 +89,14 @@ impl KernelChoice {
 
     /// The chosen kernels of one signature.
     pub fn resolve(&self, root: &Path, signature: Signature) -> Result<Vec<Kernel>> {
-        let (names, origins) = (self.names(), self.origins(root)?);
+        let (names, mut origins) = (self.names(), self.origins(root)?);
+        if self.framework.is_some() && names.is_empty() && origins.is_empty() {
+            origins.push(Origin { framework: self.framework.clone(), ..Origin::default() });
+        }
         let mut kernels = kernel::built_in(signature);
         kernels.retain(|kernel| names.contains(&kernel.name) || (names.is_empty() && origins.is_empty()));
         for origin in origins {
-            kernels.push(origin.load(root, signature)?);
+            kernels.push(origin.load(root, signature)?.given());
         }
         Ok(kernels)
     }
@@ -122,7 +142,9 @@ impl Selection {
         let chosen = |signature: &Signature| {
             (ops.is_empty() || ops.contains(&signature.op)) && (dtypes.is_empty() || dtypes.contains(&signature.dtype))
         };
-        let signatures: Vec<_> = Signature::all().filter(chosen).collect();
+        let trees = Op::Fold.dtypes().filter(|dtype| dtype.is_native()).map(|dtype| Signature { op: Op::Fold, dtype });
+        let signatures: Vec<_> =
+            Signature::all().chain(trees.filter(|_| ops.contains(&Op::Fold))).filter(chosen).collect();
         if let ([], [op, ..], [dtype, ..]) = (&signatures[..], &ops[..], &dtypes[..]) {
             Signature::new(*op, *dtype)?;
         }
@@ -136,6 +158,8 @@ impl Selection {
             "say with --op what your kernel is meant to compute"
         );
         let (mut ranked, mut left_out, mut first_error) = (Vec::new(), Vec::new(), None);
+        let semantics = self.limits.semantics.or(self.kernels.framework.as_ref().map(Framework::semantics));
+        let limits = Limits { semantics, ..self.limits.clone() };
         let named_dtypes = words(&self.dtype).next().is_some();
         for &signature in signatures {
             let kernels = self.kernels.resolve(root, signature)?;
@@ -145,7 +169,7 @@ impl Selection {
             for (rank, kernel) in kernels.into_iter().enumerate() {
                 // A kernel written for `float` is not at fault for having no `double` form, unless that was asked for.
                 let demanded = named_dtypes && kernel.origin.is_some();
-                match Contract::new(signature, &self.limits).and_then(|contract| Unit::new(kernel, contract)) {
+                match Contract::new(signature, &limits).and_then(|contract| Unit::new(kernel, contract)) {
                     Ok(unit) => ranked.push((rank, unit)),
                     Err(error) if demanded => return Err(error),
                     Err(error) => {

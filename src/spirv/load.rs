@@ -1,11 +1,48 @@
 //! Words to a module.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use rspirv::binary::{Consumer, ParseAction, parse_words};
-use rspirv::dr::{Instruction, Loader, Module, ModuleHeader};
-use rspirv::spirv::Op;
+use rspirv::dr::{Instruction, Loader, Module, ModuleHeader, Operand};
+use rspirv::spirv::{MAGIC_NUMBER, Op};
+
+const HEADER_WORDS: usize = 5;
+
+/// The words of a binary module's file.
+pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
+    let (words, rest) = bytes.as_chunks();
+    let words: Vec<_> = words.iter().copied().map(u32::from_le_bytes).collect();
+    ensure!(words.first() == Some(&MAGIC_NUMBER), "it is not binary SPIR-V; if it is assembly, run spirv-as on it");
+    ensure!(rest.is_empty(), "it ends in the middle of a word");
+    Ok(words)
+}
+
+/// Fails unless a pipeline can be made of the module as it is.
+pub fn check_entry(words: &[u32]) -> Result<()> {
+    let main = Operand::LiteralString("main".into());
+    ensure!(
+        matches!(&load(words)?.entry_points[..], [entry] if entry.operands.contains(&main)),
+        "it must have one entry point, named main"
+    );
+    Ok(())
+}
+
+/// Refuses what would make rspirv panic: an instruction that is cut short, or a constant made of a constant's opcode.
+fn check_framing(words: &[u32]) -> Result<()> {
+    let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
+    while let Some(&first) = rest.first() {
+        let instruction = rest.split_off(..(first >> 16) as usize).filter(|instruction| !instruction.is_empty());
+        let inner = instruction.context("not a valid SPIR-V module: an instruction is cut short")?.get(3);
+        let unparsable = [Op::Constant, Op::SpecConstant, Op::SpecConstantOp, Op::Switch].map(|op| op as u32);
+        ensure!(
+            first & 0xffff != Op::SpecConstantOp as u32 || inner.is_none_or(|op| !unparsable.contains(&(op & 0xffff))),
+            "not a valid SPIR-V module: OpSpecConstantOp has an opcode that it cannot take"
+        );
+    }
+    Ok(())
+}
 
 pub fn load(words: &[u32]) -> Result<Module> {
+    check_framing(words)?;
     let mut loader = WithModeIds { loader: Loader::new(), modes: Vec::new() };
     parse_words(words, &mut loader).map_err(|error| anyhow!("not a valid SPIR-V module: {error}"))?;
     let mut module = loader.loader.module();
