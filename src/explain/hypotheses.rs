@@ -146,7 +146,7 @@ fn ties(case: &Evidence, pick: fn(f64, f64) -> f64) -> bool {
 
 fn double_rounding(case: &Evidence) -> bool {
     let (signature, [a, b, c]) = (case.signature(), [0, 1, 2].map(|index| case.value(index)));
-    let round = |value: f64| quotient::working_format(signature.dtype).round(value);
+    let round = |value: f64| signature.dtype.working_format().round(value);
     match signature.op {
         Op::Round | Op::RoundAway => {
             case.is_value(round(a.abs() + 0.5).floor().copysign(a)) || case.is_value(round(a + 0.5).floor())
@@ -223,7 +223,7 @@ fn overflow(case: &Evidence) -> bool {
 
 fn flush_to_zero(case: &Evidence) -> bool {
     let signature = case.signature();
-    let operands = [0, 1, 2].map(|index| signature.input(index).flushed(case.operands[index]));
+
     let flushed = |results: Results| [0, 1].map(|index| signature.output(index).flushed(results[index]));
     let below_normal =
         |value: f64| signature.output(0).format().is_some_and(|format| value.abs() <= format.min_normal());
@@ -234,9 +234,19 @@ fn flush_to_zero(case: &Evidence) -> bool {
     if case.is(flushed(case.expected)) || flushes_result || flushes_product || quotient::flushed(case) {
         return true;
     }
-    (operands != case.operands) && {
+    // A constant may have been folded before any flush, so each operand is tried both ways.
+    let flushing = |chosen: u8| {
+        [0, 1, 2].map(|index| {
+            if chosen >> index & 1 == 1 {
+                signature.input(index).flushed(case.operands[index])
+            } else {
+                case.operands[index]
+            }
+        })
+    };
+    (1..1 << signature.arity()).map(flushing).filter(|&operands| operands != case.operands).any(|operands| {
         let truth = oracle::truth(signature, operands);
         let after = Evidence { operands, expected: truth.expected, ..*case };
         truth.accepts(case.contract, case.got) || after.is(flushed(truth.expected)) || quotient::approximate(&after)
-    }
+    })
 }

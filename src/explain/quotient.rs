@@ -1,16 +1,11 @@
 //! Hypotheses about an inexact quotient, and what the usual lowerings then make of it.
 
 use super::hypotheses::Evidence;
-use crate::number::{Dtype, Format};
+use crate::number::Format;
 use crate::op::{Aim, Op};
 
 /// Vulkan allows 2.5 ULP, and a reciprocal that is as far off about twice that.
 const APPROXIMATE_STEPS: i64 = 5;
-
-/// The format that a kernel computes in: the dtype's own if GLSL has it, else f32.
-pub fn working_format(dtype: Dtype) -> Format {
-    dtype.format().filter(|_| dtype.is_native()).unwrap_or(Format::ieee(8, 23))
-}
 
 /// A division in one format, which may flush.
 struct Division<'a> {
@@ -35,7 +30,7 @@ impl<'a> Division<'a> {
     }
 
     fn working(case: &'a Evidence<'a>) -> Option<Self> {
-        Self::of(case, working_format(case.signature().dtype), false)
+        Self::of(case, case.signature().dtype.working_format(), false)
     }
 
     fn round(&self, value: f64) -> f64 {
@@ -126,6 +121,6 @@ pub fn flushed(case: &Evidence) -> bool {
     let explains = |division: Division| {
         division.explains(division.round(division.a / division.b)) || division.explains(division.by_reciprocal())
     };
-    let flushing = |flushes| Division::of(case, working_format(case.signature().dtype), flushes).is_some_and(explains);
+    let flushing = |flushes| Division::of(case, case.signature().dtype.working_format(), flushes).is_some_and(explains);
     flushing(true) && !flushing(false)
 }

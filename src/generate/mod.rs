@@ -22,7 +22,7 @@ pub use tree::tree;
 
 use crate::batch::{Batch, Block};
 use crate::number::lanes::{Aligned, LANES, Lanes, vectorised};
-use crate::op::{Contract, Domain, Operands};
+use crate::op::{Aim, Contract, Domain, Operands, Signature};
 
 /// Goes up whenever the same fuzzer bytes come to mean other cases.
 pub const VERSION: u32 = 1;
@@ -115,6 +115,20 @@ impl Generator {
             false => vec![operands],
         };
         slots.iter().zip(constants).map(cases).collect()
+    }
+
+    /// Cases for the divisors at which rewriting a division as a product goes wrong: the first with inexact reciprocals,
+    /// the first that its own reciprocal does not cancel, and those whose reciprocals are at the format's ends.
+    pub fn awkward_divisions(&self, rng: &mut Rng) -> Vec<Operands> {
+        let Signature { op, dtype } = self.contract.signature;
+        let format = dtype.working_format();
+        let uncancelled = (3..1000).map(f64::from).find(|&b| format.round(b * format.round(1.0 / b)) != 1.0);
+        let values =
+            [3.0, 7.0, 0.75 * format.min_normal()].into_iter().chain(uncancelled).map(|value| dtype.nearest(value));
+        let divisors =
+            values.chain([dtype.at_ordinal(dtype.finite_ordinals().1)]).filter(|_| op.row().aim == Aim::Quotients);
+        let admitted = divisors.map(|b| [self.fallback[0], b, 0]).filter(|&operands| self.contract.admits(operands));
+        admitted.flat_map(|operands| self.pinning([false, true, false], operands).sample(rng, 2 * LANES, 8)).collect()
     }
 
     /// Moves what lies outside an operand's bounds inside: to an end, or anywhere between by value or by ordinal.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use glslang::error::GlslangError;
@@ -17,6 +17,8 @@ use super::origin::read_source;
 
 /// How the names of built-in files start.
 pub const BUILT_IN: &str = "ulpfuzz:";
+/// Stands for `"` in a file's name.
+const QUOTE: &str = "\u{201d}";
 const MAX_INCLUDE_DEPTH: usize = 64;
 /// The name by which the harness includes the kernel.
 const KERNEL: &str = "ulpfuzz-kernel";
@@ -75,7 +77,7 @@ impl IncludeHandler for Files<'_> {
             Some((format!("{BUILT_IN}{}", path.display()), SHADERS.get_file(&path)?.contents_utf8()?.to_owned()))
         };
         let on_disk = |path: PathBuf| Some((path.display().to_string(), read_source(&path).ok()?));
-        let beside = |file: &str| Path::new(file).with_file_name(header);
+        let beside = |file: &str| PathBuf::from(file.replace(QUOTE, "\"")).with_file_name(header);
         let (name, text) = match includer.strip_prefix(BUILT_IN) {
             _ if depth > MAX_INCLUDE_DEPTH => None,
             _ if header == KERNEL => Some((self.glsl.path.clone(), self.glsl.text.clone())),
@@ -90,6 +92,8 @@ impl IncludeHandler for Files<'_> {
             .lines()
             .flat_map(|line| [if line.trim_start().starts_with("#version") { "" } else { line }, "\n"])
             .collect();
+        // The name goes into a #line directive, which has no escapes.
+        let name = name.replace('"', QUOTE);
         self.opened.insert(name.clone(), text);
         Some(IncludeResult { name, data })
     }

@@ -91,6 +91,11 @@ impl Dtype {
         !(self.is_fp8() || self == Self::BF16 || self == Self::BOOL)
     }
 
+    /// The float format that a kernel computes in: the dtype's own if GLSL has it, else f32.
+    pub fn working_format(self) -> Format {
+        self.format().filter(|_| self.is_native()).unwrap_or(Format::ieee(8, 23))
+    }
+
     /// The bytes that one value takes in a buffer.
     pub fn storage_bytes(self) -> usize {
         if self.is_native() { self.bits as usize / 8 } else { 4 }

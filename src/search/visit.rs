@@ -160,7 +160,7 @@ impl<'a> Visit<'a> {
         self.check_constants(mode, cases.collect())
     }
 
-    /// The ladder's cases with one such constant, or with nothing else.
+    /// The ladder's cases with one such constant, or with nothing else, and divisions by constants that are hard to rewrite.
     pub fn try_identities(&mut self, mode: Mode) -> Result<()> {
         let (contract, forms) = (&self.inquiry.unit.contract, self.subject().forms(mode));
         let (signature, plain, feed) = (contract.signature, forms[0], forms[1].feeds[0]);
@@ -182,6 +182,14 @@ impl<'a> Visit<'a> {
             let folds = every.len() > 1 && every.iter().all(|&index| among(index, &IDENTITIES[..12 / every.len()]));
             cases.extend(folds.then(|| (constant(&every), operands)));
         }
+        cases.extend(
+            self.inquiry
+                .unit
+                .generator
+                .awkward_divisions(&mut self.rng)
+                .into_iter()
+                .map(|operands| (constant(&[1]), operands)),
+        );
         self.check_constants(mode, cases)
     }
 

@@ -24,7 +24,7 @@ fn a_seed_and_a_count_repeat_a_run_on_any_number_of_threads() {
 fn accepted_findings_fail_no_run_and_a_run_that_learns_nothing_changes_nothing() {
     let project = Project::new();
     let first = project.run(&format!("{RUN} --seed 1"));
-    assert_eq!((first.code, project.run(&format!("{RUN} --seed 1 --fail-on driver")).code), (1, 0));
+    assert_eq!((first.code, project.run(&format!("{RUN} --seed 1 --fail-on compiler")).code), (1, 0));
     let baseline = first.stdout.lines().last().unwrap().split_once("with: ulpfuzz ").unwrap().1;
     assert_eq!(project.run(baseline).code, 0);
     let accepted = project.corpus();
