@@ -22,10 +22,8 @@ fn script(finding: &Finding, framework: &Framework, has_kernel_file: bool) -> St
     let (mode, module) = (example.form.mode, framework.module());
     let length = if mode.length == 0 { LANES } else { mode.length.into() };
     let (imports, definition) = match has_kernel_file {
-        true => (
-            "os, runpy, sys",
-            format!("kernel = runpy.run_path(os.path.join(sys.path[0], '{KERNEL}'), {{'xp': xp}})['kernel']"),
-        ),
+        // torch.compile imports a function's module by name, so the kernel must be in a real one.
+        true => ("builtins, sys", "builtins.xp = xp; import kernel as own; own.xp, kernel = xp, own.kernel".into()),
         false => ("sys", framework.definition(signature)),
     };
     let wide = if module.starts_with("jax") { "; import jax; jax.config.update('jax_enable_x64', True)" } else { "" };
