@@ -116,9 +116,12 @@ impl Probes<'_> {
             if !hypothesis.loose {
                 candidate.misses[tier] =
                     self.right[tier].iter().chain(&self.wrong[tier]).filter(missed).take(hits + 1).count();
-            } else if self.ideal && hypothesis.cause == Cause::FlushToZero {
-                // A device may flush as it likes, but a kernel that flushes does so always.
+            } else if hypothesis.cause == Cause::FlushToZero && !self.may_flush_at_will(&candidate.hits[tier], tier) {
                 candidate.misses[tier] = self.right[tier].iter().filter(|case| has_subnormal_result(case)).count();
+                // An overflow on a subnormal divisor gives the NaN or infinity that a flush would.
+                if !self.ideal && hits > 0 && candidate.misses[tier] > 0 {
+                    return None;
+                }
             }
             if candidate.misses[tier] > hits && !proven {
                 return None;
@@ -126,6 +129,17 @@ impl Probes<'_> {
             proven |= hits > 0;
         }
         Some(candidate)
+    }
+
+    /// A device may flush only now and then, unless all that speaks for it is results that are not finite. A kernel
+    /// that flushes does so always.
+    fn may_flush_at_will(&self, hits: &[bool], tier: usize) -> bool {
+        let mut results = self.wrong[tier]
+            .iter()
+            .zip(hits)
+            .filter(|&(_, &hit)| hit)
+            .map(|(case, _)| case.signature().output(0).to_f64(case.got[0]));
+        !self.ideal && (!hits.contains(&true) || results.any(f64::is_finite))
     }
 
     /// Takes the hypothesis that explains most of what is left, again and again.
