@@ -26,7 +26,7 @@ pub struct Target {
     #[arg(long, value_name = "COMMAND", conflicts_with = "backend")]
     pub via: Option<Via>,
     /// How long one dispatch or compilation may take before it counts as a hang
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_hang_limit)]
     pub hang_limit: Duration,
 }
 
@@ -41,6 +41,13 @@ impl Target {
         let isolated = Isolated::open(&std::env::current_exe()?, device, self.hang_limit)?;
         Ok(Box::new(ShaderBackend::new(isolated).via(self.via.as_ref(), self.hang_limit)))
     }
+}
+
+/// With less, a healthy driver's compile time would pass for a hang.
+fn parse_hang_limit(text: &str) -> Result<Duration> {
+    let limit = parse_duration(text)?;
+    anyhow::ensure!(limit >= Duration::from_millis(500), "give a driver at least half a second");
+    Ok(limit)
 }
 
 /// `30s`, `1.5m`, `2h 30m`, or a bare number of seconds; above zero and up to a year.

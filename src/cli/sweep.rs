@@ -5,7 +5,7 @@ use serde_json::json;
 use ulpfuzz::history::RunRecord;
 use ulpfuzz::report::text::{count, plain};
 use ulpfuzz::report::{json, summary};
-use ulpfuzz::search::{Ledger, Selection, SweepRecord, Tested, sweep, sweep_size};
+use ulpfuzz::search::{Ledger, Selection, SweepRecord, Swept, Tested, sweep, sweep_size};
 
 use super::options::{Given, show};
 use super::shared::{Effort, Exit, Gate, Output, Store, progress, remember, require_work};
@@ -40,23 +40,34 @@ impl Sweep {
         let total = work.units.iter().map(sweep_size).sum::<Result<u64>>()?;
         let mut ledger = Ledger::open(&work, &corpus, connect()?.device().clone(), false)?;
         let bar = progress("{elapsed} {wide_bar} {percent}%, {eta} left", total / crew.shard.count)?;
-        let mut records = Vec::new();
-        for unit in (0..work.units.len()).take_while(|&unit| unit == 0 || !crew.should_stop()) {
-            records.push(sweep(&mut ledger, unit, crew, |cases, just_now| {
+        let (mut records, mut worked) = (Vec::new(), false);
+        while records.len() < work.units.len() && !(worked && crew.should_stop()) {
+            records.push(sweep(&mut ledger, records.len(), crew, |cases, just_now| {
                 bar.inc(cases);
+                worked |= just_now;
                 if !just_now {
                     bar.reset_eta();
                 }
             })?);
         }
+        let finished = records.len() == work.units.len() && records.iter().all(|swept| swept.finished);
+        if finished {
+            records.iter().try_for_each(Swept::close)?;
+        }
         drop(bar);
         let summary = ledger.close();
         let mut record = RunRecord::new(format!("sweep{}", show(&self.selection.options)));
         record.add_summary(&summary);
-        record.add_shard(crew.shard, !crew.should_stop());
+        record.add_shard(crew.shard, finished);
         remember(&record, &corpus);
         require_work(&summary)?;
-        let swept = || summary.tested.iter().zip(&records).filter(|(tested, _)| tested.unsupported.is_none());
+        let swept = || {
+            summary
+                .tested
+                .iter()
+                .zip(records.iter().map(|swept| &swept.record))
+                .filter(|(tested, _)| tested.unsupported.is_none())
+        };
         let complete = records.len() == work.units.len() && swept().all(|(_, record)| record.is_complete());
         let with_completeness = || {
             let mut object = json::summary(&summary);
@@ -66,10 +77,7 @@ impl Sweep {
         let outcomes = || swept().map(|(tested, record)| outcome(tested, record)).collect::<String>();
         self.output.print(with_completeness, || outcomes() + &summary::render(&summary, &corpus.folder))?;
         let exit = self.gate.exit(&summary.findings);
-        ensure!(
-            complete || !crew.should_stop() || exit == Exit::NewFinding,
-            "the sweep is not finished; run the same command to resume it"
-        );
+        ensure!(finished || exit == Exit::NewFinding, "the sweep is not finished; run the same command to resume it");
         Ok(exit)
     }
 }

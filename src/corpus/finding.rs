@@ -239,7 +239,7 @@ impl Finding {
     }
 
     /// Whether it fails in a more ordinary region, or with a clearly larger error, than was accepted.
-    fn is_worsened_by(&self, seen: &Finding) -> bool {
+    pub(super) fn is_worsened_by(&self, seen: &Finding) -> bool {
         seen.examples[0].region < self.examples[0].region
             || seen.examples.iter().any(|example| self.is_outgrown_by(example))
     }

@@ -39,9 +39,11 @@ fn join(left: &Finding, right: &Finding) -> Finding {
         let rest = format!("{:?}", (&side.reason, &side.forms, &side.limits, &side.user_kernel));
         (rank(signature, &side.examples[0]), side.forms.fails.is_empty(), rest)
     });
-    // An acceptance holds, unless the other side fails in a more ordinary region than was accepted.
-    let triaged =
-        std::cmp::max_by_key(left, right, |side| (Reverse(side.examples[0].region), side.status, side.note.clone()));
+    // An acceptance holds, unless the other side fails in a more ordinary region, or by clearly more, than was accepted.
+    let standing = |side: &Finding, other: &Finding| {
+        (Reverse(side.examples[0].region), !side.is_worsened_by(other), side.status, side.note.clone())
+    };
+    let triaged = if standing(left, right) >= standing(right, left) { left } else { right };
     let mut examples = [&left.examples[..], &right.examples].concat();
     examples.sort_by_cached_key(|example| rank(signature, example));
     examples.dedup_by(|other, kept| {

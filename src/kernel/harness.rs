@@ -11,6 +11,8 @@ use crate::number::{Dtype, Kind};
 use crate::op::{OPERAND_NAMES, Signature};
 use crate::spirv::{self, Features, Pipeline, make_strict};
 
+/// Clear of the ids that a kernel's own specialization constants are likely to have.
+const FIRST_CONSTANT_ID: u32 = 1024;
 pub const FIRST_OUTPUT_BINDING: usize = 3;
 
 /// A kernel compiled for a plan. Operand k is at binding k, and result k at binding 3 + k.
@@ -229,7 +231,7 @@ impl Writer<'_> {
                 )
             }
             Feed::Spec => {
-                let id = self.specialization.len() as u32;
+                let id = FIRST_CONSTANT_ID + self.specialization.len() as u32;
                 let bits = if dtype == Dtype::BF16 { bits << 16 } else { bits };
                 self.specialization.push((id, bits.to_le_bytes()[..dtype.storage_bytes()].to_vec()));
                 self.globals +=

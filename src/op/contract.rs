@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Accuracy, Formula, OPERAND_NAMES, Op, Operands, RegionMap, Signature};
+use crate::number::Dtype;
 
 /// Whose meaning counts as right, besides the exact one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
@@ -183,23 +184,26 @@ fn range(signature: Signature, text: &str) -> Result<(usize, (i128, i128))> {
     let (low, high) = ends.split_once("..=").or(ends.split_once("..")).context("write the bounds as LO..HI")?;
     let dtype = signature.input(index);
     let (least, greatest) = dtype.finite_ordinals();
+    // One range serves several dtypes, so a bound past a dtype's ends only has to be on the right side of them.
     let end = |word: &str, open: i128| -> Result<i128> {
         if word.trim().is_empty() {
             return Ok(open);
         }
-        // One range serves several dtypes, so a bound that an integer type cannot hold is clamped to it.
-        let bits = dtype.parse(word).or_else(|error| {
-            let value = crate::number::Dtype::F64
-                .parse(word)
-                .map(f64::from_bits)
-                .ok()
-                .filter(|value| !value.is_nan())
-                .ok_or(error)?;
-            let whole = if open == least { value.ceil() } else { value.floor() };
-            anyhow::Ok(dtype.at_ordinal((whole as i128).clamp(least, greatest)))
-        })?;
-        ensure!(!dtype.to_f64(bits).is_nan(), "a bound cannot be NaN in {dtype}");
-        Ok(dtype.ordinal(bits))
+        let value = f64::from_bits(Dtype::F64.parse(word)?);
+        ensure!(!value.is_nan(), "a bound cannot be NaN");
+        Ok(match dtype.parse(word) {
+            Ok(bits) if dtype.to_f64(bits).is_finite() || dtype.to_f64(bits) == value => dtype.ordinal(bits),
+            _ if dtype.is_float() && (value < 0.0) == (open == least) => open,
+            _ if dtype.is_float() => {
+                if value < 0.0 {
+                    i128::MIN
+                } else {
+                    i128::MAX
+                }
+            }
+            _ if open == least => (value.ceil() as i128).max(least),
+            _ => (value.floor() as i128).min(greatest),
+        })
     };
     Ok((index, (end(low, least)?, end(high, greatest)?)))
 }

@@ -19,6 +19,6 @@ pub use ledger::{Entry, Ledger, Summary, Tested, Warning};
 pub use pool::{Connect, Crew, Shard};
 pub use selection::{KernelChoice, Selection, Work};
 pub use survey::{name_forms, survey};
-pub use sweep::{Chunk, SweepRecord, size as sweep_size, sweep};
+pub use sweep::{Chunk, SweepRecord, Swept, size as sweep_size, sweep};
 pub use unit::Unit;
 pub use visit::{Step, Visit};

@@ -157,7 +157,7 @@ impl Selection {
             words(&self.op).next().is_some() || self.kernels.origins(root)?.is_empty(),
             "say with --op what your kernel is meant to compute"
         );
-        let (mut ranked, mut left_out, mut first_error) = (Vec::new(), Vec::new(), None);
+        let (mut ranked, mut left_out, mut refused) = (Vec::new(), Vec::new(), Vec::new());
         let semantics = self.limits.semantics.or(self.kernels.framework.as_ref().map(Framework::semantics));
         let limits = Limits { semantics, ..self.limits.clone() };
         let named_dtypes = words(&self.dtype).next().is_some();
@@ -168,10 +168,10 @@ impl Selection {
             }
             for (rank, kernel) in kernels.into_iter().enumerate() {
                 // A kernel written for `float` is not at fault for having no `double` form, unless that was asked for.
-                let demanded = named_dtypes && kernel.origin.is_some();
+                let own = kernel.origin.is_some().then(|| kernel.name.clone());
                 match Contract::new(signature, &limits).and_then(|contract| Unit::new(kernel, contract)) {
                     Ok(unit) => ranked.push((rank, unit)),
-                    Err(error) if demanded => return Err(error),
+                    Err(error) if named_dtypes && own.is_some() => return Err(error),
                     Err(error) => {
                         left_out.push((
                             signature,
@@ -181,12 +181,15 @@ impl Selection {
                                 format!("{error:#}")
                             },
                         ));
-                        first_error.get_or_insert(error);
+                        refused.push((own, error));
                     }
                 }
             }
         }
-        if let (true, Some(error)) = (ranked.is_empty(), first_error) {
+        let runs = |name: &String| ranked.iter().any(|(_, unit)| unit.kernel.name == *name);
+        if let Some((_, error)) =
+            refused.into_iter().find(|(own, _)| ranked.is_empty() || own.as_ref().is_some_and(|name| !runs(name)))
+        {
             return Err(error);
         }
         self.kernels

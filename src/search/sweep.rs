@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -26,6 +26,8 @@ pub struct Chunk {
     pub tally: Tally,
     /// The ids of the findings seen in it.
     pub findings: BTreeSet<String>,
+    /// Whether the command that it was part of has run to its end, so that the next one starts anew.
+    pub closed: bool,
 }
 
 /// How far the sweep of one kernel under one contract on one driver has come. Shards of it fill different chunks.
@@ -68,14 +70,28 @@ pub fn size(unit: &Unit) -> Result<u64> {
     Ok(Space::new(&unit.contract)?.size)
 }
 
+/// One unit's record after a command's work on it.
+pub struct Swept {
+    pub record: SweepRecord,
+    /// Whether none of this shard's chunks is left to do.
+    pub finished: bool,
+    path: PathBuf,
+    mine: Vec<u64>,
+}
+
+impl Swept {
+    /// Call once every unit of the command is finished.
+    pub fn close(&self) -> Result<()> {
+        let close = |record: &mut SweepRecord| {
+            record.chunks.iter_mut().for_each(|(chunk, done)| done.closed |= self.mine.contains(chunk))
+        };
+        if self.path.exists() { self.record.clone().update(&self.path, close).map(drop) } else { Ok(()) }
+    }
+}
+
 /// Sweeps the crew's share of one unit, from where an unfinished sweep of it stopped. `progress` gets the size of each
 /// chunk, and whether it was done just now.
-pub fn sweep(
-    ledger: &mut Ledger,
-    index: usize,
-    crew: Crew,
-    mut progress: impl FnMut(u64, bool),
-) -> Result<SweepRecord> {
+pub fn sweep(ledger: &mut Ledger, index: usize, crew: Crew, mut progress: impl FnMut(u64, bool)) -> Result<Swept> {
     let unit = &ledger.units[index];
     let space = Space::new(&unit.contract)?;
     let title = format!(
@@ -97,10 +113,9 @@ pub fn sweep(
         stored.iter().find(|finding| finding.id == *id && finding.applies_to(&ledger.summary.device)).cloned()
     };
     let mut record = fresh.update(&path, |record| {
-        let finished = mine.iter().all(|chunk| record.chunks.contains_key(chunk));
-        record
-            .chunks
-            .retain(|&chunk, done| !owns(chunk) || (!finished && done.findings.iter().all(|id| stored(id).is_some())));
+        record.chunks.retain(|&chunk, done| {
+            !owns(chunk) || (!done.closed && done.findings.iter().all(|id| stored(id).is_some()))
+        });
     })?;
     let resumed = |(&chunk, done): (&u64, &Chunk)| {
         progress(len(chunk), false);
@@ -110,15 +125,18 @@ pub fn sweep(
     let resumed: Vec<_> = record.chunks.iter().filter(|(chunk, _)| owns(**chunk)).map(resumed).collect();
     resumed.into_iter().try_for_each(|entry| ledger.enter(entry))?;
 
-    let pending: Vec<_> = mine.into_iter().filter(|chunk| !record.chunks.contains_key(chunk)).collect();
+    let pending: Vec<_> = mine.iter().copied().filter(|chunk| !record.chunks.contains_key(chunk)).collect();
     let jobs = pending.into_iter().take_while(|_| !unit.retired.load(Ordering::Relaxed));
     let mut saved = Instant::now();
     let work = |backend: &dyn Backend, chunk: u64| {
         Ok((chunk, sweep_chunk(backend, unit, index, &space, chunk * CHUNK..chunk * CHUNK + len(chunk))?))
     };
     let outcome = crew.run(jobs, work, |(chunk, entry): (u64, Entry)| {
-        let done =
-            Chunk { tally: entry.tally, findings: entry.findings.iter().map(|finding| finding.id.clone()).collect() };
+        let done = Chunk {
+            tally: entry.tally,
+            findings: entry.findings.iter().map(|finding| finding.id.clone()).collect(),
+            closed: false,
+        };
         ledger.enter(entry)?;
         if !unit.retired.load(Ordering::Relaxed) {
             record.chunks.insert(chunk, done);
@@ -135,7 +153,8 @@ pub fn sweep(
         Some(_) => fs::remove_file(&path).or(Ok(())),
         None => record.save(&path),
     };
-    kept.and(outcome).map(|()| record)
+    let finished = unit.retired.load(Ordering::Relaxed) || mine.iter().all(|chunk| record.chunks.contains_key(chunk));
+    kept.and(outcome).map(|()| Swept { record, finished, path, mine })
 }
 
 fn sweep_chunk(

@@ -84,6 +84,14 @@ fn the_validation_layer_has_nothing_to_say() {
 }
 
 #[test]
+fn a_kernel_may_have_specialization_constants_of_its_own() {
+    let project = Project::new();
+    project
+        .write("k.glsl", "layout(constant_id = 0) const int scale = 1;\nT kernel(T a, T b) { return a + b * scale; }");
+    assert_eq!(project.run("run --op add --dtype i32 --kernel k.glsl --cases 80000").code, 0);
+}
+
+#[test]
 fn eval_shows_the_answer_beside_every_kernel() {
     let answer = Project::new().json("eval floor_divide f32 -1 -0.1");
     assert_eq!(answer["expected"], "0x41100000");

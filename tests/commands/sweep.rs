@@ -42,3 +42,18 @@ fn an_unfinished_sweep_resumes() {
     assert_eq!(counts(&project.json(&format!("{line} --time 1ms"))), (2 << 24, 4, false));
     assert_eq!(counts(&project.json(line)), (40_000_001, 4, true));
 }
+
+#[test]
+fn a_sweep_of_several_kernels_resumes_after_the_finished_ones_and_starts_anew_once_done() {
+    let project = Project::new();
+    let line = "sweep --op abs --dtype u8 --expr 'a + 1' --expr 'a + 2' --time 1ms -j 1";
+    let runs = [(); 3].map(|()| counts(&project.json(line)));
+    assert_eq!(runs, [(256, 256, false), (512, 512, true), (256, 256, false)]);
+}
+
+#[test]
+fn a_range_past_the_dtypes_ends_stops_at_them() {
+    let project = Project::new();
+    assert_eq!(counts(&project.json("sweep --op negative --dtype f16 --range a=65472..1e5")), (2, 0, true));
+    assert_eq!(counts(&project.json("sweep --op negative --dtype u8 --range a=-5..2.5")), (3, 0, true));
+}
