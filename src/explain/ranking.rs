@@ -69,8 +69,8 @@ fn rank(subject: &Subject, generator: &Generator, witness: Witness) -> Result<Ra
     let mut probes = Probes { ideal: witness == Witness::Ideal, ..Probes::default() };
     for (lane, &operands) in cases.iter().enumerate() {
         let mut case = Evidence { contract, operands, expected: batch.results(lane), got: batch.results(lane) };
-        // The interpreter is slow, so where the device is right the ideal one is taken to be.
-        if wrong_lanes.next_if_eq(&lane).is_some() {
+        // The interpreter is slow, so under a tolerance the ideal device is taken to be right where the real one is.
+        if wrong_lanes.next_if_eq(&lane).is_some() || (probes.ideal && contract.tolerance.is_none()) {
             let Some(got) = (if probes.ideal { ideal_result(subject, operands)? } else { Some(case.got) }) else {
                 continue;
             };
