@@ -45,6 +45,8 @@ pub enum Cause {
     Truncation,
     /// It rounds toward minus infinity
     RoundsDown,
+    /// It rounds to nearest
+    RoundsToNearest,
     /// Ties go away from zero
     TiesAway,
     /// Ties go to the even neighbour

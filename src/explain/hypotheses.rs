@@ -65,7 +65,7 @@ const fn sharp(cause: Cause, fits: fn(&Evidence) -> bool) -> Hypothesis {
 }
 
 /// In the order that settles a tie.
-pub static HYPOTHESES: [Hypothesis; 19] = [
+pub static HYPOTHESES: [Hypothesis; 20] = [
     sharp(Cause::Identity, identity),
     sharp(Cause::DividendSign, dividend_sign),
     sharp(Cause::DivisorSign, |case| case.signature().op == Op::Fmod && case.computes(Op::Remainder)),
@@ -74,9 +74,10 @@ pub static HYPOTHESES: [Hypothesis; 19] = [
     sharp(Cause::TreatedAsSigned, |case| read_as(case, Kind::Unsigned, Kind::Signed)),
     sharp(Cause::Truncation, |case| directed(case, Op::TruncDivide, Op::Trunc, Round::Zero)),
     sharp(Cause::RoundsDown, |case| directed(case, Op::FloorDivide, Op::Floor, Round::Down)),
+    sharp(Cause::RoundsToNearest, rounds_to_nearest),
     sharp(Cause::TiesAway, |case| ties(case, |below, above| if below < 0.0 { below } else { above })),
     sharp(Cause::TiesToEven, |case| case.signature().op == Op::RoundAway && case.computes(Op::Round)),
-    sharp(Cause::TiesTowardZero, |case| ties(case, |below, above| if below < 0.0 { above } else { below })),
+    sharp(Cause::TiesTowardZero, ties_toward_zero),
     sharp(Cause::TiesUp, |case| ties(case, |_, above| above)),
     sharp(Cause::DoubleRounding, double_rounding),
     sharp(Cause::RoundedQuotient, quotient::rounded),
@@ -121,6 +122,24 @@ fn directed(case: &Evidence, division: Op, rounding: Op, round: Round) -> bool {
             .is_some_and(|value| case.is([format.round_real(&value, round), 0])),
         _ => false,
     }
+}
+
+fn rounds_to_nearest(case: &Evidence) -> bool {
+    let value = match case.signature().op {
+        Op::Floor | Op::Ceil | Op::Trunc => case.value(0),
+        Op::Cast(target) if !target.is_float() && case.signature().dtype.is_float() => case.value(0),
+        Op::FloorDivide | Op::CeilDivide | Op::TruncDivide => case.value(0) / case.value(1),
+        _ => return false,
+    };
+    case.is_value(value.round_ties_even()) || case.is_value(value.round())
+}
+
+/// It comes of adding a little under a half and truncating, which also takes in what is just past a tie.
+fn ties_toward_zero(case: &Evidence) -> bool {
+    let just_past = matches!(case.signature().op, Op::Round | Op::RoundAway)
+        && (0.5..0.5 + power_of_two(-23)).contains(&case.value(0).fract().abs());
+    ties(case, |below, above| if below < 0.0 { above } else { below })
+        || (just_past && case.is_value(case.value(0).trunc()))
 }
 
 /// Rounds to nearest, and lets `pick` choose between the two neighbours of a tie.

@@ -20,6 +20,9 @@ const PROBES: usize = 2048;
 /// A sharp hypothesis wins over a loose one if it explains this share of what the loose one does.
 const LOOSE_PERCENT: usize = 90;
 
+/// A kernel's true story is wrong only where a second fault interferes.
+const HITS_PER_MISS: usize = 10;
+
 type Ranking = Arc<[&'static Hypothesis]>;
 
 /// Whose results a ranking is about.
@@ -103,7 +106,7 @@ struct Candidate {
 }
 
 impl Probes<'_> {
-    /// A hypothesis is credible if it is right at least as often as wrong, on ordinary cases if they tell anything.
+    /// A hypothesis is credible if it is seldom wrong on ordinary cases or, where they tell nothing, mostly right on the rest.
     fn weigh(&self, hypothesis: &'static Hypothesis) -> Option<Candidate> {
         let mut candidate = Candidate { hypothesis, hits: Default::default(), misses: [0; 2] };
         let mut proven = false;
@@ -123,7 +126,7 @@ impl Probes<'_> {
                     return None;
                 }
             }
-            if candidate.misses[tier] > hits && !proven {
+            if candidate.misses[tier] * [HITS_PER_MISS, 1][tier] > hits && !proven {
                 return None;
             }
             proven |= hits > 0;
@@ -134,12 +137,8 @@ impl Probes<'_> {
     /// A device may flush only now and then, unless all that speaks for it is results that are not finite. A kernel
     /// that flushes does so always.
     fn may_flush_at_will(&self, hits: &[bool], tier: usize) -> bool {
-        let mut results = self.wrong[tier]
-            .iter()
-            .zip(hits)
-            .filter(|&(_, &hit)| hit)
-            .map(|(case, _)| case.signature().output(0).to_f64(case.got[0]));
-        !self.ideal && (!hits.contains(&true) || results.any(f64::is_finite))
+        let mut explained = self.wrong[tier].iter().zip(hits).filter(|&(_, &hit)| hit);
+        !self.ideal && (!hits.contains(&true) || explained.any(|(case, _)| has_finite_result(case)))
     }
 
     /// Takes the hypothesis that explains most of what is left, again and again.
@@ -158,18 +157,27 @@ impl Probes<'_> {
             // Reversed, so that the first in the fixed order wins a tie.
             let best = (0..candidates.len()).rev().max_by_key(|&index| score(&candidates[index])).unwrap_or(0);
             let best = candidates.remove(best);
-            // A rough quotient can excuse any failure near a whole one, so it must explain most ordinary ones.
-            if best.hypothesis.cause != Cause::ApproximateDivide
-                || 2 * gain(&best, 0) > left[0].iter().filter(|&&left| left).count()
-            {
+            // A rough quotient can excuse any failure near a whole one, so it must explain some ordinary ones.
+            let ordinary = gain(&best, 0);
+            if best.hypothesis.cause != Cause::ApproximateDivide || ordinary > 0 {
                 left.iter_mut().flatten().zip(best.hits.iter().flatten()).for_each(|(left, hit)| *left &= !hit);
-                ranking.push(best.hypothesis);
+                ranking.push((best.hypothesis, ordinary));
             }
         }
-        ranking.into()
+        // One that explains a few failures among many that nothing explains has only met a part of some other fault.
+        let unexplained =
+            self.wrong[0].iter().zip(&left[0]).filter(|&(case, &left)| left && has_finite_result(case)).count();
+        ranking.retain(|&(hypothesis, ordinary)| {
+            ordinary >= 2 * unexplained || (hypothesis.cause == Cause::FlushToZero && !self.ideal)
+        });
+        ranking.into_iter().map(|(hypothesis, _)| hypothesis).collect()
     }
 }
 
 fn has_subnormal_result(case: &Evidence) -> bool {
     case.signature().output(0).is_subnormal(case.got[0])
+}
+
+fn has_finite_result(case: &Evidence) -> bool {
+    case.signature().output(0).to_f64(case.got[0]).is_finite()
 }

@@ -119,17 +119,20 @@ fn unexplained(stop: &Stop) -> Judgement {
 fn accuse(subject: &Subject, form: Form, mismatch: &Mismatch, ideal: &Ideal) -> Result<Option<Judgement>> {
     let (signature, &Mismatch { operands, got, .. }) = (subject.contract.signature, mismatch);
     let rigid = Form { mode: Mode { strict: form.mode.strict || !ideal.is_rigid(), ..form.mode }, ..form };
-    if !signature.same(subject.alone(rigid, operands)?, got) {
+    let alone = subject.alone(rigid, operands)?;
+    // A result that was never computed is whatever lay there, so in its own mode the case need only fail again.
+    let fails_again = rigid == form && Mismatch::confirm(subject.contract, operands, alone).is_some();
+    if !signature.same(alone, got) && !fails_again {
         let in_company = "it fails only beside other cases, which may be undefined";
         return Ok(ideal.is_rigid().then(|| because(Verdict::Unexplained, in_company)));
     }
     // The components of a vector are separate instructions in its trace, but cannot be rearranged with each other.
     let certain = with_model(subject, representative(rigid), operands, |model| model.ideal(operands).is_rigid())?
         == Some(true)
-        && with_model(subject, rigid, operands, |model| model.forbids(operands, got))? == Some(true);
+        && with_model(subject, rigid, operands, |model| model.forbids(operands, alone))? == Some(true);
     let program = subject.program(&Plan::alone(rigid, operands))?;
     let blame_driver = || because(Verdict::Driver, broken_rule(ideal));
-    Ok(certain.then(|| compiler::intervene(&*program, operands, got).unwrap_or_else(blame_driver)))
+    Ok(certain.then(|| compiler::intervene(&*program, operands, alone).unwrap_or_else(blame_driver)))
 }
 
 fn bound(step: &Step) -> Bound {
@@ -138,7 +141,9 @@ fn bound(step: &Step) -> Bound {
 
 fn broken_rule(ideal: &Ideal) -> String {
     let mut names = Vec::new();
-    for name in ideal.trace.iter().map(|step| step.instruction).chain(ideal.integer_instructions.iter().copied()) {
+    // Beside floats, integer instructions are mostly the harness's own, which narrow the result to bf16.
+    let integers = ideal.integer_instructions.iter().copied().filter(|_| ideal.trace.is_empty());
+    for name in ideal.trace.iter().map(|step| step.instruction).chain(integers) {
         if !names.contains(&name) {
             names.push(name);
         }

@@ -38,6 +38,7 @@ impl Machine<'_, '_> {
             }
             (G(Glsl::Frexp | Glsl::FrexpStruct), &[(a, dtype)]) if second => {
                 Ok(match (self.float(site, Op::Frexp, arguments)?, a) {
+                    (Scalar::Bits(significand), _) if dtype.is_subnormal(significand) => Scalar::Bits(0),
                     (Scalar::Bits(_), Scalar::Bits(a)) => {
                         let exponent = oracle::expected(Signature { op: Op::Frexp, dtype }, [a, 0, 0])[1];
                         Scalar::Bits(site.result.at_ordinal(Dtype::I32.ordinal(exponent)))
@@ -107,8 +108,10 @@ impl Machine<'_, '_> {
         if let (Op::Frexp | Op::Floor | Op::Ceil, Device::Conformant(forks)) = (op, &mut self.device)
             && signature.dtype.is_subnormal(operands[0])
         {
-            match forks.choose(2) {
+            match forks.choose(if op == Op::Frexp { 3 } else { 2 }) {
                 0 => liberties.keeps_subnormals = true,
+                // Frexp of zero is its operand, which a device may have flushed only to look at.
+                2 => return Ok(Scalar::Bits(operands[0])),
                 _ => spans[0] = Span::point(0.0),
             }
         }

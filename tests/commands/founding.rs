@@ -58,3 +58,15 @@ fn a_rare_fault_is_found_behind_one_on_half_the_inputs() {
     find(&findings, "kernel truncation: -1 // 2 = 0, expected -1");
     find(&findings, "kernel wrong-value: ");
 }
+
+#[test]
+fn a_fault_with_no_hypothesis_is_not_split_among_those_that_fit_by_chance() {
+    let findings = Project::new()
+        .findings("run --op floor --dtype f32 --expr 'floor(a + 0.3)' --range a=-900..900 --cases 200000 --seed 1");
+    let causes: Vec<_> = findings
+        .iter()
+        .map(|finding| finding["cause"].as_str().unwrap())
+        .filter(|cause| *cause != "lost-zero-sign")
+        .collect();
+    assert_eq!(causes, ["off-by-one"]);
+}

@@ -28,7 +28,12 @@ fn division_that_takes_whole_operands_through_int() {
 /// citra-emu/citra pull request 2259
 #[test]
 fn floor_in_the_current_rounding_mode() {
-    finds("floor", "f32", "T kernel(T a) { return roundEven(a); }", "kernel off-by-one: floor(-0.1) = -0, expected -1");
+    finds(
+        "floor",
+        "f32",
+        "T kernel(T a) { return roundEven(a); }",
+        "kernel rounds-to-nearest: floor(-0.1) = -0, expected -1",
+    );
 }
 
 /// iree-org/iree issue 9044

@@ -184,5 +184,8 @@ fn frexp_of_a_subnormal_is_exact_or_flushed() {
         let backend = emulate(all_controls(), move |_| significand.to_bits().into());
         judge(&backend, instruction("frexp", Dtype::F32), STRICT, "1e-38").verdict
     };
-    assert_eq!([0.0, 0.5, 0.925_352_93].map(frexp), [Verdict::Permitted, Verdict::Driver, Verdict::Driver]);
+    assert_eq!(
+        [0.0, 1e-38, 0.5, 0.925_352_93].map(frexp),
+        [Verdict::Permitted, Verdict::Permitted, Verdict::Driver, Verdict::Driver]
+    );
 }
