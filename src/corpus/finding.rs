@@ -251,7 +251,13 @@ impl Finding {
             .output(0)
             .format()
             .map_or(0.0, |format| f64::from(format.fraction_bits).exp2() / CLEARLY_LARGER);
-        let recorded = self.examples.iter().find(|own| own.region == example.region).and_then(|own| own.largest_error);
+        // An error that was accepted on more ordinary cases is no news on these.
+        let recorded = self
+            .examples
+            .iter()
+            .filter(|own| own.region <= example.region)
+            .filter_map(|own| own.largest_error)
+            .reduce(f64::max);
         recorded
             .zip(example.largest_error)
             .is_some_and(|(recorded, error)| error.min(hopeless) > recorded * CLEARLY_LARGER)
