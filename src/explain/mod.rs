@@ -63,6 +63,8 @@ impl<'a> Explainer<'a> {
             (_, Cause::LostZeroSign) => false,
             // NaN or infinity in place of a finite answer is a finding of its own, unless a flush made it the answer.
             (_, Cause::NanResult | Cause::Overflow) => cause == Cause::FlushToZero,
+            // Garbage for x / 0 is often NaN, which a flushed x would give too.
+            (_, Cause::SpecialValue) => cause != Cause::FlushToZero,
             _ => true,
         };
         let &Mismatch { operands, expected, got, .. } = mismatch;
