@@ -4,7 +4,7 @@ use std::cmp::{Ordering, Reverse};
 
 use anyhow::Result;
 
-use super::{Corpus, Example, Finding};
+use super::{Corpus, Example, Finding, Outcome};
 use crate::generate::complexity;
 use crate::op::{Op, Signature};
 
@@ -27,9 +27,20 @@ fn rank(signature: Signature, example: &Example) -> impl Ord + use<> {
     (example.region, complexity(signature, example.operands), example.operands, example.form, example.got)
 }
 
+/// Whether its history only lists where it fails, with no fix or return whose order matters.
+fn only_sightings(finding: &Finding) -> bool {
+    let history = &finding.history;
+    history
+        .iter()
+        .enumerate()
+        .all(|(index, event)| event.outcome == Outcome::Fails && !history[..index].contains(event))
+}
+
 fn join(left: &Finding, right: &Finding) -> Finding {
     // A history only grows, so the longer one knows of a fix or a return that the other does not.
+    let sightings = only_sightings(left) && only_sightings(right);
     match left.history.len().cmp(&right.history.len()) {
+        _ if sightings => {}
         Ordering::Greater => return left.clone(),
         Ordering::Less => return right.clone(),
         Ordering::Equal => {}
@@ -52,7 +63,12 @@ fn join(left: &Finding, right: &Finding) -> Finding {
         }
         other.region == kept.region
     });
-    let history = std::cmp::max_by_key(&left.history, &right.history, |history| format!("{history:?}")).clone();
+    let mut history = std::cmp::max_by_key(&left.history, &right.history, |history| format!("{history:?}")).clone();
+    if sightings && left.history != right.history {
+        history = [&left.history[..], &right.history].concat();
+        history.sort_by_key(|event| event.device.to_string());
+        history.dedup();
+    }
     let mut joined =
         Finding { status: triaged.status, note: triaged.note.clone(), examples, history, ..clearest.clone() };
     joined.attach(&[&left.artifacts[..], &right.artifacts].concat());
