@@ -112,7 +112,12 @@ pub fn in_own_format(case: &Evidence) -> bool {
     let division = case.signature().dtype.format().and_then(|format| Division::of(case, format, false));
     division.is_some_and(|division| {
         let (quotient, rest) = (division.round(division.a / division.b), division.a % division.b);
-        division.explains(quotient) || division.gives(division.python(rest))
+        // The remainder may also be given the divisor's sign first, which leaves Python's algorithm nothing to adjust.
+        let floored = if rest != 0.0 && (rest < 0.0) != (division.b < 0.0) { rest + division.b } else { rest };
+        let whole = division.round(division.round(division.a - floored) / division.b);
+        let from_floored =
+            [whole.floor(), (whole + 0.5).floor()].into_iter().any(|whole| division.gives([whole, floored]));
+        division.explains(quotient) || division.gives(division.python(rest)) || from_floored
     })
 }
 
