@@ -1,6 +1,7 @@
 //! Cases and their results in columns, laid out as a device's buffers are.
 
-use crate::number::lanes::{LANES, Lanes, fill, vectorised};
+use crate::number::Dtype;
+use crate::number::lanes::{self, LANES, Lanes, fill, vectorised};
 use crate::op::{Operands, Results, Signature};
 
 /// The operands of [`LANES`] cases.
@@ -10,8 +11,8 @@ pub type Block = [Lanes<u64>; 3];
 #[derive(Clone, Debug)]
 pub struct Column {
     storage: Vec<u64>,
+    dtype: Dtype,
     width: usize,
-    mask: u64,
 }
 
 macro_rules! by_width {
@@ -47,6 +48,24 @@ vectorised! {
 }
 
 vectorised! {
+    fn unpack_values(storage: &[u64], width: usize, dtype: &Dtype, out: &mut Lanes<f64>) {
+        by_width!(width, Element => {
+            let elements = &bytemuck::cast_slice::<u64, Element>(storage)[..LANES];
+            lanes::decode_from(dtype, |i| Into::<u64>::into(elements[i]) & dtype.mask(), out)
+        })
+    }
+}
+
+vectorised! {
+    fn equal(storage: &[u64], width: usize, lanes: &Lanes<u64>) -> bool {
+        by_width!(width, Element => {
+            let elements = &bytemuck::cast_slice::<u64, Element>(storage)[..LANES];
+            (0..LANES).fold(0, |differ, i| differ | Into::<u64>::into(elements[i]) ^ lanes[i]) == 0
+        })
+    }
+}
+
+vectorised! {
     fn pack(lanes: &Lanes<u64>, width: usize, storage: &mut [u64]) {
         by_width!(width, Element => {
             for (element, &lane) in bytemuck::cast_slice_mut::<u64, Element>(storage).iter_mut().zip(lanes) {
@@ -57,8 +76,8 @@ vectorised! {
 }
 
 impl Column {
-    fn new(dtype: crate::number::Dtype) -> Self {
-        Self { storage: Vec::new(), width: dtype.storage_bytes(), mask: dtype.mask() }
+    fn new(dtype: Dtype) -> Self {
+        Self { storage: Vec::new(), dtype, width: dtype.storage_bytes() }
     }
 
     fn block_words(&self) -> usize {
@@ -70,7 +89,7 @@ impl Column {
     }
 
     pub fn get(&self, lane: usize) -> u64 {
-        by_width!(self.width, Element => Into::<u64>::into(bytemuck::cast_slice::<u64, Element>(&self.storage)[lane]) & self.mask)
+        by_width!(self.width, Element => Into::<u64>::into(bytemuck::cast_slice::<u64, Element>(&self.storage)[lane]) & self.dtype.mask())
     }
 
     pub fn set(&mut self, lane: usize, bits: u64) {
@@ -78,7 +97,15 @@ impl Column {
     }
 
     pub fn read(&self, block: usize, out: &mut Lanes<u64>) {
-        unpack(&self.storage[block * self.block_words()..], self.width, self.mask, out);
+        unpack(&self.storage[block * self.block_words()..], self.width, self.dtype.mask(), out);
+    }
+
+    pub fn read_values(&self, block: usize, out: &mut Lanes<f64>) {
+        unpack_values(&self.storage[block * self.block_words()..], self.width, &self.dtype, out);
+    }
+
+    pub fn holds(&self, block: usize, lanes: &Lanes<u64>) -> bool {
+        equal(&self.storage[block * self.block_words()..], self.width, lanes)
     }
 
     pub fn write(&mut self, block: usize, lanes: &Lanes<u64>) {

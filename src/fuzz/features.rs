@@ -5,8 +5,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use crate::kernel::Mode;
-use crate::op::Formula;
-use crate::screen::{Checker, WRONG};
+use crate::op::{Contract, Formula};
+use crate::screen::Checker;
 
 /// libFuzzer clears the section a word at a time, hence the alignment.
 #[repr(align(8))]
@@ -37,21 +37,20 @@ pub fn record_tree(unit: usize, formula: &Formula) {
 }
 
 /// Describes the block that the checker has just seen.
-pub fn record(unit: usize, mode: Mode, checker: &mut Checker) {
-    let buckets = checker.buckets();
-    let screen = &checker.screen;
+pub fn record(unit: usize, mode: Mode, contract: &Contract, checker: &Checker) {
     let mut previous = None;
-    for (&bucket, _) in buckets.iter().zip(screen.answers).filter(|&(_, answer)| answer == WRONG) {
-        // Region and size of error, without the signs.
-        if previous.replace(bucket % 64) != Some(bucket % 64) {
-            light((unit, mode, bucket % 64));
+    for kind in checker.sorter.wrong().map(|(_, bucket)| bucket.without_signs()) {
+        if previous.replace(kind) != Some(kind) {
+            light((unit, mode, kind));
         }
     }
+    let screen = &checker.screen;
     for lane in 0..LANES_DESCRIBED {
-        let [a, b, _] = screen.values.each_ref().map(|values| values[lane]);
+        let [a, b, c] = screen.values.each_ref().map(|values| values[lane]);
         let ratio = if b == 0.0 { a } else { a / b };
         let nearness = libm::ilogb(2.0 * ratio - (2.0 * ratio).round()).clamp(-64, 0) / 16;
         light((unit, a.classify() as u8, b.classify() as u8));
-        light((unit, buckets[lane] % 4, nearness));
+
+        light((unit, contract.regions.rank([a, b, c], 0.0), nearness));
     }
 }

@@ -173,19 +173,16 @@ fn check(
     seen: &mut HashMap<(Form, Region, Cause), u32>,
 ) -> Result<()> {
     let (unit, explainer) = (visit.inquiry.unit, visit.inquiry.explainer);
-    let (mut batch, block) = (Batch::new(unit.contract.signature), &mut [[0; LANES]; 3]);
+    let mut batch = Batch::new(unit.contract.signature);
     batch.resize(recipes.len() * BLOCKS_PER_RECIPE * LANES);
-    for position in 0..batch.blocks() {
-        unit.generator.expand(&recipes[position / BLOCKS_PER_RECIPE].variant(position as u64), block);
-        batch.write(position, block);
-    }
+    unit.generator.write(recipes.iter().cloned(), BLOCKS_PER_RECIPE, &mut batch);
     explainer.subject.run(&Plan::bulk(mode, Feed::Buffer), &mut batch)?;
     let (mut checker, mut sample) =
         (Checker::new(&unit.contract, recipes[0].rng().u64(..)), Vec::<(usize, Mismatch)>::new());
     for position in 0..batch.blocks() {
         checker.sample_block(&batch, position, &mut sample)?;
         if position % BLOCKS_PER_RECIPE == 0 {
-            features::record(index, mode, &mut checker);
+            features::record(index, mode, &unit.contract, &checker);
         }
     }
     visit.tally.add(&checker.tally);

@@ -17,15 +17,33 @@ use fastrand::Rng;
 pub use ladder::ladder;
 use pool::Source;
 pub use recipe::Recipe;
+use relation::Relation;
 pub use simplicity::{Complexity, complexity};
 pub use tree::tree;
 
 use crate::batch::{Batch, Block};
-use crate::number::lanes::{Aligned, LANES, Lanes, vectorised};
+use crate::number::lanes::{LANES, Lanes, vectorised};
 use crate::op::{Aim, Contract, Domain, Operands, Signature};
 
 /// Goes up whenever the same fuzzer bytes come to mean other cases.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
+
+/// A longer batch makes more of each recipe, which is quicker than starting on another.
+const RECIPES_PER_BATCH: usize = 256;
+
+/// Room to expand recipes in, made once because clearing it costs as much as a pass over it.
+#[repr(align(64))]
+struct Workspace {
+    block: Block,
+    noise: Lanes<u64>,
+    scratch: relation::Scratch,
+}
+
+impl Default for Workspace {
+    fn default() -> Self {
+        Self { block: [[0; LANES]; 3], noise: [0; LANES], scratch: relation::Scratch::default() }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Generator {
@@ -68,39 +86,57 @@ impl Generator {
         narrowed
     }
 
-    pub fn expand(&self, recipe: &Recipe, block: &mut Block) {
-        let noise = &mut Aligned([0; LANES]).0;
+    /// Makes a block of cases. The `kept` operand stays as the block has it, from the same recipe.
+    fn expand(&self, recipe: &Recipe, kept: Option<usize>, work: &mut Workspace) {
+        let Workspace { block, noise, scratch } = work;
         recipe.noise(noise);
+        let relation = relation::choose(&self.contract.signature, recipe, noise[0]);
+        let skipped = relation.map_or(kept, Relation::overwrites);
         for (index, source) in self.sources.iter().enumerate() {
-            source.draw(recipe.operands[index], noise, &mut block[index]);
-            self.confine(index, noise, &mut block[index]);
-            recipe::stir(noise);
+            if skipped != Some(index) {
+                source.draw(recipe.operands[index], noise, &mut scratch.values[0], &mut block[index]);
+                self.confine(index, noise, &mut block[index]);
+            }
+            if relation.is_some() || index + 1 < self.sources.len() {
+                recipe::stir(noise);
+            }
         }
-        if let Some(index) = relation::relate(&self.contract, &self.sources[0], recipe, noise, block) {
-            self.confine(index, noise, &mut block[index]);
+        if let Some(relation) = relation {
+            relation.apply(&self.sources[0], recipe.multiple, noise, block, scratch);
+            self.confine(relation.operand, noise, &mut block[relation.operand]);
         }
         if let Some(domain) = self.domain {
             self.enter_domain(domain, block);
         }
     }
 
+    /// Fills the batch with so many blocks from each recipe in turn.
+    pub fn write(&self, recipes: impl Iterator<Item = Recipe>, blocks_per_recipe: usize, batch: &mut Batch) {
+        let (work, blocks, arity) = (&mut Workspace::default(), batch.blocks(), self.sources.len());
+        for (first, recipe) in (0..blocks).step_by(blocks_per_recipe).zip(recipes) {
+            for turn in 0..blocks_per_recipe.min(blocks - first) {
+                // Unrelated operands are independent, so a kept one beside new ones makes new cases.
+                let kept = (turn > 0 && arity > 1).then(|| turn % arity);
+                self.expand(&recipe.variant(turn as u64), kept, work);
+                batch.write(first + turn, &work.block);
+            }
+        }
+    }
+
     /// Fills a batch with `len` cases. The same generator state gives the same cases.
     pub fn fill(&self, rng: &mut Rng, len: usize, batch: &mut Batch) {
         batch.resize(len);
-        let block = &mut Aligned([[0; LANES]; 3]).0;
-        for index in 0..batch.blocks() {
-            self.expand(&random_recipe(rng), block);
-            batch.write(index, block);
-        }
+        let blocks_per_recipe = batch.blocks().div_ceil(RECIPES_PER_BATCH).max(1);
+        self.write(std::iter::repeat_with(|| random_recipe(rng)), blocks_per_recipe, batch);
     }
 
     /// A few cases that are as varied as a long run's: `per_recipe` from each of many recipes.
     pub fn sample(&self, rng: &mut Rng, count: usize, per_recipe: usize) -> Vec<Operands> {
-        let block = &mut Aligned([[0; LANES]; 3]).0;
+        let work = &mut Workspace::default();
         let mut cases = Vec::with_capacity(count + per_recipe);
         while cases.len() < count {
-            self.expand(&random_recipe(rng), block);
-            cases.extend((0..per_recipe).map(|lane| block.each_ref().map(|lanes| lanes[lane])));
+            self.expand(&random_recipe(rng), None, work);
+            cases.extend((0..per_recipe).map(|lane| work.block.each_ref().map(|lanes| lanes[lane])));
         }
         cases.truncate(count);
         cases

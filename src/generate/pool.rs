@@ -4,7 +4,7 @@ use std::f64::consts::{E, FRAC_PI_2, PI};
 use std::sync::Arc;
 
 use super::recipe::{Draw, Nudge, Pool};
-use crate::number::lanes::{self, Aligned, LANES, Lanes, fill, vectorised};
+use crate::number::lanes::{self, Lanes, fill, vectorised};
 use crate::number::{Dtype, Format, Kind, power_of_two};
 
 /// Draws values of one dtype.
@@ -25,14 +25,14 @@ impl Source {
         }
     }
 
-    pub fn draw(&self, draw: Draw, noise: &Lanes<u64>, out: &mut Lanes<u64>) {
+    pub fn draw(&self, draw: Draw, noise: &Lanes<u64>, scratch: &mut Lanes<f64>, out: &mut Lanes<u64>) {
         match (draw.pool, self.dtype.format()) {
             (Pool::Limit, _) => fill(out, |i| self.limits[noise[i] as u8 as usize]),
             (Pool::Special, _) => fill(out, |i| self.specials[noise[i] as usize % 8]),
-            (pool, Some(format)) => floats(self.dtype, format, pool, noise, out),
-            (pool, None) => integers(self.dtype, pool, noise, out),
+            (pool, Some(format)) => floats(&self.dtype, format, pool, noise, scratch, out),
+            (pool, None) => integers(&self.dtype, pool, noise, out),
         }
-        perturb(self.dtype, draw, noise, out);
+        perturb(&self.dtype, draw, noise, out);
     }
 }
 
@@ -111,8 +111,7 @@ fn power_of_ten(noise: u64) -> f64 {
 }
 
 vectorised! {
-    fn floats(dtype: Dtype, format: Format, pool: Pool, noise: &Lanes<u64>, out: &mut Lanes<u64>) {
-        let values = &mut Aligned([0.0; LANES]).0;
+    fn floats(dtype: &Dtype, format: Format, pool: Pool, noise: &Lanes<u64>, values: &mut Lanes<f64>, out: &mut Lanes<u64>) {
         let (precision, fraction) = (format.precision(), (1 << format.fraction_bits) - 1);
         let reach = format.max_exponent().min(32);
         match pool {
@@ -136,7 +135,7 @@ vectorised! {
 }
 
 vectorised! {
-    fn integers(dtype: Dtype, pool: Pool, noise: &Lanes<u64>, out: &mut Lanes<u64>) {
+    fn integers(dtype: &Dtype, pool: Pool, noise: &Lanes<u64>, out: &mut Lanes<u64>) {
         let (mask, top) = (dtype.mask(), 1 << 63);
         let shortened = |bits: u64, noise: u64| bits >> (63 - below(noise, dtype.bits));
         match pool {
@@ -154,16 +153,19 @@ vectorised! {
 
 vectorised! {
     /// Applies a draw's nudge and signs.
-    pub fn perturb(dtype: Dtype, draw: Draw, noise: &Lanes<u64>, lanes: &mut Lanes<u64>) {
+    pub fn perturb(dtype: &Dtype, draw: Draw, noise: &Lanes<u64>, lanes: &mut Lanes<u64>) {
         let places = dtype.format().map_or(dtype.bits / 2, |format| format.fraction_bits);
         let flip = u64::from(draw.signed && dtype.kind != Kind::Unsigned);
         let (few, power) = (u64::from(draw.nudge == Nudge::Few), u64::from(draw.nudge == Nudge::Power));
         let (sign, mask, float) = (dtype.sign_bit(), dtype.mask(), dtype.is_float());
-        if draw.nudge == Nudge::None && float {
+        if draw.nudge == Nudge::None && flip == 0 {
+            return;
+        }
+        if draw.nudge == Nudge::None {
             // The commonest draw by far. Two bits that lie far apart make a sign that no pool's magnitude predicts.
-            let flip = sign & flip.wrapping_neg();
             for (bits, &noise) in lanes.iter_mut().zip(noise) {
-                *bits ^= ((noise >> 4 ^ noise >> 21) & 1).wrapping_neg() & flip;
+                let negated = if float { *bits ^ sign } else { bits.wrapping_neg() & mask };
+                *bits = if (noise >> 4 ^ noise >> 21) & 1 == 0 { *bits } else { negated };
             }
             return;
         }

@@ -7,10 +7,10 @@ use super::recipe::{Draw, Nudge, Recipe};
 use crate::batch::Block;
 use crate::number::lanes::{self, Aligned, LANES, Lanes, fill, vectorised};
 use crate::number::{Dtype, power_of_two};
-use crate::op::{Aim, Contract};
+use crate::op::{Aim, Signature};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Relation {
+enum Rule {
     /// a = (k + offset)·b
     Multiple(f64),
     /// b = a / k
@@ -27,9 +27,9 @@ enum Relation {
     Tie(Dtype),
 }
 
-fn choose(aim: Aim, pick: u8) -> Relation {
-    use Relation::*;
-    let among = |relations: &[Relation]| relations[usize::from(pick) % relations.len()];
+fn rule(aim: Aim, pick: u8) -> Rule {
+    use Rule::*;
+    let among = |rules: &[Rule]| rules[usize::from(pick) % rules.len()];
     match aim {
         Aim::Quotients => among(&[Multiple(0.0), Multiple(0.0), Multiple(0.0), Multiple(0.0), Multiple(0.5), Divisor]),
         Aim::Wholes => among(&[Grid(0.0, 1.0), Grid(0.5, 1.0), Grid(-0.5, 1.0)]),
@@ -41,87 +41,117 @@ fn choose(aim: Aim, pick: u8) -> Relation {
     }
 }
 
-/// Applies the recipe's relation, and says which operand it rebuilt.
-pub fn relate(
-    contract: &Contract,
-    source: &Source,
-    recipe: &Recipe,
-    noise: &Lanes<u64>,
-    block: &mut Block,
-) -> Option<usize> {
-    let signature = contract.signature;
-    let relation = choose(signature.op.row().aim, recipe.relation?);
-    let (dtype, multiples) = (signature.dtype, &mut Aligned([0; LANES]).0);
-    let exact = Draw { nudge: Nudge::None, signed: false, ..recipe.multiple };
-    source.draw(exact, noise, multiples);
-    let index = match relation {
-        Relation::Equal if noise[0] & 1 == 0 && signature.arity() == 3 => 2,
-        Relation::Product if signature.arity() == 3 => 2,
-        Relation::Divisor | Relation::Equal | Relation::HalfStep | Relation::Product => 1,
+#[derive(Clone, Copy)]
+pub struct Relation {
+    rule: Rule,
+    /// The one that it rebuilds.
+    pub operand: usize,
+    /// For integers: take the multiple of b next to a, which also reaches the multiples at the type's limits.
+    nearest: bool,
+}
+
+#[repr(align(64))]
+pub struct Scratch {
+    multiples: Lanes<u64>,
+    rebuilt: Lanes<u64>,
+    pub values: [Lanes<f64>; 3],
+}
+
+impl Default for Scratch {
+    fn default() -> Self {
+        Self { multiples: [0; LANES], rebuilt: [0; LANES], values: [[0.0; LANES]; 3] }
+    }
+}
+
+/// The recipe's relation for this op, if it has one. `noise` settles what the recipe leaves open.
+pub fn choose(signature: &Signature, recipe: &Recipe, noise: u64) -> Option<Relation> {
+    let (rule, either) = (rule(signature.op.row().aim, recipe.relation?), noise & 1 == 0);
+    let operand = match rule {
+        Rule::Equal if either && signature.arity() == 3 => 2,
+        Rule::Product if signature.arity() == 3 => 2,
+        Rule::Divisor | Rule::Equal | Rule::HalfStep | Rule::Product => 1,
         _ => 0,
     };
-    let out = &mut Aligned([0; LANES]).0;
-    match relation {
-        Relation::Equal => *out = block[0],
-        Relation::Tie(target) => ties(dtype, target, &block[0], out),
-        _ if dtype.is_float() => floats(dtype, relation, index, block, multiples, out),
-        _ => integers(dtype, relation, noise[0] & 1 == 0, block, multiples, out),
-    }
-    // The sign of an addend that is meant to cancel must stay.
-    let signed = recipe.multiple.signed && (index != 2 || relation == Relation::Equal);
-    perturb(dtype, Draw { signed, ..recipe.multiple }, noise, out);
-    block[index] = *out;
-    Some(index)
+    Some(Relation { rule, operand, nearest: either && !signature.dtype.is_float() })
 }
 
-vectorised! {
-    fn floats(dtype: Dtype, relation: Relation, index: usize, block: &Block, multiples: &Lanes<u64>, out: &mut Lanes<u64>) {
-        let Some(format) = dtype.format() else { return };
-        let [a, b, k, values] = &mut Aligned([[0.0; LANES]; 4]).0;
-        lanes::decode(dtype, &block[0], a);
-        lanes::decode(dtype, &block[1], b);
-        lanes::decode(dtype, multiples, k);
-        let (top, bottom) = (format.decode(format.max_finite()), format.min_normal());
-        match relation {
-            Relation::Multiple(offset) => fill(values, |i| (k[i] + offset) * b[i]),
-            Relation::Divisor => fill(values, |i| a[i] / k[i]),
-            Relation::Grid(offset, step) => fill(values, |i| (k[i] + offset) * step),
-            Relation::HalfStep => fill(values, |i| (k[i] - 0.5) * format.ulp(a[i])),
-            Relation::Product if index == 2 => fill(values, |i| -a[i] * b[i]),
-            _ => fill(values, |i| (if i % 2 == 0 { top } else { bottom }) / a[i]),
+impl Relation {
+    /// The operand that need not be drawn, since it is rebuilt without a look at it.
+    pub fn overwrites(self) -> Option<usize> {
+        let reads_it = matches!(self.rule, Rule::Tie(_)) || (self.nearest && matches!(self.rule, Rule::Multiple(_)));
+        (!reads_it).then_some(self.operand)
+    }
+
+    pub fn apply(self, source: &Source, multiple: Draw, noise: &Lanes<u64>, block: &mut Block, scratch: &mut Scratch) {
+        let dtype = &source.dtype;
+        source.draw(
+            Draw { nudge: Nudge::None, signed: false, ..multiple },
+            noise,
+            &mut scratch.values[0],
+            &mut scratch.multiples,
+        );
+        match self.rule {
+            Rule::Equal => scratch.rebuilt = block[0],
+            Rule::Tie(target) => ties(dtype, target, &block[0], &mut scratch.rebuilt),
+            _ if dtype.is_float() => floats(dtype, self, block, scratch),
+            _ => integers(dtype, self, block, &scratch.multiples, &mut scratch.rebuilt),
         }
-        lanes::encode(dtype, values, out);
+        // The sign of an addend that is meant to cancel must stay.
+        let signed = multiple.signed && (self.operand != 2 || self.rule == Rule::Equal);
+        perturb(dtype, Draw { signed, ..multiple }, noise, &mut scratch.rebuilt);
+        block[self.operand] = scratch.rebuilt;
     }
 }
 
 vectorised! {
-    /// `nearest` takes the multiple of b next to a, which also reaches the multiples at the type's limits.
-    fn integers(dtype: Dtype, relation: Relation, nearest: bool, block: &Block, k: &Lanes<u64>, out: &mut Lanes<u64>) {
+    fn floats(dtype: &Dtype, relation: Relation, block: &Block, scratch: &mut Scratch) {
+        let Some(format) = dtype.format() else { return };
+        let [other, k, values] = &mut scratch.values;
+        if !matches!(relation.rule, Rule::Grid(..)) {
+            lanes::decode(dtype, &block[usize::from(relation.operand == 0)], other);
+        }
+        lanes::decode(dtype, if relation.operand == 2 { &block[1] } else { &scratch.multiples }, k);
+        let (top, bottom) = (format.decode(format.max_finite()), format.min_normal());
+        match relation.rule {
+            Rule::Multiple(offset) => fill(values, |i| (k[i] + offset) * other[i]),
+            Rule::Divisor => fill(values, |i| other[i] / k[i]),
+            Rule::Grid(offset, step) => fill(values, |i| (k[i] + offset) * step),
+            Rule::HalfStep => fill(values, |i| (k[i] - 0.5) * format.ulp(other[i])),
+            Rule::Product if relation.operand == 2 => fill(values, |i| -other[i] * k[i]),
+            _ => fill(values, |i| (if i % 2 == 0 { top } else { bottom }) / other[i]),
+        }
+        lanes::encode(dtype, values, &mut scratch.rebuilt);
+    }
+}
+
+vectorised! {
+    fn integers(dtype: &Dtype, relation: Relation, block: &Block, k: &Lanes<u64>, out: &mut Lanes<u64>) {
+        let Relation { rule, nearest, .. } = relation;
         let ([a, b, _], [top, bottom]) = (block, &mut Aligned([[0; LANES]; 2]).0);
         let size = |bits: u64| dtype.magnitude(bits).max(1);
         let limit = |lane: usize| dtype.mask() >> (lane % 2);
-        match relation {
-            Relation::Multiple(_) if !nearest => return fill(out, |i| k[i].wrapping_mul(b[i])),
-            Relation::HalfStep => return fill(out, |i| limit(i).wrapping_sub(a[i])),
-            Relation::Multiple(_) | Relation::Divisor => {
-                let divisors = if relation == Relation::Divisor { k } else { b };
+        match rule {
+            Rule::Multiple(_) if !nearest => return fill(out, |i| k[i].wrapping_mul(b[i]) & dtype.mask()),
+            Rule::HalfStep => return fill(out, |i| limit(i).wrapping_sub(a[i]) & dtype.mask()),
+            Rule::Multiple(_) | Rule::Divisor => {
+                let divisors = if rule == Rule::Divisor { k } else { b };
                 fill(top, |i| size(a[i]));
                 fill(bottom, |i| size(divisors[i]));
             }
-            Relation::Product => {
+            Rule::Product => {
                 fill(top, limit);
                 fill(bottom, |i| size(a[i]));
             }
             _ => return *out = *k,
         }
         lanes::divide(dtype, top, bottom, out);
-        if matches!(relation, Relation::Multiple(_)) {
+        if matches!(rule, Rule::Multiple(_)) {
             out.iter_mut().zip(bottom).for_each(|(quotient, divisor)| *quotient = quotient.wrapping_mul(*divisor));
         }
     }
 }
 
-fn ties(dtype: Dtype, target: Dtype, near: &Lanes<u64>, out: &mut Lanes<u64>) {
+fn ties(dtype: &Dtype, target: Dtype, near: &Lanes<u64>, out: &mut Lanes<u64>) {
     let Some(format) = target.format() else { return };
     fill(out, |i| {
         let lower = format.round(dtype.to_f64(near[i]).abs());

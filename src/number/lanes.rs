@@ -31,19 +31,28 @@ pub fn fill<T>(out: &mut Lanes<T>, mut lane: impl FnMut(usize) -> T) {
 
 vectorised! {
     /// [`Dtype::to_f64`] on every lane.
-    pub fn decode(dtype: Dtype, bits: &Lanes<u64>, out: &mut Lanes<f64>) {
-        match (dtype.kind, dtype.bits) {
-            (Kind::Float(_), 32) => fill(out, |i| f32::from_bits(bits[i] as u32).into()),
-            (Kind::Float(_), 64) => fill(out, |i| f64::from_bits(bits[i])),
-            (Kind::Float(format), _) => fill(out, |i| format.decode(bits[i])),
-            _ => fill(out, |i| dtype.to_f64(bits[i])),
+    pub fn decode(dtype: &Dtype, bits: &Lanes<u64>, out: &mut Lanes<f64>) {
+        decode_from(dtype, |i| bits[i], out)
+    }
+}
+
+/// [`decode`] for bits that lie anywhere.
+#[inline(always)]
+pub fn decode_from(dtype: &Dtype, bits: impl Fn(usize) -> u64, out: &mut Lanes<f64>) {
+    match (dtype.kind, dtype.bits) {
+        (Kind::Float(_), 64) => fill(out, |i| f64::from_bits(bits(i))),
+        // With f32's exponent, a value is the top of an f32.
+        (Kind::Float(format), width) if format.exponent_bits == 8 => {
+            fill(out, |i| f32::from_bits((bits(i) as u32) << (32 - width)).into())
         }
+        (Kind::Float(format), _) => fill(out, |i| format.decode(bits(i))),
+        _ => fill(out, |i| dtype.to_f64(bits(i))),
     }
 }
 
 vectorised! {
     /// [`Dtype::nearest`] on every lane.
-    pub fn encode(dtype: Dtype, values: &Lanes<f64>, out: &mut Lanes<u64>) {
+    pub fn encode(dtype: &Dtype, values: &Lanes<f64>, out: &mut Lanes<u64>) {
         match (dtype.kind, dtype.bits) {
             (Kind::Float(_), 32) => fill(out, |i| (values[i] as f32).to_bits().into()),
             (Kind::Float(format), _) => fill(out, |i| format.encode(values[i])),
@@ -55,7 +64,7 @@ vectorised! {
 
 vectorised! {
     /// The whole quotients of magnitudes of this dtype. No divisor may be zero.
-    pub fn divide(dtype: Dtype, dividends: &Lanes<u64>, divisors: &Lanes<u64>, out: &mut Lanes<u64>) {
+    pub fn divide(dtype: &Dtype, dividends: &Lanes<u64>, divisors: &Lanes<u64>, out: &mut Lanes<u64>) {
         if dtype.bits == 64 {
             return fill(out, |i| dividends[i] / divisors[i].max(1));
         }

@@ -4,16 +4,15 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
+use super::buckets::{BUCKETS, Sorter};
 use super::{ASK, RIGHT, Screen, WRONG};
 use crate::batch::Batch;
-use crate::number::lanes::{self, Aligned, LANES, Lanes, fill, vectorised};
+use crate::number::lanes::{LANES, Lanes, vectorised};
 use crate::op::{Contract, Operands, Region, Results, Semantics};
 use crate::oracle::{self, Truth};
 
 /// One block in so many has a lane of each sure answer audited.
 const AUDIT_PERIOD: u32 = 128;
-/// Region, size of error, and three signs.
-const BUCKETS: usize = 4 * 16 * 8;
 
 /// A wrong result that the oracle has confirmed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -79,10 +78,12 @@ pub struct Checker<'a> {
     contract: &'a Contract,
     /// A library's meaning, if it differs from the exact one for this signature.
     semantics: Option<Semantics>,
-    pub screen: Box<Screen>,
+    pub screen: Box<Screen<'a>>,
+    /// The wrong lanes of the block in the screen.
+    pub sorter: Box<Sorter>,
     pub tally: Tally,
     /// Wrong results seen so far in each bucket.
-    counts: Vec<u32>,
+    counts: [u32; BUCKETS],
     /// Under a tolerance, the wrong result with the largest error in each region, as the screen measures it.
     pub peaks: [Option<Worst>; 4],
     rng: Rng,
@@ -93,9 +94,10 @@ impl<'a> Checker<'a> {
         Self {
             contract,
             semantics: contract.limits.semantics.filter(|semantics| semantics.applies_to(contract.signature)),
-            screen: Box::default(),
+            screen: Box::new(Screen::new(contract)),
+            sorter: Box::default(),
             tally: Tally::default(),
-            counts: vec![0; BUCKETS],
+            counts: [0; BUCKETS],
             peaks: [None; 4],
             rng: Rng::with_seed(seed),
         }
@@ -113,60 +115,36 @@ impl<'a> Checker<'a> {
 
     /// [`Self::sample`] for one block, which stays in the screen.
     pub fn sample_block(&mut self, batch: &Batch, block: usize, sample: &mut Vec<(usize, Mismatch)>) -> Result<()> {
-        if !self.settle(batch, block)? {
-            return Ok(());
-        }
-        let buckets = self.buckets();
-        for (word, answers) in self.screen.answers.chunks_exact(64).enumerate() {
-            let mut pending = wrong_mask(answers);
-            while pending != 0 {
-                let lane = word * 64 + pending.trailing_zeros() as usize;
-                pending &= pending - 1;
-                let (error, peak) = (self.screen.errors[lane], &mut self.peaks[buckets[lane] as usize % 4]);
-                if error > peak.map_or(0.0, |peak| peak.error) {
-                    *peak = Some(Worst {
-                        error,
-                        operands: batch.operands(block * LANES + lane),
-                        got: batch.results(block * LANES + lane),
-                    });
-                }
-                let count = &mut self.counts[buckets[lane] as usize % BUCKETS];
-                *count = count.wrapping_add(1);
-                if count.is_power_of_two() && *count & 0x5555_5555 != 0 {
-                    sample.extend(
-                        self.audit(batch, block * LANES + lane, WRONG)?.map(|found| (block * LANES + lane, found)),
-                    );
-                }
+        self.settle(batch, block)?;
+        for (position, bucket) in self.sorter.wrong() {
+            let (lane, error, peak) =
+                (block * LANES + position, self.screen.errors[position], &mut self.peaks[bucket.region()]);
+            if error > peak.map_or(0.0, |peak| peak.error) {
+                *peak = Some(Worst { error, operands: batch.operands(lane), got: batch.results(lane) });
+            }
+            let count = &mut self.counts[bucket.index()];
+            *count = count.wrapping_add(1);
+            if count.is_power_of_two() && *count & 0x5555_5555 != 0 {
+                sample.extend(self.audit(batch, lane, WRONG)?.map(|found| (lane, found)));
             }
         }
         Ok(())
     }
 
     /// Every wrong lane of the batch, with its region as the screen sees it.
-    pub fn wrong_lanes(&mut self, batch: &Batch) -> Result<Vec<(usize, u64)>> {
+    pub fn wrong_lanes(&mut self, batch: &Batch) -> Result<Vec<(usize, usize)>> {
         let mut wrong = Vec::new();
         for block in 0..batch.blocks() {
-            if self.settle(batch, block)? {
-                let buckets = self.buckets();
-                let lanes = (0..LANES).filter(|&lane| self.screen.answers[lane] == WRONG);
-                wrong.extend(lanes.map(|lane| (block * LANES + lane, buckets[lane] % 4)));
-            }
+            self.settle(batch, block)?;
+            wrong.extend(self.sorter.wrong().map(|(lane, bucket)| (block * LANES + lane, bucket.region())));
         }
         Ok(wrong)
     }
 
-    /// For each lane of the block in the screen: its region, size of error and signs, as one number.
-    pub fn buckets(&mut self) -> Lanes<u64> {
-        let mut buckets = [0; LANES];
-        lanes::decode(self.contract.signature.output(0), &self.screen.got[0], &mut self.screen.got_values);
-        sort_into_buckets(self.contract, &self.screen, &mut buckets);
-        buckets
-    }
-
-    /// Leaves each lane of the block right or wrong, and says whether any is wrong.
-    fn settle(&mut self, batch: &Batch, block: usize) -> Result<bool> {
+    /// Leaves each lane of the block right or wrong, and the wrong ones in the sorter.
+    fn settle(&mut self, batch: &Batch, block: usize) -> Result<()> {
         let (first, len) = (block * LANES, (batch.len() - block * LANES).min(LANES));
-        let all_right = self.screen.pass(self.contract, batch, block);
+        let all_right = self.screen.pass(batch, block);
         if let (false, Some(semantics)) = (all_right, self.semantics) {
             self.excuse(semantics, batch, first);
         }
@@ -183,7 +161,8 @@ impl<'a> Checker<'a> {
             self.track_worst(batch, first, len);
         }
         if all_right {
-            return Ok(false);
+            self.sorter.clear();
+            return Ok(());
         }
         self.screen.answers[len..].fill(RIGHT);
         let (mut wrong, asked) = count_answers(&self.screen.answers);
@@ -196,7 +175,8 @@ impl<'a> Checker<'a> {
             wrong += u64::from(is_wrong);
         }
         self.tally.wrong += wrong;
-        Ok(wrong > 0)
+        self.sorter.sort(self.contract, &self.screen);
+        Ok(())
     }
 
     /// The screen knows only the exact meaning, so what the library defines is passed here.
@@ -260,43 +240,5 @@ vectorised! {
             (wrong, asked) = (wrong.wrapping_add(answer & WRONG), asked.wrapping_add(answer / ASK));
         }
         (wrong, asked)
-    }
-}
-
-vectorised! {
-    fn wrong_mask(answers: &[u64]) -> u64 {
-        let mut mask = 0;
-        for (lane, answer) in answers[..64].iter().enumerate() {
-            mask |= answer << lane;
-        }
-        mask
-    }
-}
-
-vectorised! {
-    fn sort_into_buckets(contract: &Contract, screen: &Screen, out: &mut Lanes<u64>) {
-        let ([a, b, c], regions, output) = (&screen.values, contract.regions, contract.signature.output(0));
-        let (rounded, magnitude) = (&mut Aligned([0.0; LANES]).0, output.sign_bit() - 1);
-        lanes::decode(output, &screen.expected[0], rounded);
-        fill(out, |i| {
-            let (expected, got) = (rounded[i], screen.got_values[i]);
-            let steps = (screen.expected[0][i] & magnitude).abs_diff(screen.got[0][i] & magnitude);
-            let distance = (got - expected).abs();
-            let class = |holds: bool, class: u64, otherwise: u64| if holds { class } else { otherwise };
-            let size = class(distance < 256.0 * expected.abs(), 1, 0);
-            let size = class(distance < expected.abs(), 2, size);
-            let size = class(distance * 256.0 < expected.abs(), 3, size);
-            let size = class(expected == 0.0, 4, size);
-            let size = class(got == a[i], 5, size);
-            let size = class(distance == b[i].abs(), 6, size);
-            let size = class(steps == 1, 7, size);
-            let size = class(distance == 1.0, 8, size);
-            let size = class(got == 0.0, 9, size);
-            let size = class(steps == 0, 10, size);
-            let size = class(got.is_infinite(), 11, size);
-            let size = class(got.is_nan(), 12, size);
-            let signs = a[i].to_bits() >> 63 | b[i].to_bits() >> 63 << 1 | u64::from(got > expected) << 2;
-            regions.rank([a[i], b[i], c[i]], expected) | size << 2 | signs << 6
-        })
     }
 }

@@ -11,7 +11,7 @@ use crate::number::lanes::{LANES, Lanes, fill, vectorised};
 use crate::op::{Op, Signature};
 
 vectorised! {
-    pub fn evaluate(signature: Signature, bits: &Block, values: &[Lanes<f64>; 3], results: &mut [Lanes<f64>; 2], answers: &mut Lanes<u64>) {
+    pub fn evaluate(signature: &Signature, bits: &Block, values: &[Lanes<f64>; 3], results: &mut [Lanes<f64>; 2], answers: &mut Lanes<u64>) {
         let ([a, b, c], [out, second], dtype) = (values, results, signature.dtype);
         let wide = dtype.bits == 64;
         let truth = |holds: bool| if holds { 1.0 } else { 0.0 };
@@ -43,7 +43,7 @@ vectorised! {
             Op::Sqrt => fill(out, |i| a[i].sqrt()),
             Op::Abs => fill(out, |i| a[i].abs()),
             Op::Sign => fill(out, |i| if a[i] == 0.0 { 0.0 } else { a[i].signum() }),
-            Op::Copysign => fill(out, |i| if bits[1][i] & dtype.sign_bit() == 0 { a[i].abs() } else { -a[i].abs() }),
+            Op::Copysign => fill(out, |i| a[i].copysign(b[i])),
             Op::Minimum => fill(out, |i| minimum(a[i], b[i])),
             Op::Maximum => fill(out, |i| -minimum(-a[i], -b[i])),
             Op::Clip => fill(out, |i| minimum(-minimum(-a[i], -b[i]), c[i])),
@@ -62,7 +62,7 @@ vectorised! {
                 fill(second, |i| a[i].trunc());
                 fill(out, |i| (if a[i].is_infinite() { 0.0 } else { a[i] - a[i].trunc() }).copysign(a[i]));
             }
-            Op::Nextafter => fill(out, |i| next_after(dtype, bits[0][i], a[i], b[i])),
+            Op::Nextafter => fill(out, |i| next_after(dtype, a[i], b[i])),
             Op::Equal => fill(out, |i| truth(a[i] == b[i])),
             Op::NotEqual => fill(out, |i| truth(a[i] != b[i])),
             Op::Less => fill(out, |i| truth(a[i] < b[i])),
@@ -109,7 +109,8 @@ fn lesser_number(x: f64, y: f64) -> f64 {
 }
 
 #[inline(always)]
-fn next_after(dtype: Dtype, bits: u64, from: f64, toward: f64) -> f64 {
+fn next_after(dtype: Dtype, from: f64, toward: f64) -> f64 {
+    let bits = dtype.nearest(from);
     if from.is_nan() | toward.is_nan() {
         f64::NAN
     } else if from == toward {

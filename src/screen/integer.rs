@@ -6,10 +6,12 @@ use crate::number::{Dtype, Kind};
 use crate::op::{Family, Op, Signature};
 
 vectorised! {
-    pub fn evaluate(signature: Signature, operands: &Block, results: &mut [Lanes<u64>; 2]) {
+    /// Says whether it knows the op.
+    pub fn evaluate(signature: &Signature, operands: &Block, results: &mut [Lanes<u64>; 2]) -> bool {
         let ([a, b, c], dtype) = (operands, signature.dtype);
         if signature.op.row().family == Family::Division {
-            return divide(signature.op, dtype, a, b, results);
+            divide(signature.op, dtype, a, b, results);
+            return true;
         }
         let (out, mask) = (&mut results[0], signature.output(0).mask());
         let value = |bits: u64| dtype.ordinal(bits);
@@ -34,9 +36,10 @@ vectorised! {
             Op::RightShift => fill(out, |i| value(a[i]).wrapping_shr(b[i] as u32) as u64),
             Op::Pow => fill(out, |i| power(a[i], b[i])),
             Op::Cast(_) => fill(out, |i| value(a[i]) as u64),
-            op => unreachable!("the table gives {op} no integer dtype"),
+            _ => return false,
         }
         out.iter_mut().for_each(|bits| *bits &= mask);
+        true
     }
 }
 
@@ -54,7 +57,7 @@ fn divide(op: Op, dtype: Dtype, a: &Lanes<u64>, b: &Lanes<u64>, [first, second]:
     let [dividends, divisors, quotients] = &mut Aligned([[0; LANES]; 3]).0;
     fill(dividends, |i| dtype.magnitude(a[i]));
     fill(divisors, |i| dtype.magnitude(b[i]));
-    lanes::divide(dtype, dividends, divisors, quotients);
+    lanes::divide(&dtype, dividends, divisors, quotients);
     let (floors, ceils, keeps_rest) = (
         matches!(op, Op::FloorDivide | Op::Remainder | Op::Divmod),
         op == Op::CeilDivide,

@@ -13,7 +13,7 @@ const LIBRARY: f64 = 2.25 * f64::EPSILON;
 const FORMULA: f64 = power_of_two(-39);
 
 /// Returns the relative distance within which the true value lies, or `None` for an op that only the oracle knows.
-pub fn evaluate(signature: Signature, [a, b, _]: &[Lanes<f64>; 3], out: &mut Lanes<f64>) -> Option<f64> {
+pub fn evaluate(signature: &Signature, [a, b, _]: &[Lanes<f64>; 3], out: &mut Lanes<f64>) -> Option<f64> {
     let narrow = signature.dtype.bits <= 32;
     let mut each = |function: fn(f64) -> f64, slack: f64| {
         fill(out, |i| function(a[i]));

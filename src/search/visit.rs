@@ -13,7 +13,7 @@ use crate::screen::{Checker, Tally};
 use crate::subject::Subject;
 
 /// Lanes in one dispatch: enough to hide its cost, few enough to stay in cache.
-pub const BATCH: usize = 1 << 16;
+pub const BATCH: usize = 1 << 18;
 const TABLE_CASES: usize = 1 << 14;
 const IDENTITIES: [f64; 8] = [0.0, 1.0, -1.0, f64::NAN, f64::INFINITY, -0.0, 2.0, f64::NEG_INFINITY];
 /// In a mode with a length, every case is a call of its own.

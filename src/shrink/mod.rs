@@ -20,7 +20,7 @@ const ROUNDS_WITH_CONSTANTS: usize = 4;
 const LADDER_CONSTANTS: usize = 96;
 
 /// A wrong result by the screen's word, with the number of its region.
-type Failure = (Operands, Results, u64);
+type Failure = (Operands, Results, usize);
 
 pub struct Shrinker<'a> {
     explainer: &'a Explainer<'a>,
@@ -79,7 +79,7 @@ impl<'a> Shrinker<'a> {
         failures: &[Failure],
     ) -> Result<Option<Mismatch>> {
         let mut verdicts = 0;
-        for &(operands, got, _) in failures.iter().filter(|failure| failure.2 == original.region as u64) {
+        for &(operands, got, _) in failures.iter().filter(|failure| failure.2 == original.region as usize) {
             let Some(mismatch) = Mismatch::confirm(self.explainer.subject.contract, operands, got) else { continue };
             if mismatch.region == original.region
                 && self.explainer.cause(class.verdict, form, &mismatch)? == class.cause

@@ -81,9 +81,9 @@ fn planted(plant: Plant, contract: &Contract, truth: &Truth) -> Results {
 
 /// Checks each sure answer, and then that the checker finds just the wrong lanes.
 fn compare(contract: &Contract, batch: &Batch, truths: &[Truth]) -> Result<(), String> {
-    let (signature, mut screen, mut wrong) = (contract.signature, Screen::default(), Vec::new());
+    let (signature, mut screen, mut wrong) = (contract.signature, Screen::new(contract), Vec::new());
     for (block, truths) in truths.chunks(LANES).enumerate() {
-        let all_right = screen.pass(contract, batch, block);
+        let all_right = screen.pass(batch, block);
         assert_eq!(all_right, screen.answers == [RIGHT; LANES], "{signature}");
         for ((lane, truth), answer) in (block * LANES..).zip(truths).zip(screen.answers) {
             let accepted = truth.accepts(contract, batch.results(lane));

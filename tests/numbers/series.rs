@@ -15,9 +15,9 @@ fn check(op: &str, function: fn(Float) -> Float, reach: f32, hard: impl Iterator
     let generated = cases(&contract, 30_000).into_iter().map(|[bits, ..]| f32::from_bits(bits as u32));
     let arguments: Vec<_> = hard.flat_map(|x| [x, -x]).chain(generated).filter(|x| x.abs() <= reach).collect();
     let operands: Vec<_> = arguments.iter().map(|x| [x.to_bits().into(), 0, 0]).collect();
-    let (batch, mut screen) = (Batch::of(contract.signature, &operands), Screen::default());
+    let (batch, mut screen) = (Batch::of(contract.signature, &operands), Screen::new(&contract));
     for (block, arguments) in arguments.chunks(LANES).enumerate() {
-        screen.pass(&contract, &batch, block);
+        screen.pass(&batch, block);
         for (&x, got) in arguments.iter().zip(screen.reference[0]) {
             let truth = function(Float::with_val(100, x));
             let error = (truth.clone() - got).abs();

@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::memory::{ALIGNMENT, Window};
 use super::{Vulkan, environment};
 use crate::backend::worker::{Reply, Worker, map};
 use crate::backend::{Device, Dispatch, ShaderDevice};
@@ -18,6 +19,8 @@ use crate::spirv::{Features, Pipeline};
 
 /// The subcommand under which the program must call [`serve`].
 pub const WORKER_COMMAND: &str = "vulkan-worker";
+/// The start of the shared memory, with room for any batch of a search. A GPU's driver pins all of it.
+const WINDOW_BYTES: usize = 8 << 20;
 const START_LIMIT: Duration = Duration::from_secs(60);
 /// Drivers keep memory for every pipeline that they have built, so a child is replaced after this many changes.
 const PIPELINES_PER_CHILD: usize = 4000;
@@ -25,7 +28,7 @@ const PIPELINES_PER_CHILD: usize = 4000;
 #[derive(Serialize, Deserialize)]
 enum Request<'a> {
     Open(Option<String>),
-    /// The pipeline is left out when it is that of the last request. The buffers lie end to end in shared memory.
+    /// The pipeline is left out when it is that of the last request. The buffers lie in order in shared memory.
     Dispatch {
         pipeline: Option<Cow<'a, Pipeline>>,
         groups: u32,
@@ -108,7 +111,8 @@ type Buffers<'a> = Vec<&'a mut [u8]>;
 
 fn split<'a>(mut shared: &'a mut [u8], inputs: &[usize], outputs: &[usize]) -> Result<(Buffers<'a>, Buffers<'a>)> {
     let mut take = |sizes: &[usize]| {
-        sizes.iter().map(|&size| shared.split_off_mut(..size)).collect::<Option<_>>().context("a batch is too large")
+        let buffer = |&size: &usize| shared.split_off_mut(..size.next_multiple_of(ALIGNMENT))?.get_mut(..size);
+        sizes.iter().map(buffer).collect::<Option<_>>().context("a batch is too large")
     };
     Ok((take(inputs)?, take(outputs)?))
 }
@@ -117,11 +121,13 @@ fn split<'a>(mut shared: &'a mut [u8], inputs: &[usize], outputs: &[usize]) -> R
 pub fn serve(shared: &Path) -> Result<()> {
     let mut shared = map(&File::options().read(true).write(true).open(shared)?)?;
     let mut channel = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    // SAFETY: the map is dropped after the device, and is touched only between dispatches.
+    let window = Some(unsafe { Window::new(&mut shared[..WINDOW_BYTES]) });
     let (mut vulkan, mut current) = (None, Pipeline::default());
     for line in BufReader::new(channel.try_clone()?).lines() {
         let reply = match serde_json::from_str(&line?)? {
             Request::Open(name) => serde_json::to_string(&Reply::from(
-                Vulkan::open(name.as_deref()).map(|opened| vulkan.insert(opened).describe()),
+                Vulkan::open(name.as_deref()).map(|opened| vulkan.insert(Vulkan { window, ..opened }).describe()),
             ))?,
             Request::Dispatch { pipeline, groups, push, inputs, outputs } => {
                 current = pipeline.map_or(current, Cow::into_owned);

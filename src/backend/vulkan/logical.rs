@@ -5,8 +5,9 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use ash::vk;
 
+use super::memory::{Buffer, Window};
 use super::physical::{MAINTENANCE8, Maintenance8Features, Physical};
-use super::resources::{Buffer, Compiled, Handle, descriptor_type};
+use super::resources::{Compiled, Handle, descriptor_type};
 use crate::backend::{Dispatch, Fault, POISON};
 use crate::spirv::Pipeline;
 
@@ -17,13 +18,16 @@ pub struct Logical {
     queue: vk::Queue,
     pool: vk::CommandPool,
     commands: vk::CommandBuffer,
-    buffers: Vec<Buffer>,
+    /// What lies in the window is used where it is.
+    window: Option<Buffer>,
+    /// The rest is copied to these, and back.
+    copies: Vec<Buffer>,
     /// The most recently used last.
     pipelines: Vec<(Pipeline, Compiled)>,
 }
 
 impl Logical {
-    pub fn new(physical: &Physical, maintenance8: bool) -> Result<Self> {
+    pub fn new(physical: &Physical, maintenance8: bool, window: Option<Window>) -> Result<Self> {
         let (v10, mut v11, mut v12) = physical.enabled;
         let mut controls2 = vk::PhysicalDeviceShaderFloatControls2FeaturesKHR::default().shader_float_controls2(true);
         let mut maintenance = Maintenance8Features::new(true);
@@ -43,6 +47,8 @@ impl Logical {
             extensions.push(MAINTENANCE8.as_ptr());
             info = info.push_next(&mut maintenance);
         }
+        let window = window.filter(|window| physical.import_alignment.is_some_and(|unit| window.is_aligned_to(unit)));
+        extensions.extend(window.map(|_| ash::ext::external_memory_host::NAME.as_ptr()));
         let api = &physical.instance.handle;
         // SAFETY: the device has reported every feature and extension asked for, and each info outlives its call.
         unsafe {
@@ -52,7 +58,7 @@ impl Logical {
             let device = Rc::new(Handle {
                 device,
                 memory: api.get_physical_device_memory_properties(physical.handle),
-                _instance: physical.instance.clone(),
+                instance: physical.instance.clone(),
             });
             let pool = device.create_command_pool(
                 &vk::CommandPoolCreateInfo::default().queue_family_index(physical.queue_family),
@@ -63,42 +69,50 @@ impl Logical {
             )?[0];
             Ok(Self {
                 queue: device.get_device_queue(physical.queue_family, 0),
+                // A driver may refuse this kind of memory.
+                window: window.and_then(|window| {
+                    Buffer::over(&device, window)
+                        .inspect_err(|error| tracing::debug!("buffers are copied: {error:#}"))
+                        .ok()
+                }),
                 device,
                 pool,
                 commands,
-                buffers: Vec::new(),
+                copies: Vec::new(),
                 pipelines: Vec::new(),
             })
         }
     }
 
-    pub fn dispatch(&mut self, pipeline: &Pipeline, dispatch: Dispatch) -> Result<()> {
+    pub fn dispatch(&mut self, pipeline: &Pipeline, mut dispatch: Dispatch) -> Result<()> {
         self.bring_to_front(pipeline)?;
-        let sizes: Vec<_> = dispatch
-            .inputs
-            .iter()
-            .map(|input| input.len())
-            .chain(dispatch.outputs.iter().map(|output| output.len()))
-            .collect();
-        for (index, &size) in sizes.iter().enumerate() {
-            if self.buffers.get(index).is_none_or(|buffer| buffer.len < size) {
-                self.buffers.truncate(index);
-                self.buffers.push(Buffer::new(&self.device, size.next_power_of_two())?);
-            }
-            let bytes = &mut self.buffers[index].bytes()[..size];
-            match dispatch.inputs.get(index) {
-                Some(input) => bytes.copy_from_slice(input),
-                None => bytes.fill(POISON),
-            }
-        }
-        self.submit(&sizes, dispatch.groups, dispatch.push).map_err(|code| match code {
+        dispatch.outputs.iter_mut().for_each(|output| output.fill(POISON));
+        let contents = || dispatch.inputs.iter().copied().chain(dispatch.outputs.iter().map(|output| &**output));
+        let in_place = self.window.as_ref().and_then(|window| contents().map(|bytes| window.locate(bytes)).collect());
+        let copied = Option::is_none(&in_place);
+        let ranges: Vec<_> = match in_place {
+            Some(ranges) => ranges,
+            None => contents().enumerate().map(|(index, bytes)| self.copy_in(index, bytes)).collect::<Result<_>>()?,
+        };
+        self.submit(&ranges, dispatch.groups, dispatch.push).map_err(|code| match code {
             vk::Result::ERROR_DEVICE_LOST => Fault::Crash("the device was lost".into()).into(),
             code => anyhow::Error::new(code).context("a dispatch failed"),
         })?;
-        for (output, buffer) in dispatch.outputs.into_iter().zip(&mut self.buffers[dispatch.inputs.len()..]) {
-            output.copy_from_slice(&buffer.bytes()[..output.len()]);
+        if copied {
+            for (output, copy) in dispatch.outputs.into_iter().zip(&mut self.copies[dispatch.inputs.len()..]) {
+                output.copy_from_slice(&copy.bytes()[..output.len()]);
+            }
         }
         Ok(())
+    }
+
+    fn copy_in(&mut self, index: usize, bytes: &[u8]) -> Result<vk::DescriptorBufferInfo> {
+        if self.copies.get(index).is_none_or(|copy| copy.len() < bytes.len()) {
+            self.copies.truncate(index);
+            self.copies.push(Buffer::new(&self.device, bytes.len().next_power_of_two())?);
+        }
+        self.copies[index].bytes()[..bytes.len()].copy_from_slice(bytes);
+        Ok(self.copies[index].range(0, bytes.len()))
     }
 
     fn bring_to_front(&mut self, pipeline: &Pipeline) -> Result<()> {
@@ -112,15 +126,10 @@ impl Logical {
     }
 
     /// Runs the most recently used pipeline, and waits for it.
-    fn submit(&self, sizes: &[usize], groups: u32, push: &[u8]) -> Result<(), vk::Result> {
+    fn submit(&self, ranges: &[vk::DescriptorBufferInfo], groups: u32, push: &[u8]) -> Result<(), vk::Result> {
         let (device, commands, (pipeline, compiled)) =
             (&self.device, self.commands, &self.pipelines[self.pipelines.len() - 1]);
-        let ranges: Vec<_> = self
-            .buffers
-            .iter()
-            .zip(sizes)
-            .map(|(buffer, &size)| [vk::DescriptorBufferInfo::default().buffer(buffer.handle).range(size as u64)])
-            .collect();
+
         let write = |(&binding, range)| {
             vk::WriteDescriptorSet::default()
                 .dst_set(compiled.set)
@@ -128,13 +137,7 @@ impl Logical {
                 .descriptor_type(descriptor_type(pipeline, binding))
                 .buffer_info(range)
         };
-        let writes: Vec<_> = pipeline
-            .inputs
-            .iter()
-            .chain(&pipeline.outputs)
-            .zip(ranges.iter().map(|range| &range[..]))
-            .map(write)
-            .collect();
+        let writes: Vec<_> = pipeline.inputs.iter().chain(&pipeline.outputs).zip(ranges.chunks(1)).map(write).collect();
         // Submitting makes the host's writes visible to the device; the other way takes a barrier.
         let to_host = [vk::MemoryBarrier::default()
             .src_access_mask(vk::AccessFlags::SHADER_WRITE)

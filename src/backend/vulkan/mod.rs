@@ -2,6 +2,7 @@
 
 mod isolated;
 mod logical;
+mod memory;
 mod physical;
 mod resources;
 
@@ -13,17 +14,20 @@ pub use physical::{Physical, devices, environment};
 use super::{Device, Dispatch, ShaderDevice};
 use crate::spirv::{Features, Pipeline};
 use logical::Logical;
+use memory::Window;
 
 pub struct Vulkan {
     /// Without maintenance8 and with it, each made when it is first needed.
     logical: [Option<Logical>; 2],
     physical: Physical,
+    /// Memory of the host in which most dispatches' buffers lie.
+    window: Option<Window>,
 }
 
 impl Vulkan {
     /// Opens the named device or, with no name, a GPU if there is one and else lavapipe.
     pub fn open(name: Option<&str>) -> Result<Self> {
-        Ok(Self { logical: [None, None], physical: physical::select(name)? })
+        Ok(Self { logical: [None, None], physical: physical::select(name)?, window: None })
     }
 }
 
@@ -35,7 +39,7 @@ impl ShaderDevice for Vulkan {
     fn dispatch(&mut self, pipeline: &Pipeline, dispatch: Dispatch) -> Result<()> {
         let logical = match &mut self.logical[usize::from(pipeline.maintenance8)] {
             Some(logical) => logical,
-            absent => absent.insert(Logical::new(&self.physical, pipeline.maintenance8)?),
+            absent => absent.insert(Logical::new(&self.physical, pipeline.maintenance8, self.window)?),
         };
         logical.dispatch(pipeline, dispatch)
     }

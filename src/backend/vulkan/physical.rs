@@ -62,6 +62,8 @@ pub struct Physical {
     pub(super) instance: Rc<Instance>,
     pub(super) handle: vk::PhysicalDevice,
     pub(super) queue_family: u32,
+    /// What VK_EXT_external_memory_host asks of the memory that it takes, if the device has that.
+    pub(super) import_alignment: Option<usize>,
     /// The features to enable: those of the device that arithmetic and its buffers can need.
     pub(super) enabled: (
         vk::PhysicalDeviceFeatures,
@@ -151,13 +153,16 @@ fn inspect(instance: &Rc<Instance>, handle: vk::PhysicalDevice) -> Option<Physic
         features = features.push_next(&mut maintenance8);
     }
     let mut properties = vk::PhysicalDeviceVulkan12Properties::default();
+    let mut importing = vk::PhysicalDeviceExternalMemoryHostPropertiesEXT::default();
+    let mut all_properties = vk::PhysicalDeviceProperties2::default().push_next(&mut properties);
+    let imports = has(ash::ext::external_memory_host::NAME);
+    if imports {
+        all_properties = all_properties.push_next(&mut importing);
+    }
     // SAFETY: each chain holds only structures that the device knows, and they outlive the calls.
     unsafe {
         api.get_physical_device_features2(handle, &mut features);
-        api.get_physical_device_properties2(
-            handle,
-            &mut vk::PhysicalDeviceProperties2::default().push_next(&mut properties),
-        );
+        api.get_physical_device_properties2(handle, &mut all_properties);
     }
     let v10 = features.features;
     let capabilities = [
@@ -215,6 +220,7 @@ fn inspect(instance: &Rc<Instance>, handle: vk::PhysicalDevice) -> Option<Physic
         instance: instance.clone(),
         handle,
         queue_family,
+        import_alignment: imports.then_some(importing.min_imported_host_pointer_alignment as usize),
         enabled,
     })
 }

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ash::vk;
 
 use super::physical::Instance;
@@ -13,7 +13,7 @@ use crate::spirv::Pipeline;
 pub struct Handle {
     pub device: ash::Device,
     pub memory: vk::PhysicalDeviceMemoryProperties,
-    pub _instance: Rc<Instance>,
+    pub instance: Rc<Instance>,
 }
 
 impl Deref for Handle {
@@ -28,68 +28,6 @@ impl Drop for Handle {
     fn drop(&mut self) {
         // SAFETY: every object of the device holds this handle, so none is left.
         unsafe { self.device.destroy_device(None) };
-    }
-}
-
-/// A buffer in memory that the host maps.
-pub struct Buffer {
-    device: Rc<Handle>,
-    pub handle: vk::Buffer,
-    memory: vk::DeviceMemory,
-    mapped: *mut u8,
-    pub len: usize,
-}
-
-impl Buffer {
-    pub fn new(device: &Rc<Handle>, len: usize) -> Result<Self> {
-        let mut buffer = Self {
-            device: device.clone(),
-            handle: vk::Buffer::null(),
-            memory: vk::DeviceMemory::null(),
-            mapped: std::ptr::null_mut(),
-            len,
-        };
-        let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::UNIFORM_BUFFER;
-        let info = vk::BufferCreateInfo::default().size(len as u64).usage(usage);
-        // SAFETY: the memory is of a type and size that the buffer asks for, and is bound and mapped once.
-        unsafe {
-            buffer.handle = device.create_buffer(&info, None)?;
-            let needs = device.get_buffer_memory_requirements(buffer.handle);
-            // A shader touches each value once, so a copy to a GPU's own memory would gain nothing; but the host
-            // reads every result, which is slow unless the memory is cached.
-            let mappable = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
-            let with = |flags| {
-                let mut types = device.memory.memory_types_as_slice().iter().enumerate();
-                types.position(|(index, memory)| {
-                    needs.memory_type_bits >> index & 1 == 1 && memory.property_flags.contains(flags)
-                })
-            };
-            let index = with(mappable | vk::MemoryPropertyFlags::HOST_CACHED)
-                .or_else(|| with(mappable))
-                .context("the device has no memory that the host can map")?;
-            buffer.memory = device.allocate_memory(
-                &vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index as u32),
-                None,
-            )?;
-            device.bind_buffer_memory(buffer.handle, buffer.memory, 0)?;
-            buffer.mapped = device.map_memory(buffer.memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?.cast();
-        }
-        Ok(buffer)
-    }
-
-    pub fn bytes(&mut self) -> &mut [u8] {
-        // SAFETY: `len` bytes stay mapped while the buffer lives, and the device is idle between dispatches.
-        unsafe { std::slice::from_raw_parts_mut(self.mapped, self.len) }
-    }
-}
-
-impl Drop for Buffer {
-    fn drop(&mut self) {
-        // SAFETY: no dispatch is running, and null handles are allowed.
-        unsafe {
-            self.device.destroy_buffer(self.handle, None);
-            self.device.free_memory(self.memory, None);
-        }
     }
 }
 
