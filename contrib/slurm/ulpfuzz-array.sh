@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Splits one `run` or `sweep` over a Slurm job array, and merges the shards into ./corpus. Start it in the project's
-# folder, which every node must see. Options for sbatch go in its own SBATCH_* variables.
+# folder, which every node must see. Options for sbatch go in its own SBATCH_* variables, and the cores
+# for each shard, which have none, in ULPFUZZ_CPUS.
 #
-#   SBATCH_GRES=gpu:1 ulpfuzz-array.sh 16 sweep --op floor --dtype f32 --device nvidia
+#   SBATCH_GRES=gpu:1 ULPFUZZ_CPUS=8 ulpfuzz-array.sh 16 sweep --op floor --dtype f32 --device nvidia
 set -euo pipefail
 
 readonly max_restarts=3
@@ -17,7 +18,7 @@ submit() {
     mkdir -p corpus/.local/slurm
     echo '*' >corpus/.local/.gitignore
     array=$(sbatch --parsable --job-name=ulpfuzz --array="1-$shards" --requeue --signal=B:USR1@60 --open-mode=append \
-        --output=corpus/.local/slurm/%A-%a.log "$script" --task "$@")
+        --cpus-per-task="${ULPFUZZ_CPUS:-1}" --output=corpus/.local/slurm/%A-%a.log "$script" --task "$@")
     array=${array%%;*}
     sbatch --job-name=ulpfuzz-merge --dependency="afterany:$array" --output="corpus/.local/slurm/$array-merge.log" \
         "$script" --merge "$shards" "$array"
@@ -37,7 +38,10 @@ task() {
     wait "$child" || status=$?
     if [[ $cut_short ]]; then wait "$child" || true; fi
     if [[ $cut_short ]] || ((status > 128)); then
-        if ((${SLURM_RESTART_COUNT:-0} < max_restarts)); then scontrol requeue "$SLURM_JOB_ID"; fi
+        # One task's SLURM_JOB_ID is that of the whole array.
+        if ((${SLURM_RESTART_COUNT:-0} < max_restarts)); then
+            scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
+        fi
         exit 2
     fi
     # Whether a finding is new is for the merge to say, which knows what has been accepted.

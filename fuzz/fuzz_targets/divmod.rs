@@ -4,6 +4,6 @@
 
 mod sanitizer;
 
-use ulpfuzz::fuzz::{self, FuzzTarget};
+use ulpfuzz::fuzz::{self, Bytes, FuzzTarget};
 
-libfuzzer_sys::fuzz_target!(init: fuzz::start(FuzzTarget::Divmod), |data: &[u8]| sanitizer::test(data));
+libfuzzer_sys::fuzz_target!(init: fuzz::start(FuzzTarget::Divmod), |input: Bytes| sanitizer::test(input));

@@ -6,6 +6,7 @@ use super::{Dispatch, POISON, ShaderDevice};
 use crate::batch::Batch;
 use crate::kernel::Launch;
 use crate::number::lanes::LANES;
+use crate::number::little_endian;
 use crate::op::{Operands, Signature};
 use crate::oracle;
 use crate::spirv::Pipeline;
@@ -75,7 +76,7 @@ impl Launch {
             let outputs = self.run(device, pipeline, &inputs)?;
             for ((bytes, &width), column) in outputs.iter().zip(&self.output_widths).zip(&mut batch.outputs) {
                 for (element, lane) in bytes.chunks_exact(width).zip(first..lanes) {
-                    column.set(lane, element.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
+                    column.set(lane, little_endian(element));
                 }
             }
         }

@@ -1,5 +1,6 @@
 //! Ways to evaluate a batch. A back end prepares a kernel for a plan, and the resulting program evaluates batches.
 
+mod detached;
 mod launch;
 mod model;
 mod python;
@@ -15,6 +16,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub use detached::Detached;
 pub use model::Model;
 pub use python::PythonBackend;
 pub use shaders::{Dispatch, POISON, ShaderBackend, ShaderDevice};
@@ -55,6 +57,14 @@ impl fmt::Display for Fault {
 }
 
 impl std::error::Error for Fault {}
+
+/// Parts [`Fault::Unsupported`], as its reason, from every other error.
+pub fn supported<T>(outcome: Result<T>) -> Result<Result<T, String>> {
+    outcome.map(Ok).or_else(|error| match error.downcast_ref() {
+        Some(Fault::Unsupported(reason)) => Ok(Err(reason.clone())),
+        _ => Err(error),
+    })
+}
 
 /// One thread's own connection to a device.
 pub trait Backend {

@@ -69,13 +69,9 @@ impl ShaderBackend {
 
     fn supported(&self, shader: &Shader) -> Result<rspirv::dr::Module> {
         let module = spirv::load(&shader.pipeline.words)?;
-        match self.features.missing(&module) {
-            Some(capability) => Err(Fault::Unsupported(format!("the device lacks {capability:?}")).into()),
-            None if shader.pipeline.maintenance8 && !self.features.maintenance8 => {
-                Err(Fault::Unsupported("the device lacks maintenance8".into()).into())
-            }
-            None => Ok(module),
-        }
+        self.features
+            .refusal(&shader.pipeline, &module)
+            .map_or(Ok(module), |reason| Err(Fault::Unsupported(reason).into()))
     }
 }
 

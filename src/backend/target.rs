@@ -23,7 +23,7 @@ pub struct Target {
     #[arg(long, env = "ULPFUZZ_DEVICE")]
     pub device: Option<String>,
     /// A compiler to test, which turns SPIR-V into SPIR-V, as in 'spirv-opt -O {in} -o {out}'
-    #[arg(long, value_name = "COMMAND", conflicts_with = "backend")]
+    #[arg(long, env = "ULPFUZZ_VIA", value_name = "COMMAND", conflicts_with = "backend")]
     pub via: Option<Via>,
     /// How long one dispatch or compilation may take before it counts as a hang
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_hang_limit)]

@@ -2,14 +2,13 @@
 
 use std::fmt;
 use std::fs::{self, File};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, Stdio};
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, ensure};
 
-use super::Fault;
-use super::worker::{detach, kill_group};
+use super::{Detached, Fault};
 use crate::spirv;
 
 const POLL_PERIOD: Duration = Duration::from_millis(1);
@@ -30,8 +29,10 @@ impl Via {
             |word: &String| word.replace("{in}", &input.to_string_lossy()).replace("{out}", &output.to_string_lossy());
         let (mut command, messages) = (Command::new(&self.words[0]), File::create(&log)?);
         command.args(self.words[1..].iter().map(fill)).stdin(Stdio::null());
-        detach(command.stdout(messages.try_clone()?).stderr(messages));
-        let status = finish(command, limit)?;
+        let child = Detached::spawn(command.stdout(messages.try_clone()?).stderr(messages))
+            .with_context(|| format!("--via cannot start {}; install it or give its path", self.words[0]))?;
+        let end = Instant::now() + limit;
+        let status = child.wait_until(POLL_PERIOD, || Instant::now() >= end)?.ok_or(Fault::Hang)?;
         let said = String::from_utf8_lossy(&fs::read(log)?).replace(&format!("{}/", folder.path().display()), "");
         let said: String = said.trim().lines().next().unwrap_or("no message").chars().take(400).collect();
         let ending = format!("`{self}` ended with {status} ({said})");
@@ -45,22 +46,6 @@ impl Via {
         let words = spirv::words(&bytes).and_then(|words| spirv::check_entry(&words).map(|()| words));
         words.map_err(|error| Fault::Unsupported(format!("what `{self}` wrote cannot be run: {error:#}")).into())
     }
-}
-
-fn finish(mut command: Command, limit: Duration) -> Result<ExitStatus> {
-    let mut child = command.spawn().with_context(|| {
-        format!("--via cannot start {}; install it or give its path", command.get_program().display())
-    })?;
-    let start = Instant::now();
-    while start.elapsed() < limit {
-        match child.try_wait()? {
-            Some(status) => return Ok(status),
-            None => std::thread::sleep(POLL_PERIOD),
-        }
-    }
-    kill_group(&child);
-    child.wait()?;
-    Err(Fault::Hang.into())
 }
 
 /// On one line and without the program's folder, so that it names the same compiler on every machine.

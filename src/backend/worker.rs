@@ -7,8 +7,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -16,7 +15,7 @@ use memmap2::MmapMut;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Fault;
+use super::{Detached, Fault};
 
 /// Room for the largest batch. Only the pages in use take memory.
 const SHARED_BYTES: u64 = 256 << 20;
@@ -38,7 +37,7 @@ impl<T> From<Result<T>> for Reply<T> {
 }
 
 pub struct Worker {
-    child: Child,
+    child: Detached,
     channel: BufReader<UnixStream>,
     pub shared: MmapMut,
     _shared_file: File,
@@ -54,8 +53,8 @@ impl Worker {
         file.set_len(SHARED_BYTES)?;
         let (ours, theirs) = UnixStream::pair()?;
         command.arg(format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()));
-        detach(command.stdin(OwnedFd::from(theirs)).stdout(io::stderr()));
-        let child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+        let child = Detached::spawn(command.stdin(OwnedFd::from(theirs)).stdout(io::stderr()))
+            .with_context(|| format!("cannot start {}", command.get_program().display()))?;
         Ok(Self { child, channel: BufReader::new(ours), shared: map(&file)?, _shared_file: file })
     }
 
@@ -77,33 +76,6 @@ impl Worker {
             },
         }
     }
-}
-
-impl Drop for Worker {
-    fn drop(&mut self) {
-        // It fails only if the child has already gone.
-        let _ = self.child.kill().and_then(|()| self.child.wait());
-    }
-}
-
-/// Gives the child a process group of its own, where it does not see Ctrl-C, which would look like a crash.
-pub fn detach(command: &mut Command) {
-    // SAFETY: prctl is async-signal-safe. It keeps a hung child from outliving a parent that was killed.
-    unsafe {
-        command.process_group(0).pre_exec(|| {
-            if libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0 {
-                Ok(())
-            } else {
-                Err(io::Error::last_os_error())
-            }
-        })
-    };
-}
-
-/// Ends a detached child that has not been waited for, with all that it has started.
-pub fn kill_group(child: &Child) {
-    // SAFETY: it takes no pointer. Until the child is waited for, no other group can have its id.
-    unsafe { libc::killpg(child.id() as libc::pid_t, libc::SIGKILL) };
 }
 
 pub fn map(file: &File) -> Result<MmapMut> {

@@ -90,13 +90,13 @@ impl Config {
             kernels.clear();
         }
         let (asked, choosing) = (Choice::new(selection.clone())?, names::<Selection>());
-        let mut entries = Vec::new();
+        let (allowed, mut entries) = (asked.selection.allowed()?, Vec::new());
         for kernel in &kernels {
             let (mut own, rest): (Options, Options) =
                 kernel.clone().into_iter().partition(|(name, _)| choosing.contains(name));
             own.extend(selection.clone().into_iter().filter(|(name, _)| name != "op" && name != "dtype"));
             let mut choice = Choice::new(own)?;
-            choice.signatures.retain(|signature| asked.signatures.contains(signature));
+            choice.signatures.retain(|signature| allowed.contains(signature));
             entries.extend((!choice.signatures.is_empty()).then_some((choice, rest)));
         }
         if kernels.is_empty() {

@@ -21,6 +21,7 @@ use super::shared::{Exit, Output};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  ulpfuzz eval floor_divide f32 1 0.1\n  ulpfuzz eval remainder i32 -7 2 --forms")]
 pub struct Eval {
+    #[arg(value_parser = Op::parse_single)]
     op: Op,
     dtype: Dtype,
     /// A decimal, a hex float such as 0x1.8p3, or bits such as 0x42240000
@@ -120,11 +121,8 @@ impl Eval {
     fn answers(&self, backend: &dyn Backend, unit: &Unit, operands: Operands) -> Result<Vec<Answer>> {
         let explainer = unit.explainer(backend);
         let (subject, plain) = (&explainer.subject, explainer.subject.plain_form());
-        let outcomes = if self.forms {
-            survey(subject, &[operands])?.concat()
-        } else {
-            vec![(plain, subject.evaluate(plain, &[operands])?.results(0))]
-        };
+        let outcomes = vec![(plain, subject.evaluate(plain, &[operands])?.results(0))];
+        let outcomes = if self.forms { survey(subject, &[operands])?.concat() } else { outcomes };
         let mut groups: Vec<(Results, Vec<Form>)> = Vec::new();
         for &(form, got) in &outcomes {
             match groups.iter_mut().find(|(other, _)| unit.contract.signature.same(*other, got)) {

@@ -7,20 +7,20 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use strum::VariantArray;
 use ulpfuzz::backend::Target;
-use ulpfuzz::corpus::Corpus;
+use ulpfuzz::corpus::{Corpus, Finding};
 use ulpfuzz::fuzz::FuzzTarget;
-use ulpfuzz::replay::import::{Conclusion, Imported, artifacts, import};
+use ulpfuzz::fuzz::import::{Conclusion, Imported, artifacts, import};
 use ulpfuzz::report::json;
 use ulpfuzz::report::text::{counted, table};
-use ulpfuzz::search::{Selection, Work};
+use ulpfuzz::search::Selection;
 
 use super::shared::{Exit, Gate, Output};
 
 /// Turn libFuzzer's crash-, timeout- and oom- files into findings. Choose the work as the fuzz target's variables did
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  ulpfuzz triage import fuzz/artifacts\n  ulpfuzz triage import saved --fuzz-target divmod --dtype f32"
-)]
+    after_help = "Examples:\n  ulpfuzz triage import fuzz/artifacts\n  ulpfuzz triage import saved --fuzz-target divmod --dtype f32",
+ mut_arg("backend", |backend| backend.hide(true)), mut_arg("python", |python| python.hide(true)))]
 pub struct Import {
     /// Artifacts, or folders of them
     #[arg(required = true)]
@@ -38,6 +38,7 @@ pub struct Import {
 
 impl Import {
     pub fn execute(&self, corpus: &Corpus, output: &Output) -> Result<Exit> {
+        ensure!(self.target.backend.is_none(), "the fuzz targets run only on Vulkan, so leave out --backend");
         let mut by_target = BTreeMap::<_, Vec<_>>::new();
         for path in &self.paths {
             ensure!(path.exists(), "{} does not exist", path.display());
@@ -48,15 +49,13 @@ impl Import {
         ensure!(!by_target.is_empty(), "there is no file there whose name starts with crash-, timeout- or oom-");
         let (backend, mut imported) = (self.target.connect()?, Vec::new());
         for (target, paths) in by_target {
-            let target = target.parse()?;
-            let work = work_of(target, &self.selection, corpus)?;
+            let target: FuzzTarget = target.parse()?;
+            let work = target.work(&self.selection, corpus)?;
             for path in paths {
                 imported.push(import(corpus, &*backend, &path, target, &work.units)?);
             }
         }
-        let mut findings: Vec<_> = imported.iter().flat_map(|each| &each.findings).collect();
-        findings.sort_by_key(|finding| finding.order());
-        findings.dedup_by(|left, right| left.is(right));
+        let findings = Finding::in_order(imported.iter().flat_map(|each| each.findings.clone()).collect());
         let ids = |each: &Imported| each.findings.iter().map(|finding| finding.id.clone()).collect::<Vec<_>>();
         let object = |each: &Imported| json!({"path": each.path.to_string_lossy(), "conclusion": each.conclusion, "findings": ids(each), "detail": each.detail});
         let row = |each: &Imported| {
@@ -66,13 +65,13 @@ impl Import {
             format!("{} {conclusion}", imported.iter().filter(|each| each.conclusion == conclusion).count())
         };
         output.print(
-            || json!({"artifacts": imported.iter().map(object).collect::<Vec<_>>(), "findings": findings.iter().copied().map(json::finding).collect::<Vec<_>>()}),
+            || json!({"artifacts": imported.iter().map(object).collect::<Vec<_>>(), "findings": findings.iter().map(json::finding).collect::<Vec<_>>()}),
             || {
                 let tallies = [Conclusion::Reproduced, Conclusion::Fixed, Conclusion::CannotTell].map(tally).join(", ");
                 format!("{}{tallies}; {}\n", table(&["artifact", "", "findings", ""], imported.iter().map(row)), counted(findings.len(), "finding"))
             },
         )?;
-        Ok(self.gate.exit(findings))
+        Ok(self.gate.exit(&findings))
     }
 
     fn target_of(&self, artifact: &Path) -> Result<FuzzTarget> {
@@ -83,13 +82,4 @@ impl Import {
             format!("say with --fuzz-target which of {} wrote {}", known.join(", "), artifact.display())
         })
     }
-}
-
-/// The units that a fuzz target has under this selection.
-pub fn work_of(target: FuzzTarget, selection: &Selection, corpus: &Corpus) -> Result<Work> {
-    let selection = target.complete(selection.clone());
-    let mut signatures = selection.signatures()?;
-    signatures.retain(|&signature| target.covers(signature));
-    ensure!(!signatures.is_empty(), "the target {target} covers none of the chosen ops");
-    selection.work(&corpus.root()?, &signatures)
 }

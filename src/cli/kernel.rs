@@ -11,6 +11,7 @@ use super::shared::{Exit, print};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ulpfuzz kernel floor_divide f32 > my_floor_divide.glsl")]
 pub struct Kernel {
+    #[arg(value_parser = Op::parse_single)]
     op: Op,
     dtype: Dtype,
     #[arg(default_value = SOUND)]

@@ -29,7 +29,7 @@ impl List {
         let as_row = |op: Op| [op.to_string(), ops::dtypes(op).into(), ops::tolerance(op), ops::kernels(op).join(" ")];
         self.output.print(
             || json!({"ops": listed().map(as_json).collect::<Vec<_>>()}),
-            || text::table(&["op", "dtypes", "tolerance", "kernels"], listed().map(as_row)) + ops::DTYPE_GROUPS,
+            || text::table(&["op", "dtypes", "tolerance", "kernels"], listed().map(as_row)) + &ops::dtype_groups(),
         )
     }
 }

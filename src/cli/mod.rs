@@ -2,6 +2,7 @@
 
 mod config;
 mod devices;
+mod docket;
 mod eval;
 mod import;
 mod kernel;
@@ -10,6 +11,7 @@ mod merge;
 mod nightly;
 mod options;
 mod oracle;
+mod progress;
 mod replay;
 mod report;
 mod repro;

@@ -22,6 +22,7 @@ const QUOTED_CHARS: usize = 60;
     after_help = "Examples:\n  echo '1 0.1' | ulpfuzz oracle floor_divide f32\n  echo 3fc00000 | ulpfuzz oracle round f32 --bits"
 )]
 pub struct Oracle {
+    #[arg(value_parser = Op::parse_single)]
     op: Op,
     dtype: Dtype,
     /// Read and write bits, as hex words

@@ -1,24 +1,23 @@
 //! `ulpfuzz replay`
 
-use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
-use ulpfuzz::backend::{Backend, Device, Target};
+use ulpfuzz::backend::Target;
 use ulpfuzz::corpus::{Corpus, Finding};
-use ulpfuzz::fuzz::FuzzTarget;
+
 use ulpfuzz::history::RunRecord;
-use ulpfuzz::op::Limits;
-use ulpfuzz::replay::{self, Replayed, Suspect, Trial, runs_spirv, try_example};
+
+use ulpfuzz::replay::{self, Replayed, first_failure};
 use ulpfuzz::report::text::plain;
 use ulpfuzz::report::{self, json};
 use ulpfuzz::search::Selection;
-use ulpfuzz::subject::Subject;
 
-use super::config::{Choice, Config, Job, names_kernels};
+use super::config::{Config, Job, names_kernels};
+use super::docket::suspects;
 use super::options::Given;
-use super::shared::{Exit, Gate, Output, Store, progress, remember};
-use super::triage::named;
+use super::progress::progress;
+use super::shared::{Exit, Gate, Output, Store, remember};
 
 /// Run stored findings again, and say what is still failing, fixed, back again or flaky
 #[derive(clap::Args)]
@@ -64,11 +63,9 @@ impl Replay {
     fn docket(&self, corpus: &Corpus) -> Result<(Vec<Job>, Vec<Finding>)> {
         let settings = self.target.options.clone().into_iter().chain(self.gate.options.clone()).collect();
         let (jobs, signatures) =
-            (self.config.jobs(&self.selection.options, &settings)?, self.selection.value.signatures()?);
-        let mut findings = named(corpus, &self.ids)?;
-        let trees = FuzzTarget::Fold.complete(self.selection.value.clone()).signatures()?;
-        let trees = if self.selection.value.op.is_empty() { &trees[..] } else { &[] };
-        findings.retain(|finding| signatures.contains(&finding.signature) || trees.contains(&finding.signature));
+            (self.config.jobs(&self.selection.options, &settings)?, self.selection.value.allowed()?);
+        let mut findings = corpus.named(&self.ids)?;
+        findings.retain(|finding| signatures.contains(&finding.signature));
         Ok((jobs, findings))
     }
 
@@ -116,7 +113,7 @@ impl Replay {
         Ok(exit)
     }
 
-    /// The first failure. Only the stored examples are run, so that every step of a bisection asks the same question.
+    /// The first failure.
     fn check(&self) -> Result<Option<String>> {
         let corpus = self.store.open();
         let ((jobs, findings), root) = (self.docket(&corpus)?, corpus.root()?);
@@ -142,58 +139,4 @@ impl Replay {
 
 fn elsewhere(finding: &Finding) -> String {
     format!("{} belongs to {}; choose that with --device", finding.id, finding.scope().unwrap_or("another device"))
-}
-
-fn first_failure(suspect: &Suspect, root: &Path, backend: &dyn Backend) -> Result<Option<String>> {
-    let unit = suspect.unit(root, runs_spirv(backend))?;
-    let (subject, mut outcome) = (Subject::new(backend, &unit.kernel, &unit.contract), Ok(None));
-    for finding in &suspect.findings {
-        for example in finding.examples.iter().filter(|example| unit.contract.admits(example.operands)) {
-            let got = match try_example(&subject, example) {
-                Ok(Trial::Right) => continue,
-                Ok(Trial::Wrong(mismatch, _)) => Some(mismatch.got),
-                Ok(Trial::Broke(_)) => None,
-                Err(error) => {
-                    outcome = Err(error);
-                    continue;
-                }
-            };
-            return Ok(Some(format!(
-                "{} on {}",
-                finding.describe(&ulpfuzz::corpus::Example { got, ..*example }),
-                backend.device()
-            )));
-        }
-    }
-    outcome
-}
-
-/// The findings that are one job's to replay: those of the kernels that it names, and the `wanted` ones among those
-/// that no job names.
-pub fn suspects(
-    job: &Job,
-    jobs: &[Job],
-    root: &Path,
-    device: &Device,
-    findings: &[Finding],
-    wanted: impl Fn(&Finding) -> bool,
-) -> Vec<Suspect> {
-    let suspect = |finding: &Finding| {
-        let unclaimed = || wanted(finding) && jobs.iter().all(|job| claim(job, root, finding).is_none());
-        claim(job, root, finding).or_else(|| unclaimed().then(|| Suspect::stored(finding)))
-    };
-    Suspect::group(findings.iter().filter(|finding| finding.applies_to(device)).filter_map(suspect))
-}
-
-/// The finding with the job's kernel of that name, if it has one, and under the job's limits, if it sets any.
-pub fn claim(job: &Job, root: &Path, finding: &Finding) -> Option<Suspect> {
-    let claim = |Choice { selection, .. }: &Choice| {
-        let kernels = selection.kernels.resolve(root, finding.signature).ok()?;
-        let given = kernels.into_iter().find(|kernel| kernel.name == finding.kernel)?;
-        let limits = if selection.limits.is_default() { &finding.limits } else { &selection.limits };
-        let limits = Limits { semantics: limits.semantics.or(finding.limits.semantics), ..limits.clone() };
-        Some(Suspect { given: Some(given), limits, findings: vec![finding.clone()] })
-    };
-    let choices = job.choices.iter().filter(|choice| choice.signatures.contains(&finding.signature));
-    choices.filter_map(claim).min_by_key(|suspect| suspect.limits != finding.limits)
 }

@@ -13,7 +13,6 @@ use ulpfuzz::report::text::plain;
 use super::config::Config;
 use super::options::{Given, Options};
 use super::shared::{Exit, Output, Store};
-use super::triage::named;
 
 /// Write a folder that shows one finding without ulpfuzz: GLSL, SPIR-V, a C runner and a bug report, or a Python script
 #[derive(clap::Args)]
@@ -37,7 +36,7 @@ pub struct Repro {
 impl Repro {
     pub fn execute(self) -> Result<Exit> {
         let corpus = self.store.open();
-        let (findings, root) = (named(&corpus, std::slice::from_ref(&self.id))?, corpus.root()?);
+        let (findings, root) = (corpus.named(std::slice::from_ref(&self.id))?, corpus.root()?);
         let folder = self.out.unwrap_or_else(|| format!("repro-{}", findings[0].id).into());
         ensure!(
             entries(&folder).is_empty(),

@@ -4,15 +4,16 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use anyhow::Result;
-use ulpfuzz::corpus::{Corpus, Status};
+use ulpfuzz::corpus::Corpus;
 use ulpfuzz::history::RunRecord;
-use ulpfuzz::report::text::{count, counted};
+
 use ulpfuzz::report::{json, summary};
-use ulpfuzz::search::{Budget, Campaign, Crew, Ledger, Selection, Summary, Work};
+use ulpfuzz::search::{Budget, Crew, Selection, Summary, Work};
 
 use super::config::{Config, Job, Settings};
 use super::options::Given;
-use super::shared::{Exit, Output, Store, progress, remember, require_work};
+use super::progress::search;
+use super::shared::{Exit, Output, Store, remember, require_work};
 
 /// Each plot costs a pipeline, after the time is up.
 const PLOTS: usize = 4;
@@ -76,27 +77,4 @@ fn run_job(job: &Job, corpus: &Corpus, crew: Crew, budget: Budget) -> Result<Sum
     record.add_plots(&work, Crew { deadline: None, threads: 1, ..crew }, PLOTS);
     remember(&record, corpus);
     require_work(&summary).map(|()| summary)
-}
-
-/// A campaign, with its progress on the terminal.
-pub fn search(work: &Work, corpus: &Corpus, crew: Crew, budget: Budget, seed: Option<u64>) -> Result<Summary> {
-    let campaign = Campaign { work, corpus, crew, budget, seed: seed.unwrap_or_else(|| fastrand::u32(..).into()) };
-    let bar = progress("{spinner} {elapsed} {wide_msg}", 0)?;
-    campaign.run(|ledger| {
-        if !bar.is_hidden() {
-            bar.set_message(status(ledger));
-        }
-    })
-}
-
-fn status(ledger: &Ledger) -> String {
-    let (summary, new) = (&ledger.summary, ledger.findings().filter(|finding| finding.status == Status::New).count());
-    let reached = summary.tested.iter().filter(|tested| tested.tally.cases > 0).count();
-    format!(
-        "{}: {} cases, {reached} of {}, {}",
-        summary.device.key,
-        count(summary.cases()),
-        counted(summary.tested.len(), "kernel"),
-        counted(new, "new finding")
-    )
 }

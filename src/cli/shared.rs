@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
 use ulpfuzz::backend::{Target, parse_duration};
 use ulpfuzz::corpus::{Corpus, Finding, Status};
 use ulpfuzz::explain::Verdict;
@@ -135,14 +135,4 @@ pub fn remember(record: &RunRecord, corpus: &Corpus) {
     if let Err(error) = record.save(corpus) {
         eprintln!("warning: this run is left out of the history: {error:#}");
     }
-}
-
-/// A line on standard error, drawn only on a terminal and cleared at the end.
-pub fn progress(template: &str, len: u64) -> Result<ProgressBar> {
-    let bar =
-        ProgressBar::new(len).with_style(ProgressStyle::with_template(template)?).with_finish(ProgressFinish::AndClear);
-    if !bar.is_hidden() {
-        bar.enable_steady_tick(Duration::from_millis(200));
-    }
-    Ok(bar)
 }

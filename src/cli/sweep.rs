@@ -8,7 +8,8 @@ use ulpfuzz::report::{json, summary};
 use ulpfuzz::search::{Ledger, Selection, SweepRecord, Swept, Tested, sweep, sweep_size};
 
 use super::options::{Given, show};
-use super::shared::{Effort, Exit, Gate, Output, Store, progress, remember, require_work};
+use super::progress::progress;
+use super::shared::{Effort, Exit, Gate, Output, Store, remember, require_work};
 
 /// Try every input of a space; the same command resumes one that was interrupted
 #[derive(clap::Args)]

@@ -119,17 +119,6 @@ impl Filter {
     }
 }
 
-/// The findings with these ids, or all if there are none. Accusations come first.
-pub fn named(corpus: &Corpus, ids: &[String]) -> Result<Vec<Finding>> {
-    let mut findings = corpus.load_all()?;
-    if !ids.is_empty() {
-        findings = ids.iter().map(|id| Corpus::find(&findings, id)).collect::<Result<Vec<_>>>()?.concat();
-    }
-    findings.sort_by(|left, right| left.order().cmp(&right.order()));
-    findings.dedup_by(|left, right| left.is(right));
-    Ok(findings)
-}
-
 impl Triage {
     pub fn execute(self) -> Result<Exit> {
         let corpus = self.store.open();
@@ -138,7 +127,7 @@ impl Triage {
         };
         // Filters may come before the action or after it.
         let select = |ids: &[String], filter: &Filter| {
-            let mut findings = named(&corpus, ids)?;
+            let mut findings = corpus.named(ids)?;
             [&self.filter, filter].into_iter().try_for_each(|filter| filter.apply(&mut findings))?;
             ensure!(ids.is_empty() || !findings.is_empty(), "the filters leave none of those findings");
             Ok(findings)

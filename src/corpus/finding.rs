@@ -119,6 +119,18 @@ impl Finding {
         (self.class.verdict, self.class.cause, self.signature, &self.kernel, self.scope())
     }
 
+    /// In [`Self::order`], each once.
+    pub fn in_order(mut findings: Vec<Finding>) -> Vec<Finding> {
+        findings.sort_by(|left, right| left.order().cmp(&right.order()));
+        findings.dedup_by(|left, right| left.is(right));
+        findings
+    }
+
+    /// Whether it is a crash or hang.
+    pub fn is_breakdown(&self) -> bool {
+        self.examples[0].got.is_none()
+    }
+
     /// The forms in which it is known to fail.
     pub fn failing_forms(&self) -> Vec<String> {
         if self.forms.fails.is_empty() { vec![self.examples[0].form.to_string()] } else { self.forms.fails.clone() }

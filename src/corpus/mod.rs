@@ -1,15 +1,17 @@
 //! The findings on disk: one TOML file for each op, replaced atomically under a lock on the folder.
 
+mod files;
 mod finding;
 mod format;
 mod join;
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+pub use files::{entries, replace};
 pub use finding::{Artifact, Event, Example, Finding, Forms, Outcome, Status, UserKernel};
 
 use crate::op::Op;
@@ -82,8 +84,15 @@ impl Corpus {
         })
     }
 
+    /// The findings with these ids, or all if there are none. Accusations come first.
+    pub fn named(&self, ids: &[String]) -> Result<Vec<Finding>> {
+        let all = self.load_all()?;
+        let found = ids.iter().map(|id| Self::find(&all, id)).collect::<Result<Vec<_>>>()?.concat();
+        Ok(Finding::in_order(if ids.is_empty() { all } else { found }))
+    }
+
     /// The findings whose id starts so: one, or one for each device on which it was seen.
-    pub fn find(findings: &[Finding], prefix: &str) -> Result<Vec<Finding>> {
+    fn find(findings: &[Finding], prefix: &str) -> Result<Vec<Finding>> {
         let prefix = prefix.trim().to_ascii_lowercase();
         let found: Vec<_> = findings.iter().filter(|finding| finding.id.starts_with(&prefix)).cloned().collect();
         let first = found
@@ -123,24 +132,4 @@ impl Corpus {
             }
         })
     }
-}
-
-/// What a folder holds, in order of name; nothing if it cannot be read.
-pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
-}
-
-/// Replaces a file so that a reader, a crash or a full disk leaves either the old contents or the new.
-/// Two writers of one path must hold a lock.
-pub fn replace(path: &Path, contents: &[u8]) -> Result<()> {
-    let pending = path.with_extension("pending");
-    let write = || {
-        let mut file = File::create(&pending)?;
-        file.write_all(contents)?;
-        file.sync_all()?;
-        fs::rename(&pending, path)
-    };
-    write().inspect_err(|_| drop(fs::remove_file(&pending))).with_context(|| format!("cannot write {}", path.display()))
 }

@@ -13,7 +13,7 @@ pub fn intervene(program: &dyn Program, operands: Operands, got: Results) -> Opt
         _ => return unsure("the kernel does not permit this, but the compiler's output cannot be interpreted"),
     };
     let ideal = compiled.ideal(operands);
-    match ideal.results.as_ref().map(|results| [0, 1].map(|index| results.get(index).copied().unwrap_or(0))) {
+    match ideal.pair() {
         Ok(results) if original.forbids(operands, results) => Some(Judgement {
             verdict: Verdict::Compiler,
             reason: "even on an ideal device, the compiler's output gives a result that its input does not permit"

@@ -3,55 +3,11 @@
 use rug::Float;
 use rug::float::Round;
 
+use super::evidence::Evidence;
 use super::{Cause, quotient};
 use crate::number::{Dtype, Kind, power_of_two};
-use crate::op::{Accuracy, Contract, Family, Op, Operands, Results, Signature};
+use crate::op::{Accuracy, Family, Op, Results, Signature};
 use crate::oracle;
-
-/// One case and what a kernel made of it, right or wrong.
-#[derive(Clone, Copy)]
-pub struct Evidence<'a> {
-    pub contract: &'a Contract,
-    pub operands: Operands,
-    pub expected: Results,
-    pub got: Results,
-}
-
-impl Evidence<'_> {
-    pub fn signature(&self) -> Signature {
-        self.contract.signature
-    }
-
-    pub fn value(&self, index: usize) -> f64 {
-        self.signature().input(index).to_f64(self.operands[index])
-    }
-
-    /// Whether the result is this prediction, the sign of a zero aside. Of two results, one may simply be right.
-    pub fn is(&self, predicted: Results) -> bool {
-        let outputs = self.signature().outputs();
-        let several = outputs.len() > 1;
-        let agrees = |dtype: Dtype, left, right| {
-            dtype.same(left, right) || (dtype.to_f64(left) == 0.0 && dtype.to_f64(right) == 0.0)
-        };
-        let matching = |from: Results| {
-            outputs.clone().enumerate().map(move |(index, dtype)| agrees(dtype, from[index], self.got[index]))
-        };
-        let all_right = || matching(self.expected).all(|right| right);
-        matching(predicted).zip(matching(self.expected)).all(|(fits, right)| fits || (several && right && !all_right()))
-    }
-
-    pub fn is_value(&self, predicted: f64) -> bool {
-        self.is([self.signature().output(0).nearest(predicted), 0])
-    }
-
-    fn computes(&self, op: Op) -> bool {
-        self.is(self.result_of(op))
-    }
-
-    fn result_of(&self, op: Op) -> Results {
-        oracle::expected(self.signature().with(op), self.operands)
-    }
-}
 
 pub struct Hypothesis {
     pub cause: Cause,
@@ -185,7 +141,7 @@ fn narrow_intermediate(case: &Evidence) -> bool {
     let narrower: &[Dtype] = match signature.dtype {
         Dtype::F64 => &[Dtype::F32],
         Dtype::F32 => &[Dtype::F16, Dtype::BF16],
-        Dtype::BF16 => return quotient::in_own_format(case),
+        dtype if dtype.is_widened() => return quotient::in_own_format(case),
         Dtype::I64 => &[Dtype::I32],
         Dtype::U64 => &[Dtype::U32],
         _ => &[],

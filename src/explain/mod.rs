@@ -2,9 +2,12 @@
 
 mod cause;
 mod compiler;
+mod evidence;
 mod hypotheses;
+mod judgement;
 mod quotient;
 mod ranking;
+mod reasons;
 mod verdict;
 
 use std::cell::RefCell;
@@ -13,10 +16,11 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 pub use cause::Cause;
+pub use judgement::{Judgement, Verdict};
 pub use ranking::Rankings;
-pub use verdict::{Judgement, Verdict, judge_breakdown, undefined_reliance};
+pub use verdict::{judge_breakdown, undefined_reliance, verdict_on_paper};
 
-use hypotheses::Evidence;
+use evidence::Evidence;
 use ranking::{Witness, ideal_result};
 
 use crate::generate::Generator;

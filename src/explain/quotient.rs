@@ -1,8 +1,9 @@
 //! Hypotheses about an inexact quotient, and what the usual lowerings then make of it.
 
-use super::hypotheses::Evidence;
+use super::evidence::Evidence;
 use crate::number::Format;
 use crate::op::{Aim, Op};
+use crate::oracle;
 
 /// Vulkan allows 2.5 ULP, and a reciprocal that is as far off about twice that.
 const APPROXIMATE_STEPS: i64 = 5;
@@ -20,10 +21,13 @@ impl<'a> Division<'a> {
     fn of(case: &'a Evidence<'a>, format: Format, flushes: bool) -> Option<Self> {
         let signature = case.signature();
         let blank = Self { case, format, flushes, a: 1.0, b: 1.0 };
+        let divisor = case.value(usize::from(signature.op != Op::Reciprocal));
         match signature.op {
-            Op::Reciprocal => Some(Self { b: blank.round(case.value(0)), ..blank }),
+            // Nothing is rounded in x / 0, so what a driver leaves there could fit only by chance.
+            _ if divisor == 0.0 => None,
+            Op::Reciprocal => Some(Self { b: blank.round(divisor), ..blank }),
             op if op.row().aim == Aim::Quotients => {
-                Some(Self { a: blank.round(case.value(0)), b: blank.round(case.value(1)), ..blank })
+                Some(Self { a: blank.round(case.value(0)), b: blank.round(divisor), ..blank })
             }
             _ => None,
         }
@@ -47,13 +51,8 @@ impl<'a> Division<'a> {
         [self.round(self.a - self.round(self.b * whole)), self.round((-self.b).mul_add(whole, self.a))]
     }
 
-    /// Python's algorithm, from the truncated remainder on.
     fn python(&self, rest: f64) -> [f64; 2] {
-        let quotient = self.round(self.round(self.a - rest) / self.b);
-        let adjusts = rest != 0.0 && (rest < 0.0) != (self.b < 0.0);
-        let (quotient, rest) =
-            if adjusts { (self.round(quotient - 1.0), self.round(rest + self.b)) } else { (quotient, rest) };
-        [if quotient - quotient.floor() > 0.5 { quotient.ceil() } else { quotient.floor() }, rest]
+        oracle::python_divmod(self.a, self.b, rest, |value| self.round(value))
     }
 
     fn gives(&self, [whole, rest]: [f64; 2]) -> bool {

@@ -9,7 +9,8 @@ use anyhow::Result;
 use fastrand::Rng;
 
 use super::Cause;
-use super::hypotheses::{Evidence, HYPOTHESES, Hypothesis};
+use super::evidence::Evidence;
+use super::hypotheses::{HYPOTHESES, Hypothesis};
 use crate::generate::Generator;
 use crate::kernel::{Form, Plan};
 use crate::op::{Operands, Region, Results};
@@ -56,8 +57,7 @@ impl Rankings {
 /// The kernel's result on an ideal device, where it is defined.
 pub fn ideal_result(subject: &Subject, operands: Operands) -> Result<Option<Results>> {
     let program = subject.program(&Plan::alone(subject.plain_form(), operands))?;
-    let results = program.model().and_then(|model| model.ideal(operands).results.ok());
-    Ok(results.map(|results| [0, 1].map(|index| results.get(index).copied().unwrap_or(0))))
+    Ok(program.model().and_then(|model| model.ideal(operands).pair().ok()))
 }
 
 fn rank(subject: &Subject, generator: &Generator, witness: Witness) -> Result<Ranking> {

@@ -1,66 +1,17 @@
 //! Whose fault a wrong result is. An accusation must be certain.
 
 use anyhow::Result;
-use rspirv::spirv::GlslStd450Op;
-use serde::{Deserialize, Serialize};
 
 use super::cause::{Cause, symptom};
 use super::compiler;
-use crate::backend::{Fault, Model};
+use super::judgement::{Judgement, Verdict, because};
+use super::reasons::{broken_rule, liberty};
+use crate::backend::{Fault, Model, supported};
 use crate::kernel::{Foreign, Form, Mode, Plan};
-use crate::number::Dtype;
-use crate::op::{Bound, Operands, Results};
+use crate::op::Operands;
 use crate::screen::Mismatch;
-use crate::spirv::{Ideal, Name, Step, Stop, Undefined};
+use crate::spirv::{Ideal, Step, Stop, Undefined};
 use crate::subject::{Breakdown, Subject};
-
-/// A reason names at most this many instructions.
-const LISTED: usize = 3;
-
-/// In the order that reports use: the accusations first.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::VariantArray,
-    clap::ValueEnum,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Verdict {
-    Driver,
-    Compiler,
-    Kernel,
-    Undefined,
-    Permitted,
-    Unexplained,
-}
-
-impl Verdict {
-    /// Whether the fault goes with the kernel to every device.
-    pub fn belongs_to_kernel(self) -> bool {
-        matches!(self, Verdict::Kernel | Verdict::Undefined)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Judgement {
-    pub verdict: Verdict,
-    /// The instruction and the rule behind the verdict, in a sentence.
-    pub reason: String,
-}
-
-fn because(verdict: Verdict, reason: impl ToString) -> Judgement {
-    Judgement { verdict, reason: reason.to_string() }
-}
 
 /// Asks the model of the program that holds this case alone. `None` if the back end has no SPIR-V.
 fn with_model<T>(
@@ -81,8 +32,7 @@ pub fn judge(subject: &Subject, form: Form, mismatch: &Mismatch) -> Result<Judge
     let (signature, &Mismatch { operands, got, .. }) = (subject.contract.signature, mismatch);
     let interpret = |model: &Model| {
         let ideal = model.ideal(operands);
-        let forbidden = ideal.results.as_ref().is_ok_and(|results| !signature.same(padded(results), got))
-            && model.forbids(operands, got);
+        let forbidden = ideal.pair().is_ok_and(|results| !signature.same(results, got)) && model.forbids(operands, got);
         (ideal, forbidden)
     };
     let Some((ideal, forbidden)) = with_model(subject, representative(form), operands, interpret)? else {
@@ -91,22 +41,32 @@ pub fn judge(subject: &Subject, form: Form, mismatch: &Mismatch) -> Result<Judge
     if forbidden && let Some(judgement) = accuse(subject, form, mismatch, &ideal)? {
         return Ok(judgement);
     }
-    Ok(match &ideal.results {
+    let permitted = || because(Verdict::Permitted, liberty(&ideal, symptom(subject.contract, mismatch), forbidden));
+    Ok(on_paper(subject, operands, &ideal).unwrap_or_else(permitted))
+}
+
+/// The judgement that needs no device. `None` if the kernel is right on an ideal one.
+fn on_paper(subject: &Subject, operands: Operands, ideal: &Ideal) -> Option<Judgement> {
+    Some(match ideal.pair() {
         Err(Stop::Undefined(why)) => because(Verdict::Undefined, why),
         Err(stop) => unexplained(stop),
-        Ok(results) if Mismatch::confirm(subject.contract, operands, padded(results)).is_some() => because(
-            Verdict::Kernel,
-            match ideal.trace.iter().find(|step| step.rounded) {
-                Some(step) => format!("{} must round, so an ideal IEEE 754 device is wrong too", step.instruction),
-                None => "the kernel computes something else even with no rounding".into(),
-            },
-        ),
-        Ok(_) => because(Verdict::Permitted, liberty(&ideal, symptom(subject.contract, mismatch), forbidden)),
+        Ok(results) => {
+            Mismatch::confirm(subject.contract, operands, results)?;
+            let rounds =
+                |step: &Step| format!("{} must round, so an ideal IEEE 754 device is wrong too", step.instruction);
+            let reason = ideal.trace.iter().find(|step| step.rounded).map(rounds);
+            because(
+                Verdict::Kernel,
+                reason.as_deref().unwrap_or("the kernel computes something else even with no rounding"),
+            )
+        }
     })
 }
 
-fn padded(results: &[u64]) -> Results {
-    [0, 1].map(|index| results.get(index).copied().unwrap_or(0))
+/// The verdict that a case has whatever a device makes of it.
+pub fn verdict_on_paper(subject: &Subject, form: Form, operands: Operands) -> Result<Option<Verdict>> {
+    let judge = |model: &Model| on_paper(subject, operands, &model.ideal(operands));
+    Ok(with_model(subject, representative(form), operands, judge)?.flatten().map(|judgement| judgement.verdict))
 }
 
 fn unexplained(stop: &Stop) -> Judgement {
@@ -119,7 +79,13 @@ fn unexplained(stop: &Stop) -> Judgement {
 fn accuse(subject: &Subject, form: Form, mismatch: &Mismatch, ideal: &Ideal) -> Result<Option<Judgement>> {
     let (signature, &Mismatch { operands, got, .. }) = (subject.contract.signature, mismatch);
     let rigid = Form { mode: Mode { strict: form.mode.strict || !ideal.is_rigid(), ..form.mode }, ..form };
-    let alone = subject.alone(rigid, operands)?;
+    let alone = match supported(subject.alone(rigid, operands))? {
+        Ok(results) => results,
+        Err(why) => {
+            let reason = format_args!("only rearrangement could permit this, and it cannot be forbidden: {why}");
+            return Ok(Some(because(Verdict::Unexplained, reason)));
+        }
+    };
     // A result that was never computed is whatever lay there, so in its own mode the case need only fail again.
     let fails_again = rigid == form && Mismatch::confirm(subject.contract, operands, alone).is_some();
     if !signature.same(alone, got) && !fails_again {
@@ -133,66 +99,6 @@ fn accuse(subject: &Subject, form: Form, mismatch: &Mismatch, ideal: &Ideal) -> 
     let program = subject.program(&Plan::alone(rigid, operands))?;
     let blame_driver = || because(Verdict::Driver, broken_rule(ideal));
     Ok(certain.then(|| compiler::intervene(&*program, operands, alone).unwrap_or_else(blame_driver)))
-}
-
-fn bound(step: &Step) -> Bound {
-    step.signature.op.row().vulkan
-}
-
-fn broken_rule(ideal: &Ideal) -> String {
-    let mut names = Vec::new();
-    // Beside floats, integer instructions are mostly the harness's own, which narrow the result to bf16.
-    let integers = ideal.integer_instructions.iter().copied().filter(|_| ideal.trace.is_empty());
-    for name in ideal.trace.iter().map(|step| step.instruction).chain(integers) {
-        if !names.contains(&name) {
-            names.push(name);
-        }
-    }
-    let listed = match names.iter().map(Name::to_string).collect::<Vec<_>>().as_slice() {
-        [] => "its bit operations".into(),
-        [only] => only.clone(),
-        [most @ .., last] if most.len() < LISTED => format!("{} and {last}", most.join(", ")),
-        many => format!("{} and the rest", many[..LISTED].join(", ")),
-    };
-    match ideal.trace.first() {
-        None => format!("SPIR-V defines the result of {listed} exactly"),
-        Some(step) if names.len() == 1 => match bound(step) {
-            Bound::Exact if step.may_flush => format!("{listed} must be exact, or flush a subnormal to zero"),
-            Bound::Exact => format!("{listed} must be exact"),
-            Bound::Rounded => format!("{listed} must be correctly rounded"),
-            Bound::Inherited(formula) => format!("{listed} must be as accurate as {formula}"),
-            limit => format!("{listed} must be within {limit}"),
-        },
-        Some(_) => format!("no error that Vulkan permits in {listed} gives this result"),
-    }
-}
-
-/// The liberty that most likely lets a device leave the ideal result.
-fn liberty(ideal: &Ideal, symptom: Cause, rearranged: bool) -> String {
-    if ideal.relaxed {
-        return "RelaxedPrecision lets a device compute in 16 bits".into();
-    }
-    let first = |applies: &dyn Fn(&Step) -> bool, rule: &str| {
-        ideal.trace.iter().find(|step| applies(step)).map(|step| format!("{} {rule}", step.instruction))
-    };
-    let approximate = |step: &Step| match bound(step) {
-        Bound::Exact | Bound::Rounded => None,
-        Bound::Inherited(formula) => Some(format!("{} need only be as accurate as {formula}", step.instruction)),
-        limit => Some(format!("{} need only be within {limit}", step.instruction)),
-    };
-    let wide = |step: &Step| {
-        [step.signature.dtype, step.signature.output(0)].contains(&Dtype::F64) && bound(step) != Bound::Exact
-    };
-    first(&|step| rearranged && step.may_rearrange, "may be rearranged by any real-number identity")
-        .or_else(|| first(&|step| step.may_assume_finite, "may assume that it meets no infinity or NaN"))
-        .or_else(|| first(&|_| symptom == Cause::LostZeroSign, "may give either zero"))
-        .or_else(|| first(&|step| step.may_flush, "may flush subnormals to zero"))
-        .or_else(|| ideal.trace.iter().find_map(approximate))
-        .or_else(|| first(&wide, "on f64 need only be as precise as on f32"))
-        .or_else(|| first(&|step| step.rounded, "may round to either neighbour"))
-        .or_else(|| first(&|step| step.instruction == Name::Glsl(GlslStd450Op::Round), "may break a tie either way"))
-        .or_else(|| first(&|step| step.may_rearrange, "may be rearranged by any real-number identity"))
-        .unwrap_or_else(|| "OpLoad and OpStore may lose infinities, NaN and the sign of zero".into())
 }
 
 /// A crash or hang is the driver's if the case alone is defined, finishes in the interpreter, and brings it about.

@@ -1,140 +1,49 @@
-//! The life of a fuzz target's process. The `ULPFUZZ_*` variables choose its work.
+//! The fuzz targets, and the work of each.
 
-use std::cell::RefCell;
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use anyhow::{Result, ensure};
 
-use anyhow::{Context, Result, ensure};
-use clap::Parser;
+use crate::corpus::{Artifact, Corpus};
+use crate::generate;
+use crate::op::{Family, Op, Signature};
+use crate::search::{Selection, Work};
 
-use super::{FuzzTarget, Fuzzer};
-use crate::backend::vulkan::{self, Vulkan};
-use crate::backend::{Backend, ShaderBackend, Via};
-use crate::corpus::{Corpus, Status};
-use crate::report::summary::brief;
-use crate::report::text::{command, count};
-use crate::search::{Ledger, Selection, Work};
-
-const COMPILE_LIMIT: Duration = Duration::from_secs(10);
-const REPORT_PERIOD: Duration = Duration::from_secs(10);
-
-#[derive(Parser)]
-struct Environment {
-    #[command(flatten)]
-    selection: Selection,
-    #[arg(long, env = "ULPFUZZ_DEVICE")]
-    device: Option<String>,
-    #[arg(long, env = "ULPFUZZ_VIA")]
-    via: Option<Via>,
-    #[arg(long, env = "ULPFUZZ_CORPUS", default_value = "corpus")]
-    corpus: PathBuf,
-    #[arg(long, env = "ULPFUZZ_KEEP_GOING", value_parser = clap::builder::FalseyValueParser::new())]
-    keep_going: bool,
+/// A fuzz target's name is `cargo fuzz run`'s argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum FuzzTarget {
+    Divmod,
+    Rounding,
+    Cast,
+    Elementary,
+    Fold,
 }
 
-struct Session {
-    fuzzer: Fuzzer<'static>,
-    ledger: Ledger<'static>,
-    keep_going: bool,
-    start: Instant,
-    reported: Instant,
-}
-
-thread_local! {
-    /// Leaked, because a driver need not survive being torn down while the process exits.
-    static SESSION: RefCell<Option<&'static mut Session>> = const { RefCell::new(None) };
-}
-
-fn leak<T>(value: T) -> &'static mut T {
-    Box::leak(Box::new(value))
-}
-
-fn fail(error: anyhow::Error) -> ! {
-    eprintln!("ulpfuzz: error: {error:#}");
-    std::process::exit(2)
-}
-
-/// Call once, before libFuzzer starts any thread.
-pub fn start(target: FuzzTarget) {
-    SESSION.set(Some(leak(open(target).unwrap_or_else(|error| fail(error)))));
-}
-
-fn open(target: FuzzTarget) -> Result<Session> {
-    let Environment { selection, device, via, corpus, keep_going } = Environment::try_parse_from([""])?;
-    let device = device.as_deref().filter(|name| !name.is_empty());
-    for (name, value) in vulkan::environment(device)? {
-        // SAFETY: no other thread exists yet.
-        unsafe { std::env::set_var(name, value) };
+impl FuzzTarget {
+    /// The target's units under this choice. Their order is part of what its inputs mean.
+    pub fn work(self, selection: &Selection, corpus: &Corpus) -> Result<Work> {
+        let mut selection = selection.clone();
+        if self == FuzzTarget::Fold {
+            (selection.op, selection.kernels) = (vec![self.to_string()], Default::default());
+        }
+        let mut signatures = selection.signatures()?;
+        signatures.retain(|&signature| self.covers(signature));
+        ensure!(!signatures.is_empty(), "the target {self} covers none of the chosen ops");
+        selection.work(&corpus.root()?, &signatures)
     }
-    let remedy = "cannot open the device. If `ulpfuzz devices` shows it, its driver does not load under the sanitizer: use `cargo fuzz run --sanitizer none`";
-    let backend: &ShaderBackend =
-        leak(ShaderBackend::new(Vulkan::open(device).context(remedy)?).via(via.as_ref(), COMPILE_LIMIT));
-    let corpus: &Corpus = leak(Corpus::at(&corpus));
-    let selection = target.complete(selection);
-    let mut signatures = selection.signatures()?;
-    signatures.retain(|&signature| target.covers(signature));
-    ensure!(!signatures.is_empty(), "the target {target} covers none of the ops in ULPFUZZ_OP");
-    let work: &Work = leak(selection.work(&corpus.root()?, &signatures)?);
-    let refusals: Option<Vec<_>> = work.units.iter().map(|unit| backend.modes(&unit.kernel).err()).collect();
-    if let Some(refusal) = refusals.and_then(|mut refusals| refusals.pop()) {
-        return Err(refusal.context(format!("{} runs none of the chosen kernels", backend.device())));
+
+    /// How a finding names the input that found it.
+    pub fn artifact(self, data: &[u8]) -> Artifact {
+        let sha1 = sha1_smol::Sha1::from(data).digest().to_string();
+        Artifact { sha1, target: self.to_string(), generator: generate::VERSION }
     }
-    eprintln!("ulpfuzz: {} kernels on {}, findings in {}", work.units.len(), backend.device(), corpus.folder.display());
-    let ledger = Ledger::open(work, corpus, backend.device().clone(), true)?;
-    Ok(Session {
-        fuzzer: Fuzzer::new(target, backend, &work.units),
-        ledger,
-        keep_going,
-        start: Instant::now(),
-        reported: Instant::now(),
-    })
-}
 
-/// Runs one input. A finding that is not accepted is stored and printed, and then aborts the process, so that
-/// libFuzzer saves the input.
-pub fn test(data: &[u8]) {
-    SESSION
-        .with_borrow_mut(|session| session.as_mut().expect("`start` has been called").test(data))
-        .unwrap_or_else(|error| fail(error));
-}
-
-impl Session {
-    fn test(&mut self, data: &[u8]) -> Result<()> {
-        let Some(entry) = self.fuzzer.run(data)? else { return Ok(()) };
-        let unit = entry.unit;
-        let reported: Vec<_> = self
-            .ledger
-            .seen(unit)
-            .iter()
-            .filter(|finding| finding.status == Status::New)
-            .map(|finding| finding.id.clone())
-            .collect();
-        self.ledger.enter(entry)?;
-        let new: Vec<_> = self
-            .ledger
-            .seen(unit)
-            .iter()
-            .filter(|finding| finding.status == Status::New && !reported.contains(&finding.id))
-            .collect();
-        for finding in &new {
-            eprintln!(
-                "\nulpfuzz: {}    {}",
-                brief(finding),
-                command(&["triage", "show", &finding.id], &self.ledger.corpus.folder)
-            );
+    pub fn covers(self, signature: Signature) -> bool {
+        self == match signature.op.row().family {
+            _ if signature.op == Op::Fold => FuzzTarget::Fold,
+            Family::Division => FuzzTarget::Divmod,
+            Family::Rounding => FuzzTarget::Rounding,
+            Family::Cast => FuzzTarget::Cast,
+            Family::Arithmetic | Family::Elementary => FuzzTarget::Elementary,
         }
-        if !new.is_empty() && !self.keep_going {
-            std::process::abort();
-        }
-        if self.reported.elapsed() >= REPORT_PERIOD {
-            self.reported = Instant::now();
-            let cases = self.ledger.summary.cases();
-            eprintln!(
-                "ulpfuzz: {} cases, {} a second",
-                count(cases),
-                count((cases as f64 / self.start.elapsed().as_secs_f64()) as u64)
-            );
-        }
-        Ok(())
     }
 }

@@ -177,7 +177,7 @@ impl Generator {
         let (low, high) = (dtype.to_f64(dtype.at_ordinal(least)), dtype.to_f64(dtype.at_ordinal(greatest)));
         for (bits, &noise) in lanes.iter_mut().zip(noise) {
             if !(least..=greatest).contains(&dtype.ordinal(*bits)) {
-                let noise = pool::remix(noise);
+                let noise = recipe::remix(noise);
                 let share = pool::unit(noise) - 1.0;
                 let ordinal = match noise % 16 {
                     0 => least + i128::from(noise >> 62),

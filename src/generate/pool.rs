@@ -3,7 +3,7 @@
 use std::f64::consts::{E, FRAC_PI_2, PI};
 use std::sync::Arc;
 
-use super::recipe::{Draw, Nudge, Pool};
+use super::recipe::{Draw, Nudge, Pool, remix};
 use crate::number::lanes::{self, Lanes, fill, vectorised};
 use crate::number::{Dtype, Format, Kind, power_of_two};
 
@@ -87,12 +87,6 @@ pub fn unit(noise: u64) -> f64 {
 #[inline(always)]
 fn below(noise: u64, count: u32) -> u64 {
     ((noise & 0xfff) * u64::from(count)) >> 12
-}
-
-/// Noise for a second choice about the same lane.
-#[inline(always)]
-pub fn remix(noise: u64) -> u64 {
-    (noise ^ noise >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(24)
 }
 
 #[inline(always)]

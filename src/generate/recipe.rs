@@ -135,7 +135,13 @@ vectorised! {
     /// New random bits from old, at a third of the cost of fresh ones.
     pub fn stir(noise: &mut Lanes<u64>) {
         for bits in noise {
-            *bits = super::pool::remix(bits.wrapping_add(0x9e37_79b9_7f4a_7c15));
+            *bits = remix(bits.wrapping_add(0x9e37_79b9_7f4a_7c15));
         }
     }
+}
+
+/// Noise for a second choice about the same lane.
+#[inline(always)]
+pub fn remix(noise: u64) -> u64 {
+    (noise ^ noise >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(24)
 }

@@ -13,21 +13,27 @@ use std::time::SystemTime;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-pub use plot::Point;
-
 use crate::backend::Device;
 use crate::corpus::{self, Corpus};
 use crate::number::Dtype;
 use crate::op::{Op, Signature};
 use crate::replay::{Fate, Replay};
 use crate::screen::Tally;
-use crate::search::{Crew, Shard, Summary, Work};
+use crate::search::{Shard, Summary};
 
 const FOLDER: &str = "runs";
 /// The oldest runs are dropped past this size.
 const KEPT_BYTES: u64 = 16 << 20;
 
 static STARTED: LazyLock<SystemTime> = LazyLock::new(SystemTime::now);
+
+/// The worst case in one stretch of the first operand's values.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Point {
+    pub operand: u64,
+    /// In ULP; `f64::MAX` for a result that should be finite and is not.
+    pub error: f64,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct UnitRecord {
@@ -128,33 +134,6 @@ impl RunRecord {
 
     pub fn add_shard(&mut self, shard: Shard, finished: bool) {
         self.shard = (shard != Shard::WHOLE).then_some((shard.index, shard.count, finished));
-    }
-
-    /// Measures error against input for up to `most` of the tested units that have any error.
-    pub fn add_plots(&mut self, work: &Work, crew: Crew, most: usize) {
-        let inexact =
-            self.units.iter().enumerate().filter(|(_, record)| record.tally.wrong > 0 || record.tally.worst.is_some());
-        let chosen = inexact.filter_map(|(index, record)| {
-            let mut units = work.units.iter().filter(|unit| plot::suits(unit));
-            Some((
-                index,
-                units
-                    .find(|unit| unit.contract.signature == record.signature() && unit.kernel.name == record.kernel)?,
-            ))
-        });
-        let chosen: Vec<_> = chosen.take(most).collect();
-        if chosen.is_empty() || crew.should_stop() {
-            return;
-        }
-        let outcome = crew.run(
-            chosen.into_iter(),
-            |backend, (index, unit)| Ok((index, plot::measure(backend, unit)?)),
-            |(index, points)| {
-                self.units[index].plot = points;
-                Ok(())
-            },
-        );
-        self.notes.extend(outcome.err().map(|error| format!("some plots are missing: {error:#}")));
     }
 
     /// Adds it to the history, unless it is there already.

@@ -4,29 +4,21 @@ use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 use fastrand::Rng;
-use serde::{Deserialize, Serialize};
 
+use super::{Point, RunRecord};
 use crate::backend::Backend;
 use crate::oracle;
-use crate::search::Unit;
+use crate::search::{Crew, Unit, Work};
 use crate::subject::Subject;
 
 const CASES: usize = 4096;
 const BINS: usize = 128;
 
-/// The worst case in one stretch of the first operand's values.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Point {
-    pub operand: u64,
-    /// In ULP; `f64::MAX` for a result that should be finite and is not.
-    pub error: f64,
-}
-
-pub fn suits(unit: &Unit) -> bool {
+fn suits(unit: &Unit) -> bool {
     unit.contract.signature.output(0).is_float() && !unit.retired.load(Ordering::Relaxed)
 }
 
-pub fn measure(backend: &dyn Backend, unit: &Unit) -> Result<Vec<Point>> {
+fn measure(backend: &dyn Backend, unit: &Unit) -> Result<Vec<Point>> {
     let (contract, signature) = (&unit.contract, unit.contract.signature);
     let (dtype, finite) = (signature.input(0), signature.input(0).finite_ordinals());
     let (least, greatest) = contract.bounds[0].map_or(finite, |(low, high)| (low.max(finite.0), high.min(finite.1)));
@@ -48,4 +40,33 @@ pub fn measure(backend: &dyn Backend, unit: &Unit) -> Result<Vec<Point>> {
         }
     }
     Ok(bins.into_iter().flatten().collect())
+}
+
+impl RunRecord {
+    /// Measures error against input for up to `most` of the tested units that have any error.
+    pub fn add_plots(&mut self, work: &Work, crew: Crew, most: usize) {
+        let inexact =
+            self.units.iter().enumerate().filter(|(_, record)| record.tally.wrong > 0 || record.tally.worst.is_some());
+        let chosen = inexact.filter_map(|(index, record)| {
+            let mut units = work.units.iter().filter(|unit| suits(unit));
+            Some((
+                index,
+                units
+                    .find(|unit| unit.contract.signature == record.signature() && unit.kernel.name == record.kernel)?,
+            ))
+        });
+        let chosen: Vec<_> = chosen.take(most).collect();
+        if chosen.is_empty() || crew.should_stop() {
+            return;
+        }
+        let outcome = crew.run(
+            chosen.into_iter(),
+            |backend, (index, unit)| Ok((index, measure(backend, unit)?)),
+            |(index, points)| {
+                self.units[index].plot = points;
+                Ok(())
+            },
+        );
+        self.notes.extend(outcome.err().map(|error| format!("some plots are missing: {error:#}")));
+    }
 }

@@ -6,7 +6,7 @@ use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, Word};
 
 use super::harness::FIRST_OUTPUT_BINDING;
-use super::{Mode, Origin, Shader};
+use super::{Mode, Origin};
 use crate::number::{Dtype, Kind};
 use crate::op::Signature;
 use crate::spirv::{self, Features, Interface, Parameter, Pipeline, make_strict};
@@ -15,7 +15,6 @@ const FIRST_UNIFORM_BINDING: u32 = 5;
 /// About how many elements a dispatch has.
 const ELEMENTS: usize = 1 << 14;
 const MAX_GROUP_SIZE: u64 = 1024;
-const MAX_PUSH_BYTES: usize = 256;
 
 /// A module is always dispatched over one number of elements, so that all of its parameters are constants.
 #[derive(Clone, Debug)]
@@ -30,7 +29,13 @@ pub struct Launch {
     pub unset: Vec<String>,
 }
 
-pub fn adapt(words: &[u32], origin: &Origin, signature: Signature, mode: Mode, features: &Features) -> Result<Shader> {
+pub fn adapt(
+    words: &[u32],
+    origin: &Origin,
+    signature: Signature,
+    mode: Mode,
+    features: &Features,
+) -> Result<(Pipeline, Launch)> {
     let (interface, mut module) = (spirv::reflect(words)?, spirv::load(words)?);
     let widths = element_widths(&interface, signature)?;
     let settings = origin.set.iter().map(|text| setting(&interface, text).with_context(|| format!("--set {text}")));
@@ -67,7 +72,6 @@ pub fn adapt(words: &[u32], origin: &Origin, signature: Signature, mode: Mode, f
         uniforms: interface.uniforms.iter().copied().map(block).collect(),
         unset: interface.parameters.iter().filter(is_unset).map(label).collect(),
     };
-    ensure!(launch.push.len() <= MAX_PUSH_BYTES, "it has over {MAX_PUSH_BYTES} bytes of push constants");
 
     let (inputs, outputs) =
         (0..signature.arity() as u32, (FIRST_OUTPUT_BINDING as u32..).take(signature.outputs().len()));
@@ -90,7 +94,7 @@ pub fn adapt(words: &[u32], origin: &Origin, signature: Signature, mode: Mode, f
         groups: Some((elements / lanes_per_group) as u32),
         maintenance8: mode.maintenance8,
     };
-    Ok(Shader { pipeline, lanes_per_group, prelude: String::new(), main: String::new(), launch: Some(launch) })
+    Ok((pipeline, launch))
 }
 
 /// Checks the buffers against the signature. A dtype that SPIR-V has no arithmetic for travels as its bits.
@@ -98,7 +102,7 @@ fn element_widths(interface: &Interface, signature: Signature) -> Result<Vec<usi
     let stored = |dtype: Dtype| match dtype {
         Dtype::BOOL => Dtype::U32,
         _ if dtype.is_native() => dtype,
-        _ => Dtype::find(Kind::Unsigned, dtype.bits).unwrap_or(dtype),
+        _ => Dtype::find(Kind::Unsigned, dtype.bits.next_power_of_two()).unwrap_or(dtype),
     };
     let wanted: Vec<_> = signature.inputs().chain(signature.outputs()).map(stored).collect();
     let found: Vec<_> = interface.buffers.iter().map(|buffer| buffer.element).collect();

@@ -3,13 +3,12 @@
 //! A file starts with a sentence on what it does. `// dtypes:` and, for casts, `// results:` list dtypes or the groups
 //! `float`, `signed`, `unsigned`, `integer` and `fp8`. `// vec4` says that it also compiles for 4-vectors.
 
-use include_dir::{Dir, include_dir};
+use include_dir::Dir;
 
+use super::source::{BUILT_IN, SHADERS};
 use super::{Glsl, Kernel};
 use crate::number::{Dtype, Kind};
 use crate::op::Signature;
-
-pub static SHADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/shaders");
 
 /// The name of the kernel that is right on every conformant device.
 pub const SOUND: &str = "sound";
@@ -34,7 +33,7 @@ pub fn built_in(signature: Signature) -> Vec<Kernel> {
                 origin: None,
                 foreign: None,
                 glsl: Glsl {
-                    path: format!("{}{}", super::compile::BUILT_IN, file.path().display()),
+                    path: format!("{BUILT_IN}{}", file.path().display()),
                     text: text.into(),
                     ..Glsl::default()
                 },

@@ -12,11 +12,8 @@ use glslang::{
 };
 
 use super::Glsl;
-use super::catalog::SHADERS;
-use super::origin::read_source;
+use super::source::{BUILT_IN, SHADERS, read_source};
 
-/// How the names of built-in files start.
-pub const BUILT_IN: &str = "ulpfuzz:";
 /// Stands for `"` in a file's name.
 const QUOTE: &str = "\u{201d}";
 const MAX_INCLUDE_DEPTH: usize = 64;

@@ -5,8 +5,11 @@ mod catalog;
 mod compile;
 mod form;
 pub mod framework;
+mod glsl;
 mod harness;
 mod origin;
+mod shader;
+mod source;
 mod tree;
 
 use anyhow::Result;
@@ -16,8 +19,8 @@ pub use catalog::{SOUND, built_in};
 pub use compile::CompileError;
 pub use form::{Feed, Form, Mode, Plan, Slot};
 pub use framework::{Framework, Python};
-pub use harness::Shader;
-pub use origin::Origin;
+pub use origin::{Origin, to_hex};
+pub use shader::Shader;
 
 use crate::op::Signature;
 use crate::spirv::Features;

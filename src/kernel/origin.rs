@@ -1,16 +1,15 @@
 //! A user's own kernel: a file, an expression, or a framework's function.
 
-use std::fs;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Foreign, Framework, Glsl, Kernel, Python, harness, tree};
+use super::glsl::type_name;
+use super::source::{read, read_source};
+use super::{Foreign, Framework, Glsl, Kernel, Python, tree};
 use crate::op::{Formula, OPERAND_NAMES, Signature};
-
-const MAX_FILE_BYTES: u64 = 4 << 20;
 
 /// How to load a user's kernel again. Paths inside the project's root are relative to it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,23 +120,6 @@ impl Origin {
     }
 }
 
-fn read(path: &Path) -> Result<Vec<u8>> {
-    let cannot = || format!("cannot read {}", path.display());
-    let metadata = fs::metadata(path).with_context(cannot)?;
-    ensure!(
-        metadata.is_file() && metadata.len() <= MAX_FILE_BYTES,
-        "{} is not a file of at most 4 MiB",
-        path.display()
-    );
-    fs::read(path).with_context(cannot)
-}
-
-pub fn read_source(path: &Path) -> Result<String> {
-    let text = String::from_utf8_lossy(&read(path)?).into_owned();
-    ensure!(!text.contains('\0'), "{} is not UTF-8 text; save it as UTF-8", path.display());
-    Ok(text.trim_start_matches('\u{feff}').into())
-}
-
 /// A binary file as text, which `xxd -r -p` turns back.
 pub fn to_hex(bytes: &[u8]) -> String {
     bytes.chunks(48).flat_map(|line| line.iter().map(|byte| format!("{byte:02x}")).chain(["\n".into()])).collect()
@@ -165,7 +147,7 @@ fn wrap(expr: &str, signature: Signature) -> Result<String> {
         "{} has {results} result(s), so --expr takes as many expressions, with a comma between",
         signature.op
     );
-    let types = |dtype| harness::glsl_type(dtype, false);
+    let types = |dtype| type_name(dtype, false);
     let operands: Vec<_> =
         signature.inputs().zip(OPERAND_NAMES).map(|(dtype, name)| format!("{} {name}", types(dtype))).collect();
     let (operands, [first, second]) = (operands.join(", "), [0, 1].map(|index| types(signature.output(index))));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::harness::literal;
+use super::glsl::literal;
 use crate::number::Dtype;
 use crate::op::{Formula, OPERAND_NAMES, Op};
 

@@ -86,9 +86,14 @@ impl Dtype {
         self.is_float() && self.bits == 8
     }
 
+    /// Whether it is the top of an f32, as bf16 is. A kernel computes in `float`, and the harness rounds once.
+    pub const fn is_widened(self) -> bool {
+        self.bits < 32 && matches!(self.kind, Kind::Float(Format { exponent_bits: 8, .. }))
+    }
+
     /// Whether GLSL has this very type. The others travel as their bits in a `uint`.
     pub fn is_native(self) -> bool {
-        !(self.is_fp8() || self == Self::BF16 || self == Self::BOOL)
+        !(self.is_fp8() || self.is_widened() || self == Self::BOOL)
     }
 
     /// The float format that a kernel computes in: the dtype's own if GLSL has it, else f32.

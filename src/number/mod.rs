@@ -9,3 +9,8 @@ mod text;
 pub use dtype::{Dtype, Kind};
 pub use format::{Format, power_of_two};
 pub use real::to_odd;
+
+/// The bits that up to eight bytes of a buffer hold.
+pub fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}

@@ -137,11 +137,6 @@ impl Contract {
         };
         (0..3).all(within) && self.signature.admits(operands)
     }
-
-    /// The case with each pinned operand at its value.
-    pub fn with_pins(&self, operands: Operands) -> Operands {
-        std::array::from_fn(|index| self.pinned(index).unwrap_or(operands[index]))
-    }
 }
 
 fn tolerance(signature: Signature, limits: &Limits) -> Result<Option<Tolerance>> {

@@ -31,7 +31,7 @@ impl Scale {
     fn of(dtype: Dtype) -> Self {
         match dtype.format() {
             Some(format) => {
-                let reach = (format.max_exponent() - 3).min(24);
+                let reach = (format.max_exponent() - 3).clamp(2, 24);
                 Scale { normal: format.min_normal(), least: power_of_two(-reach), greatest: power_of_two(reach) }
             }
             None => Scale { normal: 0.0, least: 0.0, greatest: power_of_two((dtype.bits as i32 - 2).clamp(1, 24)) },

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use anyhow::{Context, Error};
+use anyhow::{Context, Error, ensure};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::Bound;
@@ -221,6 +221,7 @@ impl Op {
         match self.row().takes {
             Takes::Floats => float,
             Takes::Integers => !dtype.is_float(),
+            Takes::Numbers if self == Op::Fold => dtype.is_native(),
             Takes::Numbers => !dtype.is_fp8(),
             Takes::Anything => Some(self) != Op::cast_to(dtype),
         }
@@ -228,6 +229,13 @@ impl Op {
 
     pub fn dtypes(self) -> impl Iterator<Item = Dtype> {
         Dtype::ALL.iter().copied().filter(move |&dtype| self.takes(dtype))
+    }
+
+    /// Parses an op that has one meaning.
+    pub fn parse_single(name: &str) -> Result<Op, Error> {
+        let op = name.parse()?;
+        ensure!(op != Op::Fold, "fold stands for many expression trees, which only `run` and its fuzz target make");
+        Ok(op)
     }
 
     /// The ops that a name stands for: one, or a whole family.

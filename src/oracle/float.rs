@@ -103,7 +103,7 @@ pub fn evaluate(signature: Signature, operands: Operands) -> (Float, Option<Floa
             sigmoid((x.clone().pow(3u32) * 44_715u32 / 1_000_000u32 + x) * scale)
         }),
         Op::Cast(_) | Op::Fold => a.clone(),
-        Op::LeftShift | Op::RightShift | Op::MultiplyHigh => unreachable!("the table gives it no float dtype"),
+        op => unreachable!("{op} takes floats, so it needs an arm here"),
     };
     (value, None)
 }

@@ -39,7 +39,7 @@ pub fn evaluate(signature: Signature, operands: Operands) -> Results {
         Op::RightShift => a >> b.to_u32_wrapping(),
         Op::Pow => a.pow_mod(&b, &Integer::from(2).pow(dtype.bits)).expect("the domain has no negative power"),
         Op::Cast(_) | Op::Fold => a,
-        op => unreachable!("the table gives {op} no integer dtype"),
+        op => unreachable!("{op} takes integers, so it needs an arm here"),
     };
     [wrap(result), 0]
 }

@@ -7,6 +7,8 @@ mod semantics;
 use rug::Float;
 use rug::float::Round;
 
+pub use semantics::python_divmod;
+
 use crate::number::{Dtype, Format};
 use crate::op::{Contract, Formula, Operands, Results, Signature};
 

@@ -49,20 +49,19 @@ impl Semantics {
     }
 }
 
-/// Python's `//` with every step rounded to the format: take off the exact remainder, divide, and snap to a whole number.
+/// Python's `//` with every step rounded to the format.
 fn python_quotient(format: Format, a: f64, b: f64) -> f64 {
-    if b == 0.0 {
-        return a / b;
+    match python_divmod(a, b, a % b, |value| format.round(value))[0] {
+        _ if b == 0.0 => a / b,
+        0.0 => 0f64.copysign(a / b),
+        quotient => quotient,
     }
-    let round = |value: f64| if format.bits() == 64 { value } else { format.round(value) };
-    let rest = a % b;
+}
+
+/// Python's algorithm from the truncated remainder on: take it off, divide, and snap to a whole number.
+pub fn python_divmod(a: f64, b: f64, rest: f64, round: impl Fn(f64) -> f64) -> [f64; 2] {
     let quotient = round(round(a - rest) / b);
-    let quotient = if rest != 0.0 && (rest < 0.0) != (b < 0.0) { round(quotient - 1.0) } else { quotient };
-    if quotient == 0.0 {
-        0f64.copysign(a / b)
-    } else if quotient - quotient.floor() > 0.5 {
-        quotient.ceil()
-    } else {
-        quotient.floor()
-    }
+    let adjusts = rest != 0.0 && (rest < 0.0) != (b < 0.0);
+    let (quotient, rest) = if adjusts { (round(quotient - 1.0), round(rest + b)) } else { (quotient, rest) };
+    [if quotient - quotient.floor() > 0.5 { quotient.ceil() } else { quotient.floor() }, rest]
 }

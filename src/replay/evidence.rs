@@ -8,11 +8,12 @@ use anyhow::{Result, bail, ensure};
 use super::{Suspect, runs_spirv};
 use crate::backend::Backend;
 use crate::corpus::{Example, Finding, Outcome, Status};
-use crate::explain::{Explainer, Verdict, judge_breakdown};
-use crate::kernel::{Form, Mode, Plan};
+use crate::explain::{Explainer, judge_breakdown, verdict_on_paper};
+use crate::kernel::{Mode, Plan};
+use crate::op::Contract;
 use crate::screen::Mismatch;
 use crate::search::{Inquiry, Step, Unit, Visit};
-use crate::spirv::Stop;
+
 use crate::subject::{Breakdown, Subject};
 
 /// How often an example is run, to see whether it is flaky.
@@ -36,6 +37,14 @@ pub fn try_example(subject: &Subject, &Example { form, operands, .. }: &Example)
     let together = Plan { mode: form.mode, slots: vec![form.slot(operands); 4] };
     let trial = [Plan::alone(form, operands), together].into_iter().find_map(|plan| wrong(plan).transpose());
     trial.unwrap_or(Ok(Trial::Right)).or_else(|error| error.downcast().map(Trial::Broke))
+}
+
+/// Fails if the contract leaves out an example, since the rest being right would not make the finding fixed.
+pub fn covers(contract: &Contract, finding: &Finding) -> Result<()> {
+    match finding.examples.iter().find(|example| !contract.admits(example.operands)) {
+        Some(example) => bail!("`{}` leaves out {}", contract.limits, finding.signature.show_call(example.operands)),
+        None => Ok(()),
+    }
 }
 
 pub enum Evidence {
@@ -152,10 +161,13 @@ impl Hearing<'_> {
             return Ok(Evidence::Fails { seen: seen.clone().into(), moved: true, from_copy });
         }
         for example in right {
-            if blame_on_paper(subject, example)? == Some(finding.class.verdict) {
+            if finding.scope().is_none()
+                && verdict_on_paper(subject, example.form, example.operands)? == Some(finding.class.verdict)
+            {
                 return Ok(Evidence::Dormant);
             }
         }
+        covers(&unit.contract, finding)?;
         Ok(Evidence::Passes)
     }
 
@@ -181,18 +193,4 @@ impl Hearing<'_> {
         }
         Ok(())
     }
-}
-
-/// The kernel's own fault in a case, whatever the device makes of it.
-fn blame_on_paper(subject: &Subject, &Example { form, operands, .. }: &Example) -> Result<Option<Verdict>> {
-    let program =
-        subject.program(&Plan::alone(Form::buffers(form.arity, Mode { vector: false, ..form.mode }), operands))?;
-    Ok(match program.model().map(|model| model.ideal(operands).results) {
-        Some(Err(Stop::Undefined(_))) => Some(Verdict::Undefined),
-        Some(Ok(results)) => {
-            let results = [0, 1].map(|index| results.get(index).copied().unwrap_or(0));
-            Mismatch::confirm(subject.contract, operands, results).map(|_| Verdict::Kernel)
-        }
-        _ => None,
-    })
 }

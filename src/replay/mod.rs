@@ -1,14 +1,16 @@
 //! Running stored findings again, and what becomes of them.
 
+mod check;
 mod evidence;
 mod fate;
-pub mod import;
+
 mod suspect;
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+pub use check::first_failure;
 pub use evidence::{Trial, try_example};
 pub use fate::{Fate, Replayed};
 pub use suspect::{Suspect, runs_spirv};

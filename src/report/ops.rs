@@ -4,7 +4,18 @@ use crate::kernel;
 use crate::number::Dtype;
 use crate::op::{Accuracy, Op, Signature};
 
-pub const DTYPE_GROUPS: &str = "floats: f16 bf16 f32 f64. integers: i8 to i64, u8 to u64. any: those, e4m3 and e5m2.\n";
+/// What the words of [`dtypes`] stand for.
+pub fn dtype_groups() -> String {
+    let names = |wanted: fn(&Dtype) -> bool| {
+        Dtype::ALL.iter().filter(|dtype| wanted(dtype)).map(|dtype| dtype.name).collect::<Vec<_>>().join(" ")
+    };
+    let floats = names(|dtype| dtype.is_float() && !dtype.is_fp8());
+    format!(
+        "floats: {floats}\nintegers: {}\nany: those, and {}\n",
+        names(|dtype| !dtype.is_float()),
+        names(|dtype| dtype.is_fp8())
+    )
+}
 
 pub fn dtypes(op: Op) -> &'static str {
     match (op.takes(Dtype::F32), op.takes(Dtype::I32)) {

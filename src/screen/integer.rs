@@ -3,13 +3,13 @@
 use crate::batch::Block;
 use crate::number::lanes::{self, Aligned, LANES, Lanes, fill, vectorised};
 use crate::number::{Dtype, Kind};
-use crate::op::{Family, Op, Signature};
+use crate::op::{Op, Signature};
 
 vectorised! {
     /// Says whether it knows the op.
     pub fn evaluate(signature: &Signature, operands: &Block, results: &mut [Lanes<u64>; 2]) -> bool {
         let ([a, b, c], dtype) = (operands, signature.dtype);
-        if signature.op.row().family == Family::Division {
+        if let Op::FloorDivide | Op::TruncDivide | Op::CeilDivide | Op::Remainder | Op::Fmod | Op::Divmod = signature.op {
             divide(signature.op, dtype, a, b, results);
             return true;
         }

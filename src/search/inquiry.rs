@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Unit;
 use super::survey::{sort_forms, survey};
-use crate::backend::Fault;
+use crate::backend::supported;
 use crate::corpus::{Example, Finding};
 use crate::explain::{Cause, Class, Explainer, Verdict, judge_breakdown};
 use crate::kernel::Form;
@@ -94,9 +94,7 @@ impl<'a> Inquiry<'a> {
         let mut pending: Vec<_> = self
             .findings
             .iter_mut()
-            .filter(|finding| {
-                finding.forms.fails.is_empty() && finding.examples[0].got.is_some() && !outranked(finding)
-            })
+            .filter(|finding| finding.forms.fails.is_empty() && !finding.is_breakdown() && !outranked(finding))
             .filter(|finding| all || finding.class.verdict <= Verdict::Compiler)
             .collect();
         if pending.is_empty() {
@@ -113,11 +111,10 @@ impl<'a> Inquiry<'a> {
     /// Takes the outcome of work on the unit. A crash or hang becomes a finding. Gives the reason if the device does
     /// not support the unit, and passes any other error on.
     pub fn settle(&mut self, outcome: Result<()>) -> Result<Option<String>> {
-        let Err(error) = outcome else { return Ok(None) };
-        if let Some(Fault::Unsupported(reason)) = error.downcast_ref() {
-            return Ok(Some(reason.clone()));
-        }
-        let breakdown = error.downcast::<Breakdown>()?;
+        let breakdown = match supported(outcome) {
+            Ok(outcome) => return Ok(outcome.err()),
+            Err(error) => error.downcast::<Breakdown>()?,
+        };
         let (subject, Breakdown { form, operands, .. }) = (&self.explainer.subject, &breakdown);
         let (cause, judgement) = judge_breakdown(subject, &breakdown)?;
         let expected = oracle::truth_under(subject.contract, *operands).expected;

@@ -29,6 +29,8 @@ pub struct Tested {
     pub tally: Tally,
     /// Why the device could not run it.
     pub unsupported: Option<String>,
+    /// Why it could not in some form.
+    pub refused_form: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -60,12 +62,10 @@ impl Summary {
         let broke_down = |tested: &Tested| {
             self.findings.iter().any(|finding| finding.signature == tested.signature && finding.kernel == tested.kernel)
         };
-        let untested = self
-            .tested
-            .iter()
-            .filter(|tested| tested.unsupported.is_some() || (tested.tally.cases == 0 && !broke_down(tested)));
-        let units = untested.map(|tested| {
-            (tested.signature, Some(tested.kernel.as_str()), tested.unsupported.as_deref().unwrap_or(Self::NOT_REACHED))
+        let units = self.tested.iter().filter_map(|tested| {
+            let unreached = (tested.tally.cases == 0 && !broke_down(tested)).then_some(Self::NOT_REACHED);
+            let reason = tested.unsupported.as_deref().or(tested.refused_form.as_deref()).or(unreached)?;
+            Some((tested.signature, Some(tested.kernel.as_str()), reason))
         });
         units.chain(self.left_out.iter().map(|(signature, reason)| (*signature, None, reason.as_str()))).collect()
     }
@@ -104,6 +104,7 @@ impl<'a> Ledger<'a> {
             limits: unit.contract.limits.clone(),
             tally: Tally::default(),
             unsupported: None,
+            refused_form: None,
         };
         let summary = Summary {
             first_on_device: !stored.iter().any(|finding| {
@@ -131,10 +132,11 @@ impl<'a> Ledger<'a> {
     pub fn enter(&mut self, entry: Entry) -> Result<()> {
         let (unit, tested, seen) =
             (&self.units[entry.unit], &mut self.summary.tested[entry.unit], &mut self.seen[entry.unit]);
-        if entry.unsupported.is_some() || entry.findings.iter().any(|finding| finding.examples[0].got.is_none()) {
+        if entry.unsupported.is_some() || entry.findings.iter().any(Finding::is_breakdown) {
             unit.retired.store(true, Ordering::Relaxed);
         }
         tested.tally.add(&entry.tally);
+        tested.refused_form = unit.refused_form.get().cloned();
         tested.unsupported = entry.unsupported.or(tested.unsupported.take());
         self.summary.warnings.extend(entry.warning);
         let before = seen.clone();

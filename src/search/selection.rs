@@ -136,15 +136,22 @@ impl Work {
 }
 
 impl Selection {
+    /// What to test.
     pub fn signatures(&self) -> Result<Vec<Signature>> {
+        let mut signatures = self.allowed()?;
+        signatures.retain(|signature| signature.op != Op::Fold || words(&self.op).next().is_some());
+        Ok(signatures)
+    }
+
+    /// What `--op` and `--dtype` do not rule out. That includes fold, which is tested only if something asks for it.
+    pub fn allowed(&self) -> Result<Vec<Signature>> {
         let ops = words(&self.op).map(Op::select).collect::<Result<Vec<_>>>()?.concat();
         let dtypes = words(&self.dtype).map(str::parse).collect::<Result<Vec<Dtype>>>()?;
         let chosen = |signature: &Signature| {
             (ops.is_empty() || ops.contains(&signature.op)) && (dtypes.is_empty() || dtypes.contains(&signature.dtype))
         };
-        let trees = Op::Fold.dtypes().filter(|dtype| dtype.is_native()).map(|dtype| Signature { op: Op::Fold, dtype });
-        let signatures: Vec<_> =
-            Signature::all().chain(trees.filter(|_| ops.contains(&Op::Fold))).filter(chosen).collect();
+        let trees = Op::Fold.dtypes().map(|dtype| Signature { op: Op::Fold, dtype });
+        let signatures: Vec<_> = Signature::all().chain(trees).filter(chosen).collect();
         if let ([], [op, ..], [dtype, ..]) = (&signatures[..], &ops[..], &dtypes[..]) {
             Signature::new(*op, *dtype)?;
         }
@@ -153,9 +160,13 @@ impl Selection {
 
     /// One unit for each kernel, the first of every signature before the second of any. `root` is the project's.
     pub fn work(&self, root: &Path, signatures: &[Signature]) -> Result<Work> {
+        let own = !self.kernels.origins(root)?.is_empty();
+        ensure!(words(&self.op).next().is_some() || !own, "say with --op what your kernel is meant to compute");
+        let KernelChoice { include, define, set, group_elements, .. } = &self.kernels;
+        let plain = include.is_empty() && define.is_empty() && set.is_empty() && group_elements.is_none();
         ensure!(
-            words(&self.op).next().is_some() || self.kernels.origins(root)?.is_empty(),
-            "say with --op what your kernel is meant to compute"
+            plain || own,
+            "-I, -D, --set and --group-elements are for your own kernel; give one with --kernel or --expr"
         );
         let (mut ranked, mut left_out, mut refused) = (Vec::new(), Vec::new(), Vec::new());
         let semantics = self.limits.semantics.or(self.kernels.framework.as_ref().map(Framework::semantics));

@@ -37,6 +37,7 @@ pub struct Space<'a> {
 impl<'a> Space<'a> {
     pub fn new(contract: &'a Contract) -> Result<Self> {
         let signature = contract.signature;
+        ensure!(contract.formula.is_none(), "fold has no end of expression trees; use `run`");
         let axis = |(dtype, bounds): (Dtype, Option<(i128, i128)>)| match bounds {
             Some((least, greatest)) => Axis { dtype, first: Some(least), len: (greatest - least + 1) as u128 },
             None => Axis { dtype, first: None, len: 1 << dtype.bits },

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::backend::supported;
 use crate::corpus::Forms;
 use crate::kernel::Form;
 use crate::op::{Operands, Results};
@@ -13,10 +14,10 @@ pub fn survey(subject: &Subject, cases: &[Operands]) -> Result<Vec<Vec<(Form, Re
     let mut outcomes = vec![Vec::new(); cases.len()];
     for mode in subject.backend.modes(subject.kernel)? {
         let forms = subject.forms(mode);
-        let plain = subject.evaluate(forms[0], cases)?;
+        let Ok(plain) = supported(subject.evaluate(forms[0], cases))? else { continue };
         let others: Vec<_> =
             cases.iter().flat_map(|&operands| forms[1..].iter().map(move |&form| (form, operands))).collect();
-        let mut results = subject.evaluate_mixed(&others)?.into_iter();
+        let mut results = supported(subject.evaluate_mixed(&others))?.unwrap_or_default().into_iter();
         for (index, outcome) in outcomes.iter_mut().enumerate() {
             outcome.push((forms[0], plain.results(index)));
             outcome.extend(forms[1..].iter().copied().zip(&mut results));

@@ -1,11 +1,11 @@
 //! One kernel under one contract, with what a command has learnt of it so far.
 
 use std::sync::atomic::AtomicBool;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use anyhow::Result;
 
-use crate::backend::{Backend, Device};
+use crate::backend::{Backend, Device, supported};
 use crate::corpus::{Event, Example, Finding, Forms, Outcome, Status, UserKernel};
 use crate::explain::{Class, Explainer, Rankings};
 use crate::generate::Generator;
@@ -18,6 +18,8 @@ pub struct Unit {
     pub kernel: Kernel,
     pub contract: Contract,
     pub generator: Generator,
+    /// Why some form of it cannot be run, though the plain one can.
+    pub refused_form: OnceLock<String>,
     /// Set once the device has refused it, or it has crashed or hung.
     pub retired: AtomicBool,
     pub user_kernel: Option<UserKernel>,
@@ -35,6 +37,7 @@ impl Unit {
             kernel,
             contract,
             generator,
+            refused_form: OnceLock::new(),
             retired: false.into(),
             user_kernel,
             rankings: Rankings::default(),
@@ -44,6 +47,14 @@ impl Unit {
 
     pub fn explainer<'a>(&'a self, backend: &'a dyn Backend) -> Explainer<'a> {
         Explainer::new(Subject::new(backend, &self.kernel, &self.contract), &self.generator, &self.rankings)
+    }
+
+    /// Takes the outcome of work in some other form than the plain one, which a device or compiler may refuse.
+    pub fn tolerate(&self, outcome: Result<()>) -> Result<()> {
+        if let Err(reason) = supported(outcome)? {
+            self.refused_form.get_or_init(|| format!("in some forms, {reason}"));
+        }
+        Ok(())
     }
 
     pub fn known(&self) -> MutexGuard<'_, Vec<Finding>> {

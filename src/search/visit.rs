@@ -151,6 +151,9 @@ impl<'a> Visit<'a> {
     pub fn try_constants(&mut self, mode: Mode, constants: &mut Rng, rng: &mut Rng) -> Result<()> {
         let (unit, subject) = (self.inquiry.unit, self.subject());
         let mut forms = subject.forms(mode).split_off(1);
+        if forms.is_empty() {
+            return Ok(());
+        }
         constants.shuffle(&mut forms);
         let forms: Vec<_> = forms.into_iter().cycle().take(subject.slots()?).collect();
         let pins: Vec<_> = forms.iter().map(|form| form.constants()).collect();
@@ -163,7 +166,8 @@ impl<'a> Visit<'a> {
     /// The ladder's cases with one such constant, or with nothing else, and divisions by constants that are hard to rewrite.
     pub fn try_identities(&mut self, mode: Mode) -> Result<()> {
         let (contract, forms) = (&self.inquiry.unit.contract, self.subject().forms(mode));
-        let (signature, plain, feed) = (contract.signature, forms[0], forms[1].feeds[0]);
+        let [plain, other, ..] = forms[..] else { return Ok(()) };
+        let (signature, feed) = (contract.signature, other.feeds[0]);
         let constant = |indices: &[usize]| Form {
             feeds: [0, 1, 2].map(|index| if indices.contains(&index) { feed } else { plain.feeds[index] }),
             ..plain
@@ -214,7 +218,7 @@ impl<'a> Visit<'a> {
     }
 
     pub fn take_step(&mut self, step: Step, stop: &dyn Fn() -> bool) -> Result<()> {
-        match step {
+        let outcome = match step {
             Step::Buffers(mode) if mode.length > 0 => self.search(mode, true, SHORT_ARRAY_CASES, stop),
             Step::Buffers(mode) => self.search(mode, true, (self.left / 8).max(self.left.min(1 << 16)), stop),
             Step::Identities(mode) => self.try_identities(mode),
@@ -222,6 +226,7 @@ impl<'a> Visit<'a> {
                 let rng = &mut self.rng.fork();
                 self.try_constants(mode, &mut rng.fork(), rng)
             }
-        }
+        };
+        self.inquiry.unit.tolerate(outcome)
     }
 }

@@ -150,11 +150,7 @@ impl Machine<'_, '_> {
             let bits = self.settle(component.scalar()?).inspect_err(|&scalar| unknown = Some(scalar)).unwrap_or(0);
             bytes.extend(&bits.to_le_bytes()[..from.bits as usize / 8]);
         }
-        let join = |bytes: &[u8]| {
-            Value::Scalar(
-                unknown.unwrap_or(Scalar::Bits(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))),
-            )
-        };
+        let join = |bytes: &[u8]| Value::Scalar(unknown.unwrap_or(Scalar::Bits(crate::number::little_endian(bytes))));
         Ok(if len.is_some() {
             Value::Composite(bytes.chunks((to.bits as usize / 8).max(1)).map(join).collect())
         } else {

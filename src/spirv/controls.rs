@@ -6,6 +6,8 @@ use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, Word};
 use serde::{Deserialize, Serialize};
 
+use super::{Pipeline, group_size};
+
 /// The float controls of one width.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FloatControls {
@@ -14,8 +16,24 @@ pub struct FloatControls {
     pub rounds_to_even: bool,
 }
 
+/// Those of a device's limits that a user's module can pass.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct DeviceLimits {
+    pub group_size: u32,
+    pub push_bytes: u32,
+    pub uniform_buffers: u32,
+}
+
+/// The least that Vulkan allows.
+impl Default for DeviceLimits {
+    fn default() -> Self {
+        Self { group_size: 128, push_bytes: 128, uniform_buffers: 12 }
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Features {
+    pub limits: DeviceLimits,
     /// The optional SPIR-V capabilities that the device lacks, by number.
     pub lacks: BTreeSet<u32>,
     /// By width in bits.
@@ -25,6 +43,23 @@ pub struct Features {
 }
 
 impl Features {
+    /// Why the device cannot run the pipeline, whose module this is.
+    pub fn refusal(&self, pipeline: &Pipeline, module: &Module) -> Option<String> {
+        let group_size = group_size(module).map_or(0, |[size, ..]| size);
+        let limits = [
+            ("invocations in a workgroup", group_size, self.limits.group_size),
+            ("bytes of push constants", pipeline.push_bytes.into(), self.limits.push_bytes),
+            ("uniform buffers", pipeline.uniforms.len() as u64, self.limits.uniform_buffers),
+        ];
+        let passed = limits.into_iter().find(|&(_, needed, most)| needed > u64::from(most));
+        self.missing(module)
+            .map(|capability| format!("the device lacks {capability:?}"))
+            .or_else(|| (pipeline.maintenance8 && !self.maintenance8).then(|| "the device lacks maintenance8".into()))
+            .or_else(|| {
+                passed.map(|(what, needed, most)| format!("it has {needed} {what}, and the device takes {most}"))
+            })
+    }
+
     /// The first capability of the module that the device lacks.
     pub fn missing(&self, module: &Module) -> Option<Capability> {
         let mut needed = module.capabilities.iter().map(|instruction| instruction.operands[0].unwrap_capability());

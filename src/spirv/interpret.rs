@@ -7,6 +7,7 @@ use super::machine::{Device, Forks, Machine};
 use super::module::Module;
 use super::trace::{Choice, Step, is_rigid};
 use super::value::{Name, Run, Scalar, Stop, Undefined};
+use crate::op::Results;
 
 /// With more ways for conformant devices to part, no result is ruled out.
 const MAX_PATHS: usize = 64;
@@ -38,6 +39,11 @@ pub struct Ideal {
 }
 
 impl Ideal {
+    /// The results as those of an op, which has one or two.
+    pub fn pair(&self) -> Result<Results, &Stop> {
+        self.results.as_ref().map(|results| [0, 1].map(|index| results.get(index).copied().unwrap_or(0)))
+    }
+
     /// Whether a device must run the float instructions as they stand: there is one, or none may be rearranged.
     pub fn is_rigid(&self) -> bool {
         is_rigid(&self.trace)

@@ -3,9 +3,19 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use rspirv::binary::{Consumer, ParseAction, parse_words};
 use rspirv::dr::{Instruction, Loader, Module, ModuleHeader, Operand};
-use rspirv::spirv::{MAGIC_NUMBER, Op};
+use rspirv::spirv::{Decoration, MAGIC_NUMBER, Op, Word};
+
+use super::check_enabled;
 
 const HEADER_WORDS: usize = 5;
+/// They bring nothing but remarks for debuggers and tools, and each would need a device extension.
+const REMARKS: [&str; 5] = [
+    "SPV_KHR_non_semantic_info",
+    "SPV_KHR_relaxed_extended_instruction",
+    "SPV_GOOGLE_decorate_string",
+    "SPV_GOOGLE_hlsl_functionality1",
+    "SPV_GOOGLE_user_type",
+];
 
 /// The words of a binary module's file.
 pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
@@ -19,11 +29,12 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
 /// Fails unless a pipeline can be made of the module as it is.
 pub fn check_entry(words: &[u32]) -> Result<()> {
     let main = Operand::LiteralString("main".into());
+    let module = load(words)?;
     ensure!(
-        matches!(&load(words)?.entry_points[..], [entry] if entry.operands.contains(&main)),
+        matches!(&module.entry_points[..], [entry] if entry.operands.contains(&main)),
         "it must have one entry point, named main"
     );
-    Ok(())
+    check_enabled(&module)
 }
 
 /// Refuses what would make rspirv panic: an instruction that is cut short, or a constant made of a constant's opcode.
@@ -41,22 +52,25 @@ fn check_framing(words: &[u32]) -> Result<()> {
     Ok(())
 }
 
+/// The module without its remarks.
 pub fn load(words: &[u32]) -> Result<Module> {
     check_framing(words)?;
-    let mut loader = WithModeIds { loader: Loader::new(), modes: Vec::new() };
+    let mut loader = Filter { loader: Loader::new(), modes: Vec::new(), remark_sets: Vec::new() };
     parse_words(words, &mut loader).map_err(|error| anyhow!("not a valid SPIR-V module: {error}"))?;
     let mut module = loader.loader.module();
     module.execution_modes.extend(loader.modes);
     Ok(module)
 }
 
-/// rspirv's loader has no place for OpExecutionModeId, which float_controls2 needs.
-struct WithModeIds {
+/// Keeps from rspirv's loader what it has no place for.
+struct Filter {
     loader: Loader,
+    /// Each OpExecutionModeId, which float_controls2 needs.
     modes: Vec<Instruction>,
+    remark_sets: Vec<Word>,
 }
 
-impl Consumer for WithModeIds {
+impl Consumer for Filter {
     fn initialize(&mut self) -> ParseAction {
         self.loader.initialize()
     }
@@ -70,10 +84,18 @@ impl Consumer for WithModeIds {
     }
 
     fn consume_instruction(&mut self, instruction: Instruction) -> ParseAction {
-        if instruction.class.opcode != Op::ExecutionModeId {
-            return self.loader.consume_instruction(instruction);
+        match (instruction.class.opcode, &instruction.operands[..]) {
+            (Op::ExecutionModeId, _) => self.modes.push(instruction),
+            (Op::ExtInstImport, [Operand::LiteralString(set)]) if set.starts_with("NonSemantic.") => {
+                self.remark_sets.extend(instruction.result_id)
+            }
+            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, [Operand::IdRef(set), ..])
+                if self.remark_sets.contains(set) => {}
+            (Op::Extension, [Operand::LiteralString(name)]) if REMARKS.contains(&name.as_str()) => {}
+            (Op::DecorateString | Op::MemberDecorateString, _)
+            | (Op::DecorateId, [_, Operand::Decoration(Decoration::CounterBuffer), ..]) => {}
+            _ => return self.loader.consume_instruction(instruction),
         }
-        self.modes.push(instruction);
         ParseAction::Continue
     }
 }

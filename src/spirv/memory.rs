@@ -149,7 +149,7 @@ impl Machine<'_, '_> {
                 None => machine.invocation.push,
             };
             let bytes = buffer.get(offset..offset + dtype.bits as usize / 8).ok_or(OUT_OF_BOUNDS)?;
-            Ok(Scalar::Bits(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
+            Ok(Scalar::Bits(crate::number::little_endian(bytes)))
         })
     }
 

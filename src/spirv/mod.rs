@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod controls;
+mod demands;
 mod environment;
 mod float_table;
 mod floats;
@@ -18,7 +19,8 @@ mod trace;
 mod uncertain;
 mod value;
 
-pub use controls::{Features, FloatControls, make_strict};
+pub use controls::{DeviceLimits, Features, FloatControls, make_strict};
+pub use demands::{check_enabled, resources};
 pub use interpret::{Ideal, Interpreter, Invocation, Place};
 pub use load::{check_entry, load, words};
 pub use pipeline::Pipeline;

@@ -8,6 +8,7 @@ use rspirv::spirv::{Decoration, ExecutionMode, FPFastMathMode, Op, Word};
 
 use super::Pipeline;
 use super::value::{Run, Stop, malformed, unmodelled};
+use crate::number::little_endian;
 use crate::number::{Dtype, Kind};
 
 /// The universal limit of the SPIR-V specification.
@@ -89,7 +90,7 @@ impl Module {
             matches!(import.operands.as_slice(), [Operand::LiteralString(name)] if name.starts_with("NonSemantic."))
         });
         let relaxed = Operand::Decoration(Decoration::RelaxedPrecision);
-        let little_endian = |bytes: &[u8]| bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
+
         Ok(Self {
             entry: source
                 .entry_points

@@ -4,36 +4,16 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Capability, Decoration, ExecutionModel, Op, StorageClass, Word};
+use rspirv::spirv::{Decoration, ExecutionModel, Op, StorageClass, Word};
 
 use super::Pipeline;
+use super::demands::{check_enabled, resources};
 use super::module::{Module, Type, id, literal};
 use crate::number::Dtype;
 
 /// The least that Vulkan guarantees for a uniform buffer.
 const MAX_BLOCK_BYTES: usize = 16384;
 const MAX_NESTING: usize = 8;
-/// All that a logical device is opened with.
-const CAPABILITIES: &[Capability] = {
-    use Capability::*;
-    &[
-        Matrix,
-        Shader,
-        Float16,
-        Float64,
-        Int8,
-        Int16,
-        Int64,
-        StorageBuffer8BitAccess,
-        UniformAndStorageBuffer8BitAccess,
-        StorageBuffer16BitAccess,
-        UniformAndStorageBuffer16BitAccess,
-        DenormPreserve,
-        SignedZeroInfNanPreserve,
-        RoundingModeRTE,
-        FloatControls2,
-    ]
-};
 
 /// In the order in which buffers are taken as operands and then results.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,8 +55,7 @@ pub fn reflect(words: &[u32]) -> Result<Interface> {
     let module = Module::parse(&Pipeline { words: words.into(), ..Pipeline::default() })?;
     check(&module)?;
     let (source, mut interface) = (&module.source, Interface::default());
-    let body = source.functions.iter().flat_map(|function| function.all_inst_iter());
-    let used: HashSet<_> = body.flat_map(|instruction| &instruction.operands).filter_map(Operand::id_ref_any).collect();
+
     for global in &source.types_global_values {
         let (Some(result), Some(type_id)) = (global.result_id, global.result_type) else { continue };
         if let Some(number) = module.number(result, None, Decoration::SpecId) {
@@ -88,8 +67,11 @@ pub fn reflect(words: &[u32]) -> Result<Interface> {
                 id: result,
                 offset: None,
             });
-        } else if global.class.opcode == Op::Variable && used.contains(&result) {
-            interface.add_variable(&module, result, type_id, global)?;
+        }
+    }
+    for (global, class) in resources(source) {
+        if let (Some(variable), Some(pointer)) = (global.result_id, global.result_type) {
+            interface.add_variable(&module, variable, pointer, class)?;
         }
     }
     interface.buffers.sort_by_key(|buffer| buffer.order);
@@ -108,10 +90,7 @@ fn check(module: &Module) -> Result<()> {
     );
     let header = source.header.as_ref().context("it has no header")?;
     ensure!(header.version() <= (1, 5), "it is newer than SPIR-V 1.5; compile it for Vulkan 1.2");
-    let mut needed = source.capabilities.iter().map(|capability| capability.operands[0].unwrap_capability());
-    if let Some(capability) = needed.find(|capability| !CAPABILITIES.contains(capability)) {
-        bail!("it needs the capability {capability:?}, which ulpfuzz does not enable");
-    }
+    check_enabled(source)?;
     let defined: HashSet<_> = source.all_inst_iter().filter_map(|instruction| instruction.result_id).collect();
     let mut named = source.all_inst_iter().flat_map(|instruction| {
         instruction.operands.iter().filter_map(Operand::id_ref_any).chain(instruction.result_type)
@@ -124,11 +103,11 @@ fn check(module: &Module) -> Result<()> {
 }
 
 impl Interface {
-    fn add_variable(&mut self, module: &Module, variable: Word, pointer: Word, global: &Instruction) -> Result<()> {
+    fn add_variable(&mut self, module: &Module, variable: Word, pointer: Word, class: StorageClass) -> Result<()> {
         let number = |decoration| module.number(variable, None, decoration).unwrap_or(0);
         let (set, binding) = (number(Decoration::DescriptorSet), number(Decoration::Binding));
         let Ok(&Type::Pointer(block)) = module.get_type(pointer) else { bail!("a variable's type is no pointer") };
-        let class = match global.operands[0].unwrap_storage_class() {
+        let class = match class {
             StorageClass::Uniform if module.is_decorated(block, Decoration::BufferBlock) => StorageClass::StorageBuffer,
             class => class,
         };
@@ -155,7 +134,7 @@ impl Interface {
                 self.uniforms.push(variable);
                 format!("uniform{binding}")
             }
-            StorageClass::Input | StorageClass::Private | StorageClass::Workgroup => return Ok(()),
+            StorageClass::Workgroup => return Ok(()),
             class => bail!("it has a variable in {class:?} storage, which ulpfuzz cannot supply"),
         };
         let mut fields = Vec::new();

@@ -26,6 +26,12 @@ fn mistakes_in_options() {
         ("eval fmod i8 300 2", &["300", "-128 to 127"]),
         ("eval fmod i8 -128 -1", &["outside the domain"]),
         ("sweep --op divide --dtype f32", &["2^64", "--fix"]),
+        ("run --op floor -D X", &["for your own kernel"]),
+        ("run --op fold --dtype bf16", &["not defined for bf16"]),
+        ("sweep --op fold --dtype i8", &["use `run`"]),
+        ("eval fold i8 1 2", &["only `run`"]),
+        ("nightly --shard 1/2", &["for `run` and `sweep`"]),
+        ("triage import . --backend numpy", &["only on Vulkan"]),
         ("triage show ffff", &["ffff", "triage list"]),
     ] {
         project.run(line).assert_refused(parts);
@@ -69,6 +75,22 @@ fn a_kernel_that_does_not_compile_shows_the_users_own_line() {
     run().assert_refused(&["k.glsl:3", "undeclared", "3 | T kernel(T a) { return halve(a) + b; }"]);
     project.write("k.glsl", "T mine(T a) { return a; }");
     run().assert_refused(&["float kernel(float a)"]);
+}
+
+#[test]
+fn a_kernel_that_no_device_could_validly_run_accuses_no_driver() {
+    let project = Project::new();
+    for (declaration, value, words) in [
+        ("layout(binding = 7) uniform Q { float s; };", "s", "only its operands"),
+        ("shared float s;", "s", "only its operands"),
+        ("#extension GL_EXT_shader_realtime_clock : enable", "float(clockRealtime2x32EXT().x)", "ShaderClockKHR"),
+    ] {
+        project.write(
+            "k.glsl",
+            format!("{declaration}\nfloat kernel(float a) {{ return a > 1e30 ? {value} : floor(a); }}"),
+        );
+        project.run("run --op floor --dtype f32 --kernel k.glsl").assert_refused(&[words]);
+    }
 }
 
 #[test]

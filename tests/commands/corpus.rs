@@ -41,12 +41,8 @@ fn only_the_kernels_own_findings_are_accepted_on_every_device() {
     project.run("triage accept --all");
     let findings =
         project.findings(&format!("{RUN} --seed 1 --kernel instruction,floor-of-quotient --device {SWIFTSHADER}"));
-    let status = |verdict: &str| {
-        findings.iter().find(|finding| finding["verdict"] == verdict && finding["cause"] == "rounded-quotient").unwrap()
-            ["status"]
-            .clone()
-    };
-    assert_eq!([status("kernel"), status("permitted")], ["known", "new"]);
+    let status = |cause: &str| findings.iter().find(|finding| finding["cause"] == cause).unwrap()["status"].clone();
+    assert_eq!([status("rounded-quotient"), status("lost-zero-sign")], ["known", "new"]);
 }
 
 #[test]

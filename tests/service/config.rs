@@ -66,3 +66,11 @@ fn a_mistake_is_named_with_its_place() {
         assert_has(&error, complaint);
     }
 }
+
+#[test]
+fn fold_runs_beside_other_kernels() {
+    let project = Project::new();
+    project.write("ulpfuzz.toml", "[[kernel]]\nop = 'fold'\ndtype = 'u32'\n[[kernel]]\nop = 'add'\ndtype = 'u32'");
+    let run = project.json("run --cases 16 -j1", 0);
+    assert_eq!([&run["tested"][0]["op"], &run["tested"][1]["op"]], ["fold", "add"]);
+}

@@ -41,6 +41,8 @@ static void faulty_dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, ui
 
 static VkResult lost_submit(VkQueue queue, uint32_t count, const VkSubmitInfo *submits, VkFence fence) { return VK_ERROR_DEVICE_LOST; }
 
+static VkResult refused_pipeline(void) { return is("full") ? VK_ERROR_OUT_OF_DEVICE_MEMORY : VK_ERROR_UNKNOWN; }
+
 static void versioned_properties(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *properties) {
     get_properties(device, properties);
     for (VkPhysicalDeviceVulkan12Properties *next = properties->pNext; next; next = next->pNext)
@@ -55,6 +57,7 @@ static PFN_vkVoidFunction device_proc(VkDevice device, const char *name) {
     PFN_vkVoidFunction found = get_device_proc(device, name);
     WRAP("vkCreateShaderModule", create_module, faulty_module);
     WRAP("vkCmdDispatch", dispatch, faulty_dispatch);
+    if ((is("full") || is("refuses")) && !strcmp(name, "vkCreateComputePipelines")) return (PFN_vkVoidFunction)refused_pipeline;
     return is("lost") && !strcmp(name, "vkQueueSubmit") ? (PFN_vkVoidFunction)lost_submit : found;
 }
 

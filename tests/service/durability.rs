@@ -34,6 +34,14 @@ fn a_lost_device_is_a_finding() {
 }
 
 #[test]
+fn a_full_device_is_no_finding() {
+    let mut project = Project::new();
+    project.install_driver("1.0", "full");
+    assert_has(&project.text(crate::project::RUN_BUILT_IN, 2), "ERROR_OUT_OF_DEVICE_MEMORY");
+    assert!(!project.path("corpus/floor.toml").exists());
+}
+
+#[test]
 fn writers_that_race_or_are_killed_lose_nothing() {
     let project = Project::new();
     project.write("own.glsl", TRUNCATES);

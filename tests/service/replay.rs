@@ -77,3 +77,16 @@ fn a_kernels_fault_that_another_driver_shows_differently_is_not_fixed() {
     project.install_driver("2.0", "truncates");
     assert_eq!(project.finding("replay", 1)["replay"], "still-failing");
 }
+
+#[test]
+fn limits_that_leave_out_its_example_do_not_make_a_finding_fixed() {
+    let project = Project::new();
+    project.write("own.glsl", TRUNCATES);
+    let id = project.id(RUN_OWN);
+    let narrowed = "--op floor --kernel own.glsl --fix a=2";
+    assert_has(&project.text(&format!("replay {narrowed}"), 2), "`--fix a=2` leaves out floor(");
+    project.text(&format!("replay {id} --check {narrowed}"), 125);
+    assert_eq!(project.finding("triage", 0)["status"], "new");
+    project.write("ulpfuzz.toml", "[[kernel]]\nfile = 'own.glsl'\nop = 'floor'\ndtype = 'f32'\nrange = 'a=1..9'");
+    project.text("nightly --time 1s -j1", 0);
+}

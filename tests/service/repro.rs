@@ -45,3 +45,25 @@ fn the_runner_keeps_the_tolerance() {
     project.install_driver("2.0", "truncates");
     run(&project, 1);
 }
+
+#[test]
+fn the_runner_fails_when_the_driver_refuses_a_valid_shader() {
+    let mut project = Project::new();
+    project.install_driver("2.0", "refuses");
+    let id = project.id(RUN_BUILT_IN);
+    project.text(&format!("repro {id} --out bug"), 0);
+    run(&project, 1);
+    project.install_driver("2.0", "full");
+    run(&project, 125);
+}
+
+#[test]
+fn the_runner_takes_no_device_that_lacks_what_the_shader_needs() {
+    let project = Project::new();
+    let id = project.id("run --op floor --dtype f64 --fix a=-1.5 --expr 'trunc(a)' --cases 100 -j1");
+    project.text(&format!("repro {id} --out bug"), 0);
+    run(&project, 1);
+    let mut runner = project.program(project.path("bug/runner").to_str().unwrap());
+    runner.current_dir(project.path("bug")).env("VK_ICD_FILENAMES", "/usr/lib/chromium/vk_swiftshader_icd.json");
+    assert_has(&expect(&mut runner, 125).1, "NEEDS");
+}

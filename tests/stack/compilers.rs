@@ -67,3 +67,13 @@ fn a_stored_command_runs_only_when_it_is_given_again() {
     assert!(!project.path("ran").exists());
     assert_eq!(project.execute(&format!("ulpfuzz replay {id} {via}")).status.code(), Some(1));
 }
+
+#[test]
+fn a_compiler_that_refuses_some_forms_is_still_tested_in_the_rest() {
+    let project = Project::new();
+    let via = editing_compiler(&project, "s/OpFAdd/OpFSub/; s/NoContraction/Refused/");
+    let run =
+        project.json(&format!("run --op fma --dtype f32 --expr 'a * b + c' --range a=1..9 --cases 400 -j1 {via}"));
+    assert!(!with_verdict(run["findings"].as_array().unwrap(), "unexplained").is_empty(), "{run:#}");
+    assert!(run["skipped"][0]["reason"].as_str().unwrap().starts_with("in some forms"), "{run:#}");
+}

@@ -64,6 +64,16 @@ fn scalars_and_strides_reach_only_a_kernel_that_asks_for_them() {
 }
 
 #[test]
+fn a_kernel_that_no_longer_takes_scalars_is_replayed() {
+    let body = "def kernel(a, b):\n    return a + b if np.ndim(b) else a - b";
+    let (project, options) =
+        (with_kernel(&format!("FORMS = ['scalar']\n{body}")), "--backend numpy --op add --dtype i32 --kernel own.py");
+    assert!(!project.findings(options).is_empty());
+    project.write("own.py", "def kernel(a, b):\n    return a + b");
+    assert_eq!(project.json(&format!("replay {options}"))["findings"][0]["replay"], "fixed");
+}
+
+#[test]
 fn an_exception_a_death_and_a_hang_are_narrowed_to_their_case() {
     for (failure, cause, reason) in [
         ("raise ValueError('not three')", "crash", "ValueError: not three, at line 4"),

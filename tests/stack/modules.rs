@@ -87,7 +87,7 @@ fn a_missing_setting_is_an_error_and_no_finding() {
         ("--dtype f32", "wrote 0 of"),
         ("--set count=n --group-elements 512", "other elements"),
         ("--set count=n,stride_a=1,stride_b=1 --group-elements 1024", "--group-elements"),
-        ("--set length=n", "only [spec:0, count, stride_a"),
+        ("--set length=n", "only [spec:0, ROUND_DOWN, count, stride_a"),
         ("--set count=-1", "--set count=-1"),
         ("--dtype i32", "hold [f32, f32, f32]"),
         ("--expr a --set count=n", "for .spv modules"),
@@ -137,4 +137,33 @@ fn no_damage_to_a_module_makes_reflection_panic() {
         refused += usize::from(Shader::build(&kernel, &plan, &Features::default()).is_err());
     }
     assert!((1000..3900).contains(&refused), "{refused}");
+}
+
+#[test]
+fn debug_information_changes_nothing() {
+    let (project, options) = (library_shader(), format!("{LIBRARY} --group-elements 512"));
+    let plain = classes(&project.findings(&options));
+    project.tool("glslangValidator -V -gVS floor_divide.comp -o own.spv");
+    assert_eq!(classes(&project.findings(&options)), plain);
+}
+
+#[test]
+fn a_module_past_the_devices_limits_is_left_out() {
+    let buffers = "layout(binding = 0) buffer A { float a[]; }; layout(binding = 1) buffer R { float r[]; };";
+    for (declarations, scale, words) in [
+        ("layout(local_size_x = 512) in;", "1.0", "512 invocations in a workgroup, and the device takes 256"),
+        (
+            "layout(push_constant) uniform P { float p[61]; };",
+            "p[60]",
+            "bytes of push constants, and the device takes 128",
+        ),
+    ] {
+        compiled(&format!(
+            "{declarations} {buffers} void main() {{ uint i = gl_GlobalInvocationID.x; r[i] = floor(a[i] * {scale}); }}"
+        ))
+        .refuses(
+            "run --op floor --dtype f32 --kernel own.spv --device /usr/lib/chromium/vk_swiftshader_icd.json",
+            words,
+        );
+    }
 }

@@ -55,7 +55,8 @@ impl Layout {
         };
         let mut end = 0;
         let mut place = |dtype: Dtype, length: usize| {
-            let (width, pitch, offset) = (dtype.bits.div_ceil(8) as usize, length.next_multiple_of(ALIGNMENT), end);
+            let (width, pitch, offset) =
+                (dtype.bits.div_ceil(8).next_power_of_two() as usize, length.next_multiple_of(ALIGNMENT), end);
             end += calls * rows * pitch * width;
             Array { dtype: dtype.long_name, width, offset, pitch, length }
         };

@@ -7,8 +7,8 @@ use ash::vk;
 
 use super::memory::{Buffer, Window};
 use super::physical::{MAINTENANCE8, Maintenance8Features, Physical};
-use super::resources::{Compiled, Handle, descriptor_type};
-use crate::backend::{Dispatch, Fault, POISON};
+use super::resources::{Compiled, Handle, descriptor_type, failure};
+use crate::backend::{Dispatch, POISON};
 use crate::spirv::Pipeline;
 
 const KEPT_PIPELINES: usize = 128;
@@ -94,10 +94,7 @@ impl Logical {
             Some(ranges) => ranges,
             None => contents().enumerate().map(|(index, bytes)| self.copy_in(index, bytes)).collect::<Result<_>>()?,
         };
-        self.submit(&ranges, dispatch.groups, dispatch.push).map_err(|code| match code {
-            vk::Result::ERROR_DEVICE_LOST => Fault::Crash("the device was lost".into()).into(),
-            code => anyhow::Error::new(code).context("a dispatch failed"),
-        })?;
+        self.submit(&ranges, dispatch.groups, dispatch.push).map_err(|code| failure("a dispatch", code))?;
         if copied {
             for (output, copy) in dispatch.outputs.into_iter().zip(&mut self.copies[dispatch.inputs.len()..]) {
                 output.copy_from_slice(&copy.bytes()[..output.len()]);

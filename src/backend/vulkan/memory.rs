@@ -13,6 +13,20 @@ use super::resources::Handle;
 /// The most that any device may ask of a descriptor's offset.
 pub const ALIGNMENT: usize = 256;
 const HOST_ALLOCATION: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
+const USAGE: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
+    vk::BufferUsageFlags::STORAGE_BUFFER.as_raw() | vk::BufferUsageFlags::UNIFORM_BUFFER.as_raw(),
+);
+
+/// Whether a device with VK_EXT_external_memory_host can put buffers like ours in the host's memory.
+pub fn imports_buffers(api: &ash::Instance, device: vk::PhysicalDevice) -> bool {
+    let info = vk::PhysicalDeviceExternalBufferInfo::default().usage(USAGE).handle_type(HOST_ALLOCATION);
+    let mut properties = vk::ExternalBufferProperties::default();
+    // SAFETY: it only queries the device, and both structures outlive the call.
+    unsafe { api.get_physical_device_external_buffer_properties(device, &info, &mut properties) };
+    let features = properties.external_memory_properties.external_memory_features;
+    features.contains(vk::ExternalMemoryFeatureFlags::IMPORTABLE)
+        && !features.contains(vk::ExternalMemoryFeatureFlags::DEDICATED_ONLY)
+}
 
 /// Memory of the host that a device may be given to work in.
 #[derive(Clone, Copy)]
@@ -81,9 +95,8 @@ impl Buffer {
     }
 
     fn unbound(device: &Rc<Handle>, len: usize, info: vk::BufferCreateInfo) -> Result<Self> {
-        let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::UNIFORM_BUFFER;
         // SAFETY: the create info and its chain outlive the call.
-        let handle = unsafe { device.create_buffer(&info.size(len as u64).usage(usage), None)? };
+        let handle = unsafe { device.create_buffer(&info.size(len as u64).usage(USAGE), None)? };
         let host = Window { start: std::ptr::null_mut(), len };
         Ok(Self { device: device.clone(), handle, memory: vk::DeviceMemory::null(), host })
     }

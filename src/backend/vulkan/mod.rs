@@ -41,6 +41,7 @@ impl ShaderDevice for Vulkan {
             Some(logical) => logical,
             absent => absent.insert(Logical::new(&self.physical, pipeline.maintenance8, self.window)?),
         };
-        logical.dispatch(pipeline, dispatch)
+        // A device that is lost stays lost, and would fail every later kernel.
+        logical.dispatch(pipeline, dispatch).inspect_err(|_| self.logical = [None, None])
     }
 }

@@ -8,8 +8,9 @@ use anyhow::{Context, Result, ensure};
 use ash::vk;
 use rspirv::spirv::Capability;
 
+use super::memory;
 use crate::backend::Device;
-use crate::spirv::{Features, FloatControls};
+use crate::spirv::{DeviceLimits, Features, FloatControls};
 
 const REMEDY: &str = "install a GPU's Vulkan driver, or lavapipe with `apt install libvulkan1 mesa-vulkan-drivers`; \
                       if VK_ICD_FILENAMES is set, it must name a driver's JSON manifest";
@@ -155,7 +156,7 @@ fn inspect(instance: &Rc<Instance>, handle: vk::PhysicalDevice) -> Option<Physic
     let mut properties = vk::PhysicalDeviceVulkan12Properties::default();
     let mut importing = vk::PhysicalDeviceExternalMemoryHostPropertiesEXT::default();
     let mut all_properties = vk::PhysicalDeviceProperties2::default().push_next(&mut properties);
-    let imports = has(ash::ext::external_memory_host::NAME);
+    let imports = has(ash::ext::external_memory_host::NAME) && memory::imports_buffers(api, handle);
     if imports {
         all_properties = all_properties.push_next(&mut importing);
     }
@@ -164,7 +165,7 @@ fn inspect(instance: &Rc<Instance>, handle: vk::PhysicalDevice) -> Option<Physic
         api.get_physical_device_features2(handle, &mut features);
         api.get_physical_device_properties2(handle, &mut all_properties);
     }
-    let v10 = features.features;
+    let (v10, limits) = (features.features, &basics.limits);
     let capabilities = [
         (Capability::Float16, v12.shader_float16),
         (Capability::Float64, v10.shader_float64),
@@ -201,6 +202,11 @@ fn inspect(instance: &Rc<Instance>, handle: vk::PhysicalDevice) -> Option<Physic
     Some(Physical {
         device: identify(&name, &basics, &properties),
         features: Features {
+            limits: DeviceLimits {
+                group_size: limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]),
+                push_bytes: limits.max_push_constants_size,
+                uniform_buffers: limits.max_per_stage_descriptor_uniform_buffers,
+            },
             lacks: capabilities
                 .iter()
                 .filter(|(_, present)| *present == vk::FALSE)
@@ -246,12 +252,15 @@ fn identify(
     }
 }
 
-/// A mode that the device cannot set for each width on its own is used only if every width has it.
+/// Widths whose modes the device cannot set apart get one only if they all have it.
 fn float_controls(device: &vk::PhysicalDeviceVulkan12Properties) -> std::collections::BTreeMap<u32, FloatControls> {
     let usable = |independence: vk::ShaderFloatControlsIndependence, offered: [vk::Bool32; 3]| {
-        offered.map(|one| {
-            one == vk::TRUE && (independence == vk::ShaderFloatControlsIndependence::ALL || offered == [vk::TRUE; 3])
-        })
+        let [half, single, double] = offered.map(|one| one == vk::TRUE);
+        match independence {
+            vk::ShaderFloatControlsIndependence::ALL => [half, single, double],
+            vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => [half && double, single, half && double],
+            _ => [half && single && double; 3],
+        }
     };
     let specials = [
         device.shader_signed_zero_inf_nan_preserve_float16,

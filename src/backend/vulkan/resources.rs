@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use ash::vk;
 
 use super::physical::Instance;
@@ -28,6 +28,17 @@ impl Drop for Handle {
     fn drop(&mut self) {
         // SAFETY: every object of the device holds this handle, so none is left.
         unsafe { self.device.destroy_device(None) };
+    }
+}
+
+/// What a failure of valid work means. Any call may run out of memory, and that is no fault of the driver's.
+pub fn failure(work: &str, code: vk::Result) -> anyhow::Error {
+    match code {
+        vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => {
+            anyhow!("{work} failed with {code:?}; fewer --jobs take less memory")
+        }
+        vk::Result::ERROR_DEVICE_LOST => Fault::Crash("the device was lost".into()).into(),
+        _ => Fault::Crash(format!("{work} failed with {code:?}")).into(),
     }
 }
 
@@ -105,8 +116,7 @@ impl Compiled {
                 .specialization_info(&specialization);
             let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(built.layout);
             let pipelines = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
-            built.handle = pipelines
-                .map_err(|(_, code)| Fault::Crash(format!("vkCreateComputePipelines failed with {code:?}")))?[0];
+            built.handle = pipelines.map_err(|(_, code)| failure("vkCreateComputePipelines", code))?[0];
         }
         Ok(built)
     }

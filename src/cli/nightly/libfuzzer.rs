@@ -13,17 +13,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use strum::VariantArray;
-use ulpfuzz::backend::{Device, Target};
-use ulpfuzz::corpus::entries;
+use ulpfuzz::backend::{Detached, Device, Target};
+use ulpfuzz::corpus::{Finding, entries};
 use ulpfuzz::fuzz::FuzzTarget;
+use ulpfuzz::fuzz::import::{Conclusion, artifacts, import};
 use ulpfuzz::history::RunRecord;
-use ulpfuzz::replay::import::{Conclusion, artifacts, import};
 use ulpfuzz::search::Selection;
 
-use super::share;
-use super::shift::Shift;
+use super::shift::{Shift, share};
 use crate::cli::config::Choice;
-use crate::cli::import::work_of;
+
 use crate::cli::options::{command, names, show};
 
 /// A shorter spell would go on starting up.
@@ -210,13 +209,8 @@ impl Spell<'_> {
         }
         process.arg(prefix).arg(format!("-timeout={timeout}")).args(arguments).envs(&self.environment);
         process.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::options().append(true).open(log)?);
-        let mut group = Group::spawn(process).with_context(|| format!("cannot start {}", self.binary.display()))?;
-        loop {
-            match group.0.try_wait()? {
-                None if !stop() => std::thread::sleep(POLL_PERIOD),
-                status => return Ok(status),
-            }
-        }
+        let child = Detached::spawn(&mut process).with_context(|| format!("cannot start {}", self.binary.display()))?;
+        Ok(child.wait_until(POLL_PERIOD, stop)?)
     }
 
     /// Says how many there were. Those that nothing explains are kept for a person to look at.
@@ -225,38 +219,24 @@ impl Spell<'_> {
         if paths.is_empty() {
             return Ok(0);
         }
-        let (backend, work) = ((self.shift.crew.connect)()?, work_of(self.target, &self.choice.selection, corpus)?);
+        let (backend, work) = ((self.shift.crew.connect)()?, self.target.work(&self.choice.selection, corpus)?);
         for path in paths.iter().take_while(|_| Instant::now() < self.shift.end) {
             let imported = import(corpus, &*backend, path, self.target, &work.units)?;
-            if imported.conclusion == Conclusion::CannotTell {
+            // The target goes on past wrong results, so none of them can be what ended it.
+            if imported.conclusion == Conclusion::CannotTell || !imported.findings.iter().any(Finding::is_breakdown) {
                 let kept =
                     self.folder(&format!("unexplained/{}", self.target))?.join(path.file_name().unwrap_or_default());
                 fs::rename(path, &kept)?;
-                notes.push(format!("libFuzzer wrote {}, but {}", kept.display(), imported.detail));
+                let why = if imported.conclusion == Conclusion::CannotTell {
+                    &imported.detail
+                } else {
+                    "the device neither crashes nor hangs on it"
+                };
+                notes.push(format!("libFuzzer wrote {}, but {why}", kept.display()));
             } else {
                 fs::remove_file(path)?;
             }
         }
         Ok(paths.len())
-    }
-}
-
-/// A process that is killed, with the children that libFuzzer's merge starts, when this is dropped.
-struct Group(std::process::Child);
-
-impl Group {
-    fn spawn(mut command: Command) -> std::io::Result<Self> {
-        std::os::unix::process::CommandExt::process_group(&mut command, 0).spawn().map(Self)
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        if let Ok(None) = self.0.try_wait() {
-            // SAFETY: the child leads its group and has not been reaped, so the number is still that group's.
-            unsafe { libc::killpg(self.0.id() as libc::pid_t, libc::SIGKILL) };
-            // It fails only if the child has been reaped already.
-            let _ = self.0.wait();
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod libfuzzer;
 mod shift;
+mod stages;
 
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
@@ -9,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use ulpfuzz::corpus::Status;
+use ulpfuzz::corpus::{Finding, Status};
 use ulpfuzz::history::{self, RunRecord};
 use ulpfuzz::report::digest::Digest;
 use ulpfuzz::report::json;
@@ -21,7 +22,7 @@ use super::options::Given;
 use super::report::Destination;
 use super::shared::{Effort, Exit, Gate, Output, Store, remember};
 use libfuzzer::Binaries;
-use shift::Shift;
+use shift::{Shift, share};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(20 * 60);
 /// Of the night, for the work in hand to end and the reports to be written; but no more than this long.
@@ -29,7 +30,7 @@ const RESERVE: (f64, Duration) = (0.05, Duration::from_secs(10));
 
 /// On each device: replay the corpus, fuzz for --time (20m unless given) in all, write the reports, and exit by what is new
 #[derive(clap::Args)]
-#[command(
+#[command(mut_arg("shard", |shard| shard.hide(true)),
     after_help = "Examples:\n  ulpfuzz nightly --time 2h\n  ulpfuzz nightly --device nvidia --fail-on driver,kernel --out report"
 )]
 pub struct Nightly {
@@ -52,20 +53,17 @@ pub struct Nightly {
     output: Output,
 }
 
-/// The moment by which this share of the time to `end` has passed.
-fn share(end: Instant, share: f64) -> Instant {
-    let now = Instant::now();
-    now + end.saturating_duration_since(now).mul_f64(share)
-}
-
 impl Nightly {
     pub fn execute(self) -> Result<Exit> {
+        ensure!(
+            !self.effort.options.contains_key("shard"),
+            "a night cannot be shared out; --shard is for `run` and `sweep`"
+        );
         let (start, time) = (Instant::now(), self.effort.value.time.unwrap_or(DEFAULT_TIME));
         let end = start + time - time.mul_f64(RESERVE.0).min(RESERVE.1);
         let settings = self.effort.options.clone().into_iter().chain(self.gate.options.clone()).collect();
         let (corpus, jobs) = (self.store.open(), self.config.jobs(&self.selection.options, &settings)?);
-        let (binaries, signatures) =
-            (Binaries::find(self.fuzz_targets.as_deref())?, self.selection.value.signatures()?);
+        let (binaries, signatures) = (Binaries::find(self.fuzz_targets.as_deref())?, self.selection.value.allowed()?);
         let (past, root) = (history::load(&corpus), corpus.root()?);
         // A damaged file is reported now, and not after the night.
         corpus.load_all()?;
@@ -85,12 +83,12 @@ impl Nightly {
                     signatures: &signatures,
                     corpus: &corpus,
                     root: &root,
-                    binaries: &binaries,
+
                     past: &past,
                     crew,
                     end,
                 };
-                match shift.work(&mut record) {
+                match shift.work(&binaries, &mut record) {
                     Ok(open) => {
                         exit = exit.max(job.settings.gate.exit(&open));
                         findings.extend(open);
@@ -106,8 +104,7 @@ impl Nightly {
         let cases: u64 = records.iter().flat_map(|record| &record.units).map(|unit| unit.tally.cases).sum();
         let digest = Digest::new(corpus.load_all()?, &[past, records].concat());
         let [html, ..] = self.destination.write(&corpus, &digest)?;
-        findings.sort_by(|left, right| left.order().cmp(&right.order()));
-        findings.dedup_by(|left, right| left.is(right));
+        let findings = Finding::in_order(findings);
         let object = || {
             let changes: Vec<_> = digest.news.iter().map(|news| json!({"id": digest.findings[news.finding].id, "change": news.label(), "detail": news.detail})).collect();
             let findings: Vec<_> = findings.iter().map(json::finding).collect();

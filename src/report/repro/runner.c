@@ -21,16 +21,33 @@ struct feature { VkStructureType type; void *next; VkBool32 enabled; };
 #define INFO(type, tag, ...) (&(type){.sType = VK_STRUCTURE_TYPE_##tag, __VA_ARGS__})
 #define CHECK(call) check(call, #call)
 
+/* Set once the driver is given the shader. */
+static int under_test;
+
 static void check(VkResult result, const char *what) {
     if (result >= 0) return;
     fprintf(stderr, "%.*s failed: %d\n", (int)strcspn(what, "("), what, result);
-    exit(result == VK_ERROR_DEVICE_LOST ? 1 : 125);
+    int out_of_memory = result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    exit(under_test && !out_of_memory ? 1 : 125);
 }
 
 static void broke(int number) {
     const char *text = number == SIGALRM ? "WRONG: the driver hangs\n" : "WRONG: the driver crashed\n";
     if (write(STDOUT_FILENO, text, strlen(text)) < 0) _exit(1);
     _exit(1);
+}
+
+static VkPhysicalDeviceVulkan12Features v12 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
+static VkPhysicalDeviceVulkan11Features v11 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, .pNext = &v12};
+static VkPhysicalDeviceFeatures2 features = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, .pNext = &v11};
+#define v10 features.features
+
+/* Reads the device's features, and says whether the shader needs no others. */
+static int suits(VkPhysicalDevice physical) {
+    VkPhysicalDeviceFloatControlsProperties controls = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES};
+    vkGetPhysicalDeviceProperties2(physical, INFO(VkPhysicalDeviceProperties2, PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &controls));
+    vkGetPhysicalDeviceFeatures2(physical, &features);
+    return NEEDS;
 }
 
 static VkPhysicalDevice choose(const char *name) {
@@ -43,11 +60,11 @@ static VkPhysicalDevice choose(const char *name) {
     for (uint32_t i = 0; i < count; i++) {
         VkPhysicalDeviceProperties properties;
         vkGetPhysicalDeviceProperties(devices[i], &properties);
-        if (properties.apiVersion < VK_API_VERSION_1_2 || !strstr(properties.deviceName, name)) continue;
+        if (properties.apiVersion < VK_API_VERSION_1_2 || !strstr(properties.deviceName, name) || !suits(devices[i])) continue;
         printf("device: %s\n", properties.deviceName);
         return devices[i];
     }
-    fprintf(stderr, "no Vulkan 1.2 device has \"%s\" in its name\n", name);
+    fprintf(stderr, "no Vulkan 1.2 device with \"%s\" in its name has what NEEDS in case.h lists\n", name);
     exit(125);
 }
 
@@ -57,22 +74,18 @@ static VkDevice open_device(VkPhysicalDevice physical, uint32_t *family) {
     vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families);
     for (*family = 0; *family + 1 < count && !(families[*family].queueFlags & VK_QUEUE_COMPUTE_BIT);) ++*family;
 
-    void *v12 = INFO(VkPhysicalDeviceVulkan12Features, PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, .pNext = NULL);
-    void *v11 = INFO(VkPhysicalDeviceVulkan11Features, PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, .pNext = v12);
-    VkPhysicalDeviceFeatures2 *features = INFO(VkPhysicalDeviceFeatures2, PHYSICAL_DEVICE_FEATURES_2, .pNext = v11);
-    vkGetPhysicalDeviceFeatures2(physical, features);
-    features->features.robustBufferAccess = VK_FALSE;
+    v10.robustBufferAccess = VK_FALSE;
     const char *extensions[2];
     uint32_t used = 0;
-    struct feature maintenance8 = {1000574000, features->pNext, VK_TRUE};
-    if (MAINTENANCE8) features->pNext = &maintenance8, extensions[used++] = "VK_KHR_maintenance8";
-    struct feature controls2 = {1000528000, features->pNext, VK_TRUE};
-    if (FLOAT_CONTROLS2) features->pNext = &controls2, extensions[used++] = "VK_KHR_shader_float_controls2";
+    struct feature maintenance8 = {1000574000, features.pNext, VK_TRUE};
+    if (MAINTENANCE8) features.pNext = &maintenance8, extensions[used++] = "VK_KHR_maintenance8";
+    struct feature controls2 = {1000528000, features.pNext, VK_TRUE};
+    if (FLOAT_CONTROLS2) features.pNext = &controls2, extensions[used++] = "VK_KHR_shader_float_controls2";
 
     VkDevice device;
     VkDeviceQueueCreateInfo *queue = INFO(VkDeviceQueueCreateInfo, DEVICE_QUEUE_CREATE_INFO,
         .queueFamilyIndex = *family, .queueCount = 1, .pQueuePriorities = &(float){1});
-    CHECK(vkCreateDevice(physical, INFO(VkDeviceCreateInfo, DEVICE_CREATE_INFO, .pNext = features, .queueCreateInfoCount = 1,
+    CHECK(vkCreateDevice(physical, INFO(VkDeviceCreateInfo, DEVICE_CREATE_INFO, .pNext = &features, .queueCreateInfoCount = 1,
         .pQueueCreateInfos = queue, .enabledExtensionCount = used, .ppEnabledExtensionNames = extensions), NULL, &device));
     return device;
 }
@@ -187,6 +200,7 @@ int main(int argc, char **argv) {
     const int signals[] = {SIGALRM, SIGSEGV, SIGABRT, SIGFPE, SIGILL, SIGBUS};
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) signal(signals[i], broke);
     alarm(HANG_SECONDS);
+    under_test = 1;
     dispatch(device, family, compile(device, layout), layout, set);
 
     int right = 1;

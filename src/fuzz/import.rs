@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::{Fate, Replay, Suspect};
+use super::{FuzzTarget, Fuzzer};
 use crate::backend::Backend;
 use crate::corpus::{self, Corpus, Finding};
-use crate::fuzz::{FuzzTarget, Fuzzer};
+use crate::replay::{Fate, Replay, Suspect};
 use crate::search::Unit;
 
 const PREFIXES: [&str; 3] = ["crash-", "timeout-", "oom-"];
@@ -44,6 +44,15 @@ pub fn artifacts(folder: &Path) -> Vec<PathBuf> {
     inner.filter(|path| path.is_file() && has_prefix(path, &PREFIXES)).collect()
 }
 
+/// The stored findings that this input of the target found.
+pub fn found_by(corpus: &Corpus, target: FuzzTarget, data: &[u8]) -> Result<Vec<Finding>> {
+    let (own, mut findings) = (target.artifact(data), corpus.load_all()?);
+    findings.retain(|finding| {
+        finding.artifacts.iter().any(|artifact| (&artifact.sha1, &artifact.target) == (&own.sha1, &own.target))
+    });
+    Ok(findings)
+}
+
 /// `units` must be those of the process that wrote the artifact, in its order. A stored hash is tried first, because
 /// the finding's operands still mean the same when the generator has changed and the bytes do not.
 pub fn import(
@@ -54,17 +63,14 @@ pub fn import(
     units: &[Unit],
 ) -> Result<Imported> {
     let data = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let (sha1, device) = (sha1_smol::Sha1::from(&data).digest().to_string(), backend.device());
+    let device = backend.device();
     let imported = |conclusion, findings, detail: &str| Imported {
         path: path.into(),
         conclusion,
         findings,
         detail: detail.into(),
     };
-    let mut matched = corpus.load_all()?;
-    matched.retain(|finding| {
-        finding.artifacts.iter().any(|artifact| artifact.sha1 == sha1 && artifact.target == target.to_string())
-    });
+    let matched = found_by(corpus, target, &data)?;
     let mut replay = Replay::new(device);
     for finding in matched.iter().filter(|finding| finding.applies_to(device)) {
         replay.add(corpus, &Suspect::stored(finding), backend)?;
@@ -91,7 +97,7 @@ pub fn import(
     let entry = Fuzzer::new(target, backend, units).run(&data)?;
     let (mut findings, unsupported) = entry.map(|entry| (entry.findings, entry.unsupported)).unwrap_or_default();
     // A wrong result does not account for running out of time or memory.
-    let explains = |finding: &Finding| has_prefix(path, &PREFIXES[..1]) || finding.examples[0].got.is_none();
+    let explains = |finding: &Finding| has_prefix(path, &PREFIXES[..1]) || finding.is_breakdown();
     findings.iter_mut().filter(|finding| !explains(finding)).for_each(|finding| finding.artifacts.clear());
     if let Some(op) = findings.first().map(|finding| finding.signature.op) {
         corpus.record(op, &mut findings)?;

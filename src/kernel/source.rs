@@ -1,0 +1,29 @@
+//! Where a kernel's text is: in the binary, or in a user's file.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use include_dir::{Dir, include_dir};
+
+pub static SHADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/shaders");
+/// How the names of built-in files start.
+pub const BUILT_IN: &str = "ulpfuzz:";
+const MAX_FILE_BYTES: u64 = 4 << 20;
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let cannot = || format!("cannot read {}", path.display());
+    let metadata = fs::metadata(path).with_context(cannot)?;
+    ensure!(
+        metadata.is_file() && metadata.len() <= MAX_FILE_BYTES,
+        "{} is not a file of at most 4 MiB",
+        path.display()
+    );
+    fs::read(path).with_context(cannot)
+}
+
+pub fn read_source(path: &Path) -> Result<String> {
+    let text = String::from_utf8_lossy(&read(path)?).into_owned();
+    ensure!(!text.contains('\0'), "{} is not UTF-8 text; save it as UTF-8", path.display());
+    Ok(text.trim_start_matches('\u{feff}').into())
+}

@@ -1,0 +1,68 @@
+//! What a module may ask of a device. To give a driver anything else is undefined, so its crash would prove nothing.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, bail};
+use rspirv::dr::{Instruction, Module, Operand};
+use rspirv::spirv::{Capability, Op, StorageClass};
+
+/// All that a logical device is opened with.
+const CAPABILITIES: &[Capability] = {
+    use Capability::*;
+    &[
+        Matrix,
+        Shader,
+        Float16,
+        Float64,
+        Int8,
+        Int16,
+        Int64,
+        StorageBuffer8BitAccess,
+        UniformAndStorageBuffer8BitAccess,
+        StorageBuffer16BitAccess,
+        UniformAndStorageBuffer16BitAccess,
+        DenormPreserve,
+        SignedZeroInfNanPreserve,
+        RoundingModeRTE,
+        FloatControls2,
+    ]
+};
+
+/// Those that Vulkan 1.2 has, or that only bring one of the capabilities.
+const EXTENSIONS: &[&str] = &[
+    "SPV_KHR_storage_buffer_storage_class",
+    "SPV_KHR_variable_pointers",
+    "SPV_KHR_8bit_storage",
+    "SPV_KHR_16bit_storage",
+    "SPV_KHR_float_controls",
+    "SPV_KHR_float_controls2",
+];
+
+/// Fails for a capability or extension that no device is opened with.
+pub fn check_enabled(module: &Module) -> Result<()> {
+    for declared in module.capabilities.iter().chain(&module.extensions).flat_map(|declared| &declared.operands) {
+        match declared {
+            Operand::Capability(capability) if !CAPABILITIES.contains(capability) => {
+                bail!("it needs the capability {capability:?}, which ulpfuzz does not enable")
+            }
+            Operand::LiteralString(extension) if !EXTENSIONS.contains(&extension.as_str()) => {
+                bail!("it needs the extension {extension}, which ulpfuzz does not enable")
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// The variables that the code uses and that are not an invocation's own.
+pub fn resources(module: &Module) -> impl Iterator<Item = (&Instruction, StorageClass)> {
+    let body = module.functions.iter().flat_map(|function| function.all_inst_iter());
+    let used: HashSet<_> = body.flat_map(|instruction| &instruction.operands).filter_map(Operand::id_ref_any).collect();
+    module.types_global_values.iter().filter_map(move |global| match (global.class.opcode, &global.operands[..]) {
+        (_, [Operand::StorageClass(StorageClass::Input | StorageClass::Private), ..]) => None,
+        (Op::Variable, [Operand::StorageClass(class), ..]) if used.contains(&global.result_id?) => {
+            Some((global, *class))
+        }
+        _ => None,
+    })
+}
