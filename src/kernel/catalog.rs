@@ -13,7 +13,7 @@ use crate::op::Signature;
 /// The name of the kernel that is right on every conformant device.
 pub const SOUND: &str = "sound";
 
-/// The built-in kernels of a signature: the bare instruction first, the sound one last.
+/// The built-in kernels of a signature: the bare instruction first, the sound one last if the dtype has a library.
 pub fn built_in(signature: Signature) -> Vec<Kernel> {
     let files = SHADERS.get_dir(signature.op.row().name).into_iter().flat_map(Dir::files);
     let mut kernels: Vec<_> = files
@@ -41,6 +41,7 @@ pub fn built_in(signature: Signature) -> Vec<Kernel> {
             (lists("dtypes:", signature.dtype) && lists("results:", signature.output(0))).then_some(kernel)
         })
         .collect();
+    kernels.retain(|kernel| kernel.name != SOUND || SHADERS.contains(format!("{SOUND}/{}.glsl", signature.dtype)));
     kernels.sort_by_key(|kernel| (kernel.name == SOUND, kernel.name != "instruction", kernel.name.clone()));
     kernels
 }
