@@ -7,24 +7,19 @@ cd "$(dirname "$0")/.."
 scripts/setup.sh
 mkdir -p .ulpfuzz
 
-# The checked-in corpus accepts all that is known, so with it a first run would show nothing.
+# The checked-in corpus accepts all that is known, so with it a first run would not stop.
 if [[ -z ${ULPFUZZ_CORPUS:-} ]]; then
     ULPFUZZ_CORPUS=$(mktemp -d .ulpfuzz/corpus-XXXXXX)
 fi
 export ULPFUZZ_CORPUS
 
-log=$(mktemp)
-trap 'rm -f "$log"' EXIT
 status=0
-cargo fuzz run divmod "$@" 2>&1 | tee "$log" >&2 || status=$?
+cargo fuzz run divmod "$@" || status=$?
 
 # A finding ends the target with a crash, so that libFuzzer keeps the input. Any other crash is a failure.
-if ((status != 0)) && [[ ${ULPFUZZ_KEEP_GOING:-0} == 0 ]] && finding=$(grep -m1 -B3 ' triage show ' "$log"); then
+if ((status != 0)) && [[ ${ULPFUZZ_KEEP_GOING:-0} == 0 ]] && grep -qs '^status = "new"' "$ULPFUZZ_CORPUS"/*.toml; then
     cat <<END
-The crash above is how a target stops at a finding. This one is now in $ULPFUZZ_CORPUS:
-
-$finding
-
+That crash is how a target stops at a finding. The finding is above, and in $ULPFUZZ_CORPUS.
 Until ulpfuzz is installed, run it as: cargo run --release -- ARGUMENTS
 END
     exit 0

@@ -24,10 +24,10 @@ use std::io::{ErrorKind, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 use shared::{Exit, print};
-use tracing_subscriber::EnvFilter;
+use tracing::level_filters::LevelFilter;
 use ulpfuzz::backend::vulkan;
 
 /// Finds the inputs on which GPU arithmetic is wrong, shrinks them, and says whose fault it is
@@ -98,14 +98,16 @@ impl Command {
     }
 }
 
-pub fn main() -> ExitCode {
+fn start_logs() -> Result<()> {
+    let level =
+        std::env::var("ULPFUZZ_LOG").map_or(Ok(LevelFilter::OFF), |name| name.parse()).context("ULPFUZZ_LOG")?;
     let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::from_env("ULPFUZZ_LOG"))
-        .with_writer(std::io::stderr)
-        .with_ansi(colour)
-        .init();
-    match Cli::parse().command.execute() {
+    tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).with_ansi(colour).init();
+    Ok(())
+}
+
+pub fn main() -> ExitCode {
+    match start_logs().and_then(|()| Cli::parse().command.execute()) {
         Ok(exit) => ExitCode::from(exit as u8),
         Err(error)
             if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>

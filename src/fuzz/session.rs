@@ -15,7 +15,7 @@ use crate::backend::vulkan::{self, Vulkan};
 use crate::backend::{Backend, ShaderBackend, Via};
 use crate::corpus::{Corpus, Finding, Status};
 use crate::report::summary::brief;
-use crate::report::text::{command, count};
+use crate::report::text::{command, count, counted};
 use crate::search::{Ledger, Selection, Work};
 
 const COMPILE_LIMIT: Duration = Duration::from_secs(10);
@@ -130,7 +130,7 @@ impl Session {
 
     fn test(&mut self, data: &[u8]) -> Result<()> {
         let Some(entry) = self.fuzzer.run(data)? else { return Ok(()) };
-        let unit = entry.unit;
+        let (unit, none_yet) = (entry.unit, self.ledger.findings().next().is_none());
         let reported: Vec<_> = self
             .ledger
             .seen(unit)
@@ -151,11 +151,18 @@ impl Session {
         if !new.is_empty() && !self.keep_going {
             std::process::abort();
         }
+        if let (true, [], Some(first)) = (none_yet, &new[..], self.ledger.seen(unit).first()) {
+            eprintln!(
+                "\nulpfuzz: {}\nThe corpus accepts this one, so the search goes on. With ULPFUZZ_CORPUS=new it would stop here.\n",
+                self.announce(first)
+            );
+        }
         if self.reported.elapsed() >= REPORT_PERIOD {
             self.reported = Instant::now();
             let cases = self.ledger.summary.cases();
             eprintln!(
-                "ulpfuzz: {} cases, {} a second",
+                "ulpfuzz: {}, {} cases, {} a second",
+                counted(self.ledger.findings().count(), "finding"),
                 count(cases),
                 count((cases as f64 / self.start.elapsed().as_secs_f64()) as u64)
             );

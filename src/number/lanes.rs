@@ -9,13 +9,18 @@ pub type Lanes<T> = [T; LANES];
 #[repr(align(64))]
 pub struct Aligned<T>(pub T);
 
-/// Compiles a function once for each instruction set, and picks one at run time.
+/// Compiles a function once for each instruction set, and picks one at run time. libFuzzer's counters keep loops
+/// from vectorising, so its build gets one set fewer.
 macro_rules! vectorised {
     ($function:item) => {
-        #[multiversion::multiversion(targets(
-            "x86_64+avx512f+avx512dq+avx512bw+avx512vl+avx512cd+avx2+fma+bmi2",
-            "x86_64+avx2+fma+bmi2",
-        ))]
+        #[cfg_attr(
+            not(fuzzing),
+            multiversion::multiversion(targets(
+                "x86_64+avx512f+avx512dq+avx512bw+avx512vl+avx512cd+avx2+fma+bmi2",
+                "x86_64+avx2+fma+bmi2",
+            ))
+        )]
+        #[cfg_attr(fuzzing, multiversion::multiversion(targets("x86_64+avx2+fma+bmi2")))]
         $function
     };
 }

@@ -116,15 +116,14 @@ impl<'a> Checker<'a> {
     /// [`Self::sample`] for one block, which stays in the screen.
     pub fn sample_block(&mut self, batch: &Batch, block: usize, sample: &mut Vec<(usize, Mismatch)>) -> Result<()> {
         self.settle(batch, block)?;
+        if self.contract.tolerance.is_some() {
+            self.track_peaks(batch, block * LANES);
+        }
         for (position, bucket) in self.sorter.wrong() {
-            let (lane, error, peak) =
-                (block * LANES + position, self.screen.errors[position], &mut self.peaks[bucket.region()]);
-            if error > peak.map_or(0.0, |peak| peak.error) {
-                *peak = Some(Worst { error, operands: batch.operands(lane), got: batch.results(lane) });
-            }
+            let lane = block * LANES + position;
             let count = &mut self.counts[bucket.index()];
             *count = count.wrapping_add(1);
-            if count.is_power_of_two() && *count & 0x5555_5555 != 0 {
+            if *count & count.wrapping_sub(1) == 0 && *count & 0x5555_5555 != 0 {
                 sample.extend(self.audit(batch, lane, WRONG)?.map(|found| (lane, found)));
             }
         }
@@ -184,6 +183,16 @@ impl<'a> Checker<'a> {
         for (lane, answer) in (first..).zip(&mut self.screen.answers).filter(|(_, answer)| **answer != RIGHT) {
             if semantics.defines(self.contract.signature, batch.operands(lane), batch.results(lane)) {
                 *answer = RIGHT;
+            }
+        }
+    }
+
+    fn track_peaks(&mut self, batch: &Batch, first: usize) {
+        for (position, bucket) in self.sorter.wrong() {
+            let (lane, error, peak) =
+                (first + position, self.screen.errors[position], &mut self.peaks[bucket.region()]);
+            if error > peak.map_or(0.0, |peak| peak.error) {
+                *peak = Some(Worst { error, operands: batch.operands(lane), got: batch.results(lane) });
             }
         }
     }
