@@ -13,11 +13,13 @@ if [[ -z ${ULPFUZZ_CORPUS:-} ]]; then
 fi
 export ULPFUZZ_CORPUS
 
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
 status=0
-cargo fuzz run divmod "$@" || status=$?
+cargo fuzz run divmod "$@" 2>&1 | tee "$log" >&2 || status=$?
 
 # A finding ends the target with a crash, so that libFuzzer keeps the input. Any other crash is a failure.
-if ((status != 0)) && [[ ${ULPFUZZ_KEEP_GOING:-0} == 0 ]] && grep -qs '^status = "new"' "$ULPFUZZ_CORPUS"/*.toml; then
+if ((status != 0)) && [[ ${ULPFUZZ_KEEP_GOING:-0} == 0 ]] && grep -qaP '^\t +ulpfuzz triage show ' "$log"; then
     cat <<END
 That crash is how a target stops at a finding. The finding is above, and in $ULPFUZZ_CORPUS.
 Until ulpfuzz is installed, run it as: cargo run --release -- ARGUMENTS
