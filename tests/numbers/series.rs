@@ -1,11 +1,12 @@
-//! The screen's own exp, sin and cos against MPFR, within the bound that they state.
+//! The screen's own elementary functions against MPFR, within the bounds that they state.
 
 use rug::Float;
 use rug::float::Constant;
 use ulpfuzz::batch::Batch;
 use ulpfuzz::number::lanes::LANES;
 use ulpfuzz::number::power_of_two;
-use ulpfuzz::op::Contract;
+use ulpfuzz::op::{Accuracy, Contract, Signature};
+use ulpfuzz::oracle;
 use ulpfuzz::screen::Screen;
 
 use crate::support::{cases, signature};
@@ -51,4 +52,27 @@ fn sin_and_cos_hold_their_bound_beside_their_zeros() {
     assert!(near_quarter_turns().any(|x| f64::from(x).cos().abs() < 2e-9), "the worst f32 is among them");
     check("sin", Float::sin, f32::MAX, near_quarter_turns());
     check("cos", Float::cos, f32::MAX, near_quarter_turns());
+}
+
+#[test]
+fn every_narrow_formula_is_well_inside_the_slack_that_the_screen_allows() {
+    let smooth = |signature: &Signature| {
+        signature.dtype.name == "f32" && matches!(signature.op.row().accuracy, Accuracy::Ulp(_))
+    };
+    for signature in Signature::all().filter(smooth) {
+        let contract = Contract::plain(signature);
+        let (cases, mut screen) = (cases(&contract, 20_000), Screen::new(&contract));
+        let batch = Batch::of(signature, &cases);
+        for (block, cases) in cases.chunks(LANES).enumerate() {
+            screen.pass(&batch, block);
+            for (&operands, got) in cases.iter().zip(screen.reference[0]) {
+                let truth = oracle::truth(signature, operands).value.unwrap().to_f64();
+                let out_of_range = |value: f64| !(power_of_two(-400)..power_of_two(400)).contains(&value.abs());
+                let beyond = out_of_range(truth) && out_of_range(got) && (truth.abs() < 1.0) == (got.abs() < 1.0);
+                let close = beyond || (got - truth).abs() <= truth.abs() * power_of_two(-41);
+                let right = if truth.is_nan() { got.is_nan() } else { close && got.signum() == truth.signum() };
+                assert!(right, "{} is {truth:e}, not {got:e}", signature.show_call(operands));
+            }
+        }
+    }
 }
