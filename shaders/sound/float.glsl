@@ -26,14 +26,14 @@
 #ifndef SOUND_FLOAT_SHARED
 #define SOUND_FLOAT_SHARED
 
-#define SOUND_PRECISION (SOUND_FRACTION_BITS + 1)
-#define SOUND_BIAS ((1 << (SOUND_EXPONENT_BITS - 1)) - 1)
+#define SOUND_PRECISION SOUND_OWN(precision)
+#define SOUND_BIAS SOUND_OWN(bias)
 #define SOUND_MIN_EXPONENT (1 - SOUND_BIAS)
 #define SOUND_BIT(n) (SOUND_WORD(1) << (n))
 #define SOUND_POWER_OF_TWO(n) (SOUND_WORD(SOUND_BIAS + (n)) << SOUND_FRACTION_BITS)
-#define SOUND_SIGN SOUND_BIT(SOUND_EXPONENT_BITS + SOUND_FRACTION_BITS)
-#define SOUND_INFINITY SOUND_POWER_OF_TWO(SOUND_BIAS + 1)
-#define SOUND_NAN (SOUND_INFINITY | SOUND_BIT(SOUND_FRACTION_BITS - 1))
+#define SOUND_SIGN SOUND_OWN(sign_bit)
+#define SOUND_INFINITY SOUND_OWN(infinity)
+#define SOUND_NAN SOUND_OWN(nan)
 
 const int SOUND_DOWN = 0;
 const int SOUND_UP = 1;
@@ -47,6 +47,12 @@ bool sound_rounds_outward(int rounding, bool negative) {
 }
 
 #endif
+
+const int SOUND_PRECISION = SOUND_FRACTION_BITS + 1;
+const int SOUND_BIAS = (1 << (SOUND_EXPONENT_BITS - 1)) - 1;
+const SOUND_WORD SOUND_SIGN = SOUND_BIT(SOUND_EXPONENT_BITS + SOUND_FRACTION_BITS);
+const SOUND_WORD SOUND_INFINITY = SOUND_POWER_OF_TWO(SOUND_BIAS + 1);
+const SOUND_WORD SOUND_NAN = SOUND_INFINITY | SOUND_BIT(SOUND_FRACTION_BITS - 1);
 
 // Splits a nonzero magnitude into significand * 2^exponent, normalising subnormals too.
 // Infinity reads as the power of two above the largest finite value.

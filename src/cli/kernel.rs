@@ -26,6 +26,6 @@ impl Kernel {
         let kernel = kernels.iter().find(|kernel| kernel.name == self.name);
         let kernel =
             kernel.with_context(|| format!("{signature} has no built-in kernel `{}`; it has: {names}", self.name))?;
-        print(&format!("// {signature}. {}\n{}", kernel.summary, kernel.standalone()?))
+        print(&format!("// {signature}. {}\n{}", kernel.summary, kernel::tidy(&kernel.standalone()?)))
     }
 }

@@ -1,5 +1,6 @@
 //! The command line: one file for each subcommand.
 
+mod completions;
 mod config;
 mod devices;
 mod docket;
@@ -26,7 +27,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
-use shared::{Exit, print};
+use shared::Exit;
 use tracing::level_filters::LevelFilter;
 use ulpfuzz::backend::vulkan;
 
@@ -61,11 +62,7 @@ enum Command {
     Kernel(kernel::Kernel),
     Devices(devices::Devices),
     List(list::List),
-    /// Print a shell's completion script
-    #[command(after_help = "Example:\n  source <(ulpfuzz completions bash)")]
-    Completions {
-        shell: clap_complete::Shell,
-    },
+    Completions(completions::Completions),
     #[command(name = vulkan::WORKER_COMMAND, hide = true)]
     VulkanWorker {
         shared: PathBuf,
@@ -88,11 +85,7 @@ impl Command {
             Command::Kernel(command) => command.execute(),
             Command::Devices(command) => command.execute(),
             Command::List(command) => command.execute(),
-            Command::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Cli::command(), "ulpfuzz", &mut script);
-                print(&String::from_utf8(script)?)
-            }
+            Command::Completions(command) => command.execute(Cli::command()),
             Command::VulkanWorker { shared } => vulkan::serve(&shared).map(|()| Exit::Clean),
         }
     }

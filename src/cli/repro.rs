@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use ulpfuzz::backend::Target;
+use ulpfuzz::backend::vulkan::is_manifest;
 use ulpfuzz::corpus::entries;
 use ulpfuzz::report::repro::{Reproducer, python};
 use ulpfuzz::report::text::plain;
@@ -51,7 +52,7 @@ impl Repro {
                 || format!("Run it with: {}\n", shell_words::join(["python", &script.to_string_lossy()])),
             );
         }
-        let mut confirmed = None;
+        let (mut confirmed, mut manifest) = (None, None);
         for job in self.config.jobs(&Options::new(), &self.target.options)? {
             // The morning's laptop need not have the night's GPU, unless it is named.
             let backend = match job.settings.effort.target.connect() {
@@ -62,17 +63,27 @@ impl Repro {
                 (&confirmed, findings.iter().find(|finding| finding.applies_to(backend.device())))
             {
                 confirmed = Reproducer::confirmed(finding, &root, &*backend)?;
+                manifest = job
+                    .settings
+                    .effort
+                    .target
+                    .device
+                    .filter(|name| is_manifest(name))
+                    .map(fs::canonicalize)
+                    .transpose()?;
             }
         }
         let reproducer = confirmed.map_or_else(|| Reproducer::as_stored(&findings[0], &root), Ok)?;
         write(&folder, reproducer.files()?)?;
+        let driver = manifest.map(|path| format!("VK_ICD_FILENAMES={} ", shell_words::quote(&path.to_string_lossy())));
         let (folder, outcome) = (folder.to_string_lossy(), plain(&reproducer.provenance()));
         self.output.print(
             || json!({"id": findings[0].id, "folder": folder, "confirmed": reproducer.is_confirmed}),
             || {
                 format!(
-                    "{outcome}\nThe bug report is {}/README.md. Run it with: {}\n",
+                    "{outcome}\nThe bug report is {}/README.md. Run it with: {}{}\n",
                     plain(&folder),
+                    driver.unwrap_or_default(),
                     shell_words::join(["make", "-C", &folder])
                 )
             },

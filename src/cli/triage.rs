@@ -155,15 +155,14 @@ impl Triage {
                 let mut findings = select(ids, filter)?;
                 findings.retain(|finding| !all || finding.status == Status::New);
                 let accepted = amend(&corpus, &findings, |finding| {
+                    finding.reopened = None;
                     (finding.status, finding.note) =
                         (Status::Known, note.clone().or(finding.note.take()).or(Some(String::new())));
                 })?;
                 print(&accepted, &|| format!("accepted {}\n", counted(accepted.len(), "finding")))
             }
             Action::Reopen { ids, filter } => {
-                let reopened = amend(&corpus, &select(ids, filter)?, |finding| {
-                    (finding.status, finding.note) = (Status::New, None)
-                })?;
+                let reopened = amend(&corpus, &select(ids, filter)?, |finding| finding.reopen("by hand"))?;
                 print(&reopened, &|| format!("reopened {}\n", counted(reopened.len(), "finding")))
             }
         }

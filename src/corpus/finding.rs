@@ -83,6 +83,8 @@ pub struct Finding {
     pub status: Status,
     /// Why it was accepted; present from then on, even if empty.
     pub note: Option<String>,
+    /// Why it is new again, with the note that it had.
+    pub reopened: Option<String>,
     pub reason: String,
     /// One for each region, the most ordinary first. Never empty.
     pub examples: Vec<Example>,
@@ -189,13 +191,18 @@ impl Finding {
             && self.outcome_on(&event.device) == Some(Outcome::Fails);
         let back_again = self.status == Status::Fixed && !unfixed_version;
         if back_again || self.is_worsened_by(seen) {
-            (self.status, self.note) = (Status::New, None);
+            self.reopen(&match seen.examples[0].region {
+                _ if back_again => "it was fixed, and is back".into(),
+                region if region < self.examples[0].region => format!("it now fails on {region} cases too"),
+                _ => format!("its errors are now over {CLEARLY_LARGER} times as large"),
+            });
             // Even a line that repeats the last one tells `merge` that this is later than the acceptance.
             self.history.push(event.clone());
         }
         if self.status == Status::New {
             if self.user_kernel != seen.user_kernel || back_again {
-                *self = Finding { history: self.history.clone(), artifacts: self.artifacts.clone(), ..seen.clone() };
+                let Finding { history, artifacts, reopened, .. } = self.clone();
+                *self = Finding { history, artifacts, reopened, ..seen.clone() };
             }
             let mut news = seen.clone();
             for example in news
@@ -210,12 +217,21 @@ impl Finding {
                 self.artifacts = seen.artifacts.clone();
             }
         }
-        seen.note = self.note.clone();
+        (seen.note, seen.reopened) = (self.note.clone(), self.reopened.clone());
         seen.status = match self.status {
             Status::Fixed if self.note.is_some() => Status::Known,
             Status::Fixed => Status::New,
             status => status,
         };
+    }
+
+    /// Makes it new, and keeps what its acceptance said.
+    pub fn reopen(&mut self, why: &str) {
+        if self.status != Status::New {
+            let note =
+                self.note.take().filter(|note| !note.is_empty()).map(|note| format!("; it was accepted as: {note}"));
+            (self.status, self.reopened) = (Status::New, Some(why.to_owned() + &note.unwrap_or_default()));
+        }
     }
 
     /// Whether it has been run on any version of this device.

@@ -30,6 +30,7 @@ struct FindingText {
     cause: Cause,
     status: Status,
     note: Option<String>,
+    reopened: Option<String>,
     reason: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     fails: Vec<String>,
@@ -104,6 +105,7 @@ fn finding(op: Op, text: FindingText) -> Result<Finding> {
         class,
         status: text.status,
         note: text.note,
+        reopened: text.reopened,
         reason: text.reason,
         examples,
         forms: Forms { fails: text.fails, passes: text.passes },
@@ -145,7 +147,7 @@ fn text(finding: &Finding) -> FindingText {
         form: Some(example.form).filter(|&form| form != Form::buffers(signature.arity(), Mode::default())),
         largest_error: example.largest_error.map(|error| format!("{:.2e}", error.min(1e300)).parse().unwrap_or(error)),
     };
-    let Finding { id, kernel, class, status, note, reason, forms, limits, user_kernel, artifacts, .. } =
+    let Finding { id, kernel, class, status, note, reopened, reason, forms, limits, user_kernel, artifacts, .. } =
         finding.clone();
     FindingText {
         id,
@@ -155,6 +157,7 @@ fn text(finding: &Finding) -> FindingText {
         cause: class.cause,
         status,
         note,
+        reopened,
         reason,
         fails: forms.fails,
         passes: forms.passes,

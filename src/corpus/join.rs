@@ -52,7 +52,13 @@ fn join(left: &Finding, right: &Finding) -> Finding {
     });
     // An acceptance holds, unless the other side fails in a more ordinary region, or by clearly more, than was accepted.
     let standing = |side: &Finding, other: &Finding| {
-        (Reverse(side.examples[0].region), !side.is_worsened_by(other), side.status, side.note.clone())
+        (
+            Reverse(side.examples[0].region),
+            !side.is_worsened_by(other),
+            side.status,
+            side.note.clone(),
+            side.reopened.clone(),
+        )
     };
     let triaged = if standing(left, right) >= standing(right, left) { left } else { right };
     let mut examples = [&left.examples[..], &right.examples].concat();
@@ -69,8 +75,8 @@ fn join(left: &Finding, right: &Finding) -> Finding {
         history.sort_by_key(|event| event.device.to_string());
         history.dedup();
     }
-    let mut joined =
-        Finding { status: triaged.status, note: triaged.note.clone(), examples, history, ..clearest.clone() };
+    let Finding { status, note, reopened, .. } = triaged.clone();
+    let mut joined = Finding { status, note, reopened, examples, history, ..clearest.clone() };
     joined.attach(&[&left.artifacts[..], &right.artifacts].concat());
     joined
 }

@@ -60,7 +60,13 @@ fn parse<T>(glsl: &Glsl, source: &str, finish: impl FnOnce(&Shader) -> Result<T,
     let input =
         ShaderInput::new::<(&str, Option<&str>)>(&source, ShaderStage::Compute, &options, None, Some(&mut files))?;
     let outcome = compiler.create_shader(input).and_then(|shader| finish(&shader));
-    outcome.map_err(|error| CompileError(files.describe(&error)).into())
+    outcome.map_err(|error| {
+        let mut text = files.describe(&error);
+        if text.contains("'main' : function already has a body") {
+            text += "\nDefine only `kernel`. A whole shader is given as SPIR-V: glslangValidator -V SHADER.comp -o SHADER.spv";
+        }
+        CompileError(text).into()
+    })
 }
 
 struct Files<'a> {

@@ -10,6 +10,7 @@ mod harness;
 mod origin;
 mod shader;
 mod source;
+mod tidy;
 mod tree;
 
 use anyhow::Result;
@@ -21,6 +22,7 @@ pub use form::{Feed, Form, Mode, Plan, Slot};
 pub use framework::{Framework, Python};
 pub use origin::{Origin, to_hex};
 pub use shader::Shader;
+pub use tidy::tidy;
 
 use crate::op::Signature;
 use crate::spirv::Features;

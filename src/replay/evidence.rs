@@ -12,7 +12,7 @@ use crate::explain::{Explainer, judge_breakdown, verdict_on_paper};
 use crate::kernel::{Mode, Plan};
 use crate::op::Contract;
 use crate::screen::Mismatch;
-use crate::search::{Inquiry, Step, Unit, Visit};
+use crate::search::{Inquiry, Step, Unit, Visit, survey};
 
 use crate::subject::{Breakdown, Subject};
 
@@ -48,7 +48,7 @@ pub fn covers(contract: &Contract, finding: &Finding) -> Result<()> {
 }
 
 pub enum Evidence {
-    /// The finding as it is seen now, and whether that took other examples than the stored ones.
+    /// The finding as it is seen now, and whether that took other examples or forms than the stored ones.
     Fails {
         seen: Box<Finding>,
         moved: bool,
@@ -57,7 +57,10 @@ pub enum Evidence {
     Flaky,
     /// The device is right, though the kernel gives it no reason to be.
     Dormant,
-    Passes,
+    Passes {
+        /// Whether the kernel has changed since it failed.
+        edited: bool,
+    },
     NotRun(String),
 }
 
@@ -168,19 +171,26 @@ impl Hearing<'_> {
             }
         }
         covers(&unit.contract, finding)?;
-        Ok(Evidence::Passes)
+        Ok(Evidence::Passes { edited })
     }
 
-    /// A fault that has only moved to other operands is not fixed.
+    /// A fault that has only moved to another form, or to other operands, is not fixed.
     fn search(&mut self, finding: &Finding) -> Result<()> {
-        let mut steps = vec![Step::Buffers(Mode::default())];
-        for form in finding.examples.iter().map(|example| example.form) {
-            steps.extend(if form.has_constants() {
-                vec![Step::Identities(form.mode), Step::Constants(form.mode)]
-            } else {
-                vec![Step::Buffers(form.mode)]
-            });
-        }
+        let (contract, subject) = (&self.unit.contract, &self.explainer.subject);
+        let mut cases: Vec<_> = finding.examples.iter().map(|example| example.operands).collect();
+        cases.retain(|&operands| contract.admits(operands));
+        let mut inquiry = Inquiry::new(self.unit, self.explainer);
+        let mut in_every_form = || {
+            for (&operands, outcomes) in cases.iter().zip(survey(subject, &cases)?) {
+                let wrong = |(form, got)| Some((form, Mismatch::confirm(contract, operands, got)?));
+                outcomes.into_iter().filter_map(wrong).try_for_each(|(form, mismatch)| inquiry.note(form, mismatch))?;
+            }
+            inquiry.conclude()
+        };
+        let outcome = in_every_form();
+        inquiry.settle(outcome)?;
+        self.found.append(&mut inquiry.findings);
+        let steps = [vec![Step::Buffers(Mode::default())], Step::all(subject)?].concat();
         for step in steps.into_iter().filter(|&step| self.searched.insert(step)) {
             let mut visit = Visit::new(Inquiry::new(self.unit, self.explainer), 0, SEARCH_CASES);
             let outcome = match step {

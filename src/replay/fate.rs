@@ -58,11 +58,12 @@ impl Replayed {
 
 pub fn decide(stored: &mut Finding, evidence: Evidence, device: &Device) -> Replayed {
     let (before, mut details, mut status_here) = (stored.clone(), Vec::new(), None);
+    let edited = matches!(evidence, Evidence::Passes { edited: true });
     let fate = match evidence {
         Evidence::NotRun(reason) => return Replayed::not_run(stored, &reason),
         // What was fixed and fails at times is news, whatever was accepted before.
         Evidence::Flaky if stored.status == Status::Fixed && stored.outcome_on(device) != Some(Outcome::Fails) => {
-            (stored.status, stored.note) = (Status::New, None);
+            stored.reopen("it was fixed, and fails at times");
             Fate::Flaky
         }
         Evidence::Flaky => Fate::Flaky,
@@ -73,7 +74,7 @@ pub fn decide(stored: &mut Finding, evidence: Evidence, device: &Device) -> Repl
             if stored.user_kernel != seen.user_kernel || (moved && stored.scope().is_some()) {
                 refresh(stored, *seen);
             }
-            details.extend(moved.then(|| "at other operands".into()));
+            details.extend(moved.then(|| "at other operands or in another form".into()));
             details.extend(from_copy.then(|| "from the stored copy, since its file has gone".into()));
             if before.status == Status::Fixed && stored.status == Status::New {
                 Fate::BackAgain
@@ -83,8 +84,8 @@ pub fn decide(stored: &mut Finding, evidence: Evidence, device: &Device) -> Repl
         }
         Evidence::Dormant if stored.class.verdict == Verdict::Undefined => Fate::StillUndefined,
         Evidence::Dormant => Fate::StillWrong,
-        Evidence::Passes if stored.scope().is_some() && fails_only_later(stored, device) => Fate::NotYet,
-        Evidence::Passes => {
+        Evidence::Passes { .. } if stored.scope().is_some() && fails_only_later(stored, device) => Fate::NotYet,
+        Evidence::Passes { .. } => {
             stored.status = Status::Fixed;
             Fate::Fixed
         }
@@ -97,6 +98,7 @@ pub fn decide(stored: &mut Finding, evidence: Evidence, device: &Device) -> Repl
     }
     if let Some((from, to)) = stored.last_turn(&device.key).filter(|(_, to)| to.outcome == outcome) {
         details.push(match (&from.device.version, &to.device.version) {
+            _ if edited => "the kernel has been edited".into(),
             (earlier, later) if earlier == later => format!("changed on {later}"),
             (earlier, later) => format!("{} on {earlier}, {} on {later}", from.outcome, to.outcome),
         });

@@ -32,6 +32,7 @@ pub fn facts(finding: &Finding) -> Vec<(&'static str, String)> {
         ("cause", format!("{}: {}", class.cause, class.cause.meaning())),
         ("status", format!("{} on {}", finding.status, finding.scope().unwrap_or("every device"))),
         ("note", finding.note.clone().unwrap_or_default()),
+        ("reopened", finding.reopened.clone().unwrap_or_default()),
         ("limits", finding.limits.to_string()),
         ("fails as", finding.failing_forms().join(" ")),
         (

@@ -116,7 +116,8 @@ fn news(findings: &[Finding], runs: &[RunRecord]) -> Vec<News> {
         if finding.status == Status::New {
             let device = finding.last_failure();
             let is_back = finding.last_turn(&device.key).is_some_and(|(_, to)| to.outcome == Outcome::Fails);
-            news.push(News { finding: index, fate: is_back.then_some(Fate::BackAgain), detail: device.to_string() });
+            let detail = finding.reopened.as_ref().map_or(device.to_string(), |why| format!("{device}: {why}"));
+            news.push(News { finding: index, fate: is_back.then_some(Fate::BackAgain), detail });
         }
     }
     news.sort_by_key(|news| news.fate);
@@ -200,7 +201,7 @@ impl Coverage {
         };
         let tested = || self.cells.values().map(|cell| cell.tally.cases).filter(|&cases| cases > 0);
         let [first, last] = [first, last].map(|time| humantime::format_rfc3339_seconds(time).to_string());
-        let period = if first == last { format!("at {last}") } else { format!("from {first} to {last}") };
+        let period = if first == last { format!("at {last}") } else { format!("in all runs from {first} to {last}") };
         let fuzzed: Vec<_> = self.fuzzed.iter().map(|(target, seconds)| format!("{target} {seconds:.0} s")).collect();
         let fuzzed =
             if fuzzed.is_empty() { String::new() } else { format!(" Under libFuzzer: {}.", fuzzed.join(", ")) };

@@ -45,6 +45,7 @@ pub fn finding(finding: &Finding) -> Value {
         "cause": finding.class.cause,
         "status": finding.status,
         "note": finding.note,
+        "reopened": finding.reopened,
         "device": finding.scope(),
         "history": history,
         "limits": finding.limits,

@@ -43,18 +43,23 @@ pub fn render(summary: &Summary, corpus: &Path) -> String {
             );
         }
     }
+    if summary.outdated > 0 {
+        text += &format!(
+            "\nThe corpus has {} from before the kernel was edited. See what is fixed with: {}",
+            counted(summary.outdated, "other finding"),
+            command(&["replay"], corpus)
+        );
+    }
     text + "\n"
 }
 
 pub fn headline(summary: &Summary) -> String {
-    let kernels = summary.tested.iter().filter(|tested| tested.tally.cases > 0).count();
-    let mut text = format!(
-        "{}: {} cases on {} in {:.1} s",
-        summary.device,
-        count(summary.cases()),
-        counted(kernels, "kernel"),
-        summary.seconds
-    );
+    let kernels = match summary.tested.iter().filter(|tested| tested.tally.cases > 0).collect::<Vec<_>>()[..] {
+        [only] => format!("{} {}", only.signature, only.kernel),
+        ref several => counted(several.len(), "kernel"),
+    };
+    let mut text =
+        format!("{}: {} cases on {} in {:.1} s", summary.device, count(summary.cases()), kernels, summary.seconds);
     text.extend(summary.seed.map(|seed| format!(", seed {seed}")));
     text.extend(
         summary
@@ -66,7 +71,7 @@ pub fn headline(summary: &Summary) -> String {
     plain(&text) + "\n"
 }
 
-/// A finding in three lines.
+/// A finding in three lines, or four if it was reopened.
 pub fn brief(finding: &Finding) -> String {
     let Finding { id, class, signature, kernel, reason, forms, .. } = finding;
     let passes =
@@ -80,7 +85,8 @@ pub fn brief(finding: &Finding) -> String {
         ),
         format!("    {reason}"),
     ];
-    lines.map(|line| plain(&line) + "\n").concat()
+    let reopened = finding.reopened.iter().map(|why| format!("    reopened: {why}"));
+    lines.into_iter().chain(reopened).map(|line| plain(&line) + "\n").collect()
 }
 
 fn by_cause(findings: &[&Finding]) -> String {

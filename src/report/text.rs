@@ -1,11 +1,13 @@
 //! Pieces of terminal text.
 
-use comfy_table::{ContentArrangement, Table, presets};
+use comfy_table::{ColumnConstraint, ContentArrangement, Table, Width, presets};
 
 /// Wrapping is slow, and a longer table is for `grep`.
 const MAX_WRAPPED_ROWS: usize = 500;
+const GAP: usize = 2;
 
-/// Columns without borders, wrapped to the terminal's width if there is a terminal.
+/// Columns without borders, wrapped between words to the terminal's width if there is a terminal. In one too narrow for
+/// that, each row is a paragraph.
 pub fn table<Row: IntoIterator<Item = String>>(header: &[&str], rows: impl IntoIterator<Item = Row>) -> String {
     let mut lines: Vec<Vec<_>> =
         rows.into_iter().map(|row| row.into_iter().map(|cell| plain(&cell)).collect()).collect();
@@ -15,11 +17,22 @@ pub fn table<Row: IntoIterator<Item = String>>(header: &[&str], rows: impl IntoI
     }
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
+    let titles: Vec<String> = header.iter().map(|&title| title.into()).collect();
+    let longest_word = |column: usize| {
+        let words = lines.iter().chain([&titles]).filter_map(|line| line.get(column)).flat_map(|cell| cell.split(' '));
+        words.map(|word| word.chars().count() + GAP).max()
+    };
+    let least: Vec<_> = (0..).map_while(longest_word).collect();
+    if table.width().is_some_and(|width| least.iter().sum::<usize>() > usize::from(width)) {
+        return lines.iter().map(|line| format!("{}\n", line.join("  ").trim_end())).collect::<Vec<_>>().join("\n");
+    }
     if !header.is_empty() {
         table.set_header(header);
     }
     table.add_rows(lines);
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    for (column, least) in table.column_iter_mut().zip(least) {
+        column.set_padding((0, GAP as u16)).set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(least as u16)));
+    }
     table.trim_fmt() + "\n"
 }
 
@@ -31,7 +44,7 @@ fn unwrapped(lines: &[Vec<String>]) -> String {
         let cells: String = line
             .iter()
             .zip(&widths)
-            .map(|(cell, width)| cell.clone() + &" ".repeat(width + 2 - cell.chars().count()))
+            .map(|(cell, width)| cell.clone() + &" ".repeat(width + GAP - cell.chars().count()))
             .collect();
         format!("{}\n", cells.trim_end())
     };

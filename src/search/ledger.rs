@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Unit, Work};
 use crate::backend::Device;
-use crate::corpus::{Corpus, Finding};
+use crate::corpus::{Corpus, Finding, Status};
 use crate::explain::Verdict;
 use crate::op::{Limits, Operands, Signature};
 use crate::screen::Tally;
@@ -29,8 +29,8 @@ pub struct Tested {
     pub tally: Tally,
     /// Why the device could not run it.
     pub unsupported: Option<String>,
-    /// Why it could not in some form.
-    pub refused_form: Option<String>,
+    /// Why some of it was left out, though the device can run it.
+    pub gap: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -47,6 +47,8 @@ pub struct Summary {
     pub warnings: Vec<Warning>,
     /// Whether the corpus had nothing accepted for this device.
     pub first_on_device: bool,
+    /// How many open findings are about an earlier text of a tested kernel, and were not seen.
+    pub outdated: usize,
 }
 
 impl Summary {
@@ -64,7 +66,7 @@ impl Summary {
         };
         let units = self.tested.iter().filter_map(|tested| {
             let unreached = (tested.tally.cases == 0 && !broke_down(tested)).then_some(Self::NOT_REACHED);
-            let reason = tested.unsupported.as_deref().or(tested.refused_form.as_deref()).or(unreached)?;
+            let reason = tested.unsupported.as_deref().or(tested.gap.as_deref()).or(unreached)?;
             Some((tested.signature, Some(tested.kernel.as_str()), reason))
         });
         units.chain(self.left_out.iter().map(|(signature, reason)| (*signature, None, reason.as_str()))).collect()
@@ -86,6 +88,8 @@ pub struct Ledger<'a> {
     pub summary: Summary,
     /// The findings of each unit.
     seen: Vec<Vec<Finding>>,
+    /// The open findings whose kernel has been edited since.
+    outdated: Vec<Finding>,
     start: Instant,
 }
 
@@ -104,12 +108,13 @@ impl<'a> Ledger<'a> {
             limits: unit.contract.limits.clone(),
             tally: Tally::default(),
             unsupported: None,
-            refused_form: None,
+            gap: None,
         };
         let summary = Summary {
             first_on_device: !stored.iter().any(|finding| {
                 finding.note.is_some() && finding.history.iter().any(|event| event.device.key == device.key)
             }),
+            outdated: 0,
             device,
             seed: None,
             seconds: 0.0,
@@ -118,7 +123,17 @@ impl<'a> Ledger<'a> {
             findings: Vec::new(),
             warnings: Vec::new(),
         };
-        Ok(Self { units: &work.units, corpus, summary, seen: vec![Vec::new(); work.units.len()], start })
+        let edited = |finding: &Finding| {
+            work.units.iter().any(|unit| unit.is_named_in(finding) && finding.user_kernel != unit.user_kernel)
+        };
+        let mut outdated = stored;
+        outdated.retain(|finding| {
+            finding.user_kernel.is_some()
+                && finding.status != Status::Fixed
+                && finding.applies_to(&summary.device)
+                && edited(finding)
+        });
+        Ok(Self { outdated, units: &work.units, corpus, summary, seen: vec![Vec::new(); work.units.len()], start })
     }
 
     pub fn seen(&self, unit: usize) -> &[Finding] {
@@ -136,7 +151,7 @@ impl<'a> Ledger<'a> {
             unit.retired.store(true, Ordering::Relaxed);
         }
         tested.tally.add(&entry.tally);
-        tested.refused_form = unit.refused_form.get().cloned();
+        tested.gap = unit.refused_form.get().cloned();
         tested.unsupported = entry.unsupported.or(tested.unsupported.take());
         self.summary.warnings.extend(entry.warning);
         let before = seen.clone();
@@ -179,6 +194,7 @@ impl<'a> Ledger<'a> {
             })
         };
         self.summary.warnings.retain(|warning| !failed_too(warning));
-        Summary { findings, seconds: self.start.elapsed().as_secs_f64(), ..self.summary }
+        let outdated = self.outdated.iter().filter(|old| !findings.iter().any(|finding| finding.is(old))).count();
+        Summary { findings, outdated, seconds: self.start.elapsed().as_secs_f64(), ..self.summary }
     }
 }

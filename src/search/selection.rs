@@ -180,17 +180,18 @@ impl Selection {
             for (rank, kernel) in kernels.into_iter().enumerate() {
                 // A kernel written for `float` is not at fault for having no `double` form, unless that was asked for.
                 let own = kernel.origin.is_some().then(|| kernel.name.clone());
+                let misfit = if kernel.foreign.is_some() {
+                    "the module's buffers hold another type"
+                } else {
+                    "the kernel does not compile for it"
+                };
                 match Contract::new(signature, &limits).and_then(|contract| Unit::new(kernel, contract)) {
                     Ok(unit) => ranked.push((rank, unit)),
                     Err(error) if named_dtypes && own.is_some() => return Err(error),
                     Err(error) => {
                         left_out.push((
                             signature,
-                            if error.is::<kernel::CompileError>() {
-                                "the kernel does not compile for it".into()
-                            } else {
-                                format!("{error:#}")
-                            },
+                            if error.is::<kernel::CompileError>() { misfit.into() } else { format!("{error:#}") },
                         ));
                         refused.push((own, error));
                     }

@@ -61,6 +61,9 @@ pub fn sweep(ledger: &mut Ledger, index: usize, crew: Crew, mut progress: impl F
     // The offset keeps the first shard from getting every small unit.
     let owns = |chunk: u64| crew.shard.owns(chunk + index as u64);
     let mine: Vec<_> = (0..fresh.total_chunks).filter(|&chunk| owns(chunk)).collect();
+    if mine.is_empty() {
+        ledger.summary.tested[index].gap = Some("it is in another shard".into());
+    }
     let len = |chunk: u64| CHUNK.min(space.size - chunk * CHUNK);
 
     // A finished sweep is done anew, and so is a chunk whose findings the corpus has lost.

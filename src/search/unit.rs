@@ -61,11 +61,14 @@ impl Unit {
         self.known.lock().expect("nothing panics while it holds the findings")
     }
 
+    /// Whether a stored finding is about a kernel of this name, whatever its text and contract were.
+    pub fn is_named_in(&self, finding: &Finding) -> bool {
+        finding.signature == self.contract.signature && finding.kernel == self.kernel.name
+    }
+
     /// Whether a stored finding is about this very kernel and contract, on this device.
     pub fn owns(&self, finding: &Finding, device: &Device) -> bool {
-        let same_kernel = finding.signature == self.contract.signature
-            && finding.kernel == self.kernel.name
-            && finding.user_kernel == self.user_kernel;
+        let same_kernel = self.is_named_in(finding) && finding.user_kernel == self.user_kernel;
         same_kernel && finding.limits == self.contract.limits && finding.applies_to(device)
     }
 
@@ -78,6 +81,7 @@ impl Unit {
             class,
             status: Status::New,
             note: None,
+            reopened: None,
             reason,
             examples: vec![example],
             forms: Forms::default(),

@@ -6,10 +6,11 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use crate::explain::{Class, Explainer};
+use crate::explain::{Class, Explainer, Verdict};
 use crate::generate::{complexity, ladder};
 use crate::kernel::Form;
-use crate::op::{Operands, Results};
+use crate::op::{Operands, Region, Results};
+use crate::oracle;
 use crate::screen::{Checker, Mismatch};
 
 /// A verdict costs an interpreter run or more, so only so many candidates of one list get one.
@@ -24,8 +25,8 @@ type Failure = (Operands, Results, usize);
 
 pub struct Shrinker<'a> {
     explainer: &'a Explainer<'a>,
-    /// The ladder's failures in each form, simplest first.
-    ladders: HashMap<Form, Vec<Failure>>,
+    /// The ladder's failures in each form, simplest first. With constants, they are those of one region.
+    ladders: HashMap<(Form, Option<Region>), Vec<Failure>>,
 }
 
 impl<'a> Shrinker<'a> {
@@ -36,14 +37,23 @@ impl<'a> Shrinker<'a> {
     pub fn shrink(&mut self, form: Form, class: Class, mut best: Mismatch) -> Result<Mismatch> {
         let subject = &self.explainer.subject;
         let rank = |operands| complexity(subject.contract.signature, operands);
-        if !self.ladders.contains_key(&form) {
-            let failures = self.failures(form, affordable(form, ladder(subject.contract), LADDER_CONSTANTS))?;
-            self.ladders.insert(form, failures);
+        let (contract, region) = (subject.contract, form.has_constants().then_some(best.region));
+        if !self.ladders.contains_key(&(form, region)) {
+            let region_of =
+                |operands| contract.regions.region(operands, oracle::truth_under(contract, operands).expected);
+            let rungs = ladder(contract)
+                .into_iter()
+                .filter(|&operands| region.is_none_or(|region| region_of(operands) == region));
+            let failures = self.failures(form, affordable(form, rungs.collect(), LADDER_CONSTANTS))?;
+            self.ladders.insert((form, region), failures);
         }
-        if let Some(rung) = self.first_alike(form, class, &best, &self.ladders[&form])? {
+        if let Some(rung) = self.first_alike(form, class, &best, &self.ladders[&(form, region)])? {
             best = std::cmp::min_by_key(best, rung, |mismatch| rank(mismatch.operands));
         }
-        for _ in 0..if form.has_constants() { ROUNDS_WITH_CONSTANTS } else { ROUNDS } {
+        // An accusation goes into a bug report, so it is worth its pipelines.
+        for _ in
+            0..if form.has_constants() && class.verdict > Verdict::Compiler { ROUNDS_WITH_CONSTANTS } else { ROUNDS }
+        {
             let current = rank(best.operands);
             let mut candidates = moves::simpler(subject.contract, best.operands);
             candidates.sort_unstable();

@@ -73,6 +73,8 @@ fn a_kernel_that_does_not_compile_shows_the_users_own_line() {
     project.write("lib/lib.glsl", "T halve(T x) { return x / 2.0; }\n");
     project.write("k.glsl", "// Mine.\n#include \"lib.glsl\"\nT kernel(T a) { return halve(a) + b; }\n");
     run().assert_refused(&["k.glsl:3", "undeclared", "3 | T kernel(T a) { return halve(a) + b; }"]);
+    project.write("k.glsl", "void main() {}");
+    run().assert_refused(&["glslangValidator -V"]);
     project.write("k.glsl", "T mine(T a) { return a; }");
     run().assert_refused(&["float kernel(float a)"]);
 }

@@ -3,6 +3,8 @@
 use std::fs;
 
 use ulpfuzz::corpus::{Corpus, Status};
+use ulpfuzz::kernel::{self, Origin};
+use ulpfuzz::op::{Family, Signature};
 use ulpfuzz::oracle;
 
 use crate::support::{Project, repository};
@@ -46,5 +48,44 @@ fn the_checked_in_corpus_opens_and_is_triaged() {
         for example in finding.examples {
             assert!(finding.signature.same(example.expected, oracle::expected(finding.signature, example.operands)));
         }
+    }
+}
+
+#[test]
+fn every_printed_kernel_compiles_and_holds_only_what_it_needs() {
+    let project = Project::new();
+    for signature in Signature::all().filter(|signature| signature.op.row().family != Family::Cast) {
+        for kernel in kernel::built_in(signature) {
+            let printed =
+                Origin::default().kernel(repository().as_ref(), signature, kernel::tidy(&kernel.standalone().unwrap()));
+            printed.standalone().unwrap_or_else(|error| panic!("{signature} {}: {error:#}", kernel.name));
+        }
+    }
+    let printed = project.run("kernel floor f32").stdout;
+    assert!(printed.contains("sound_floor(") && !printed.contains("divide"), "{printed}");
+    project.write("k.glsl", printed);
+    assert!(project.findings("run --op floor --dtype f32 --kernel k.glsl --cases 20000").is_empty());
+}
+
+#[test]
+fn completions_offer_ops_and_dtypes() {
+    let script = Project::new().run("completions bash").stdout;
+    assert!(script.contains("floor_divide remainder") && script.contains("f32 f64"));
+}
+
+#[test]
+fn a_narrow_terminal_breaks_no_word() {
+    let (project, corpus) = (Project::new(), repository().join("corpus"));
+    let line = format!("triage --verdict driver --op frexp --corpus {}", shell_words::quote(&corpus.to_string_lossy()));
+    let piped = project.run(&line).stdout;
+    for columns in [40, 80, 110] {
+        let typed = format!("stty cols {columns} rows 50; {} {line}", env!("CARGO_BIN_EXE_ulpfuzz"));
+        let shown = std::process::Command::new("script").args(["-qec", &typed, "/dev/null"]).output().unwrap().stdout;
+        let shown = String::from_utf8(shown).unwrap();
+        let whole = |word: &str| shown.split_whitespace().any(|other| other == word);
+        assert!(
+            piped.lines().count() > 1 && piped.lines().skip(1).flat_map(str::split_whitespace).all(whole),
+            "{shown}"
+        );
     }
 }

@@ -7,7 +7,7 @@
 #include <unistd.h>
 #include <vulkan/vulkan.h>
 
-enum { OP_EXT_INST = 12, TRUNC = 3, FLOOR = 8 };
+enum { OP_EXT_INST = 12, OP_TYPE_VECTOR = 23, TRUNC = 3, FLOOR = 8 };
 
 static PFN_vkGetDeviceProcAddr get_device_proc;
 static PFN_vkCreateShaderModule create_module;
@@ -21,11 +21,13 @@ static void *lavapipe(const char *name) { return dlsym(dlopen("libvulkan_lvp.so"
 /* Every fault but the flaky one strikes only shaders that use Floor. */
 static VkResult faulty_module(VkDevice device, const VkShaderModuleCreateInfo *info, const VkAllocationCallbacks *allocator, VkShaderModule *module) {
     uint32_t *words = memcpy(malloc(info->codeSize), info->pCode, info->codeSize);
+    uint32_t vec4 = 0;
     for (size_t at = 5; at < info->codeSize / 4; at += words[at] >> 16) {
+        if ((words[at] & 0xffff) == OP_TYPE_VECTOR && words[at + 3] == 4) vec4 = words[at + 1];
         if ((words[at] & 0xffff) != OP_EXT_INST || words[at + 4] != FLOOR) continue;
         if (is("crash")) abort();
         while (is("hang")) pause();
-        if (is("truncates")) words[at + 4] = TRUNC;
+        if (is("truncates") || (is("truncates-vectors") && words[at + 1] == vec4)) words[at + 4] = TRUNC;
     }
     VkShaderModuleCreateInfo changed = *info;
     changed.pCode = words;

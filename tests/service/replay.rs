@@ -36,7 +36,9 @@ fn it_runs_the_current_file_or_else_the_stored_copy() {
     std::fs::remove_file(project.path("own.glsl")).unwrap();
     assert_has(&project.text("replay", 1), "stored copy");
     project.write("own.glsl", FLOORS);
-    assert_eq!(project.finding("replay", 0)["replay"], "fixed");
+    assert_has(&project.text(RUN_OWN, 0), "1 other finding from before the kernel was edited");
+    let replayed = project.finding("replay", 0);
+    assert_eq!([&replayed["replay"], &replayed["detail"]], ["fixed", "the kernel has been edited"]);
     assert_eq!(project.finding("triage", 0)["status"], "fixed");
     for options in ["ffff --check", &format!("{id} --check --device absent")] {
         project.text(&format!("replay {options}"), 125);
@@ -89,4 +91,25 @@ fn limits_that_leave_out_its_example_do_not_make_a_finding_fixed() {
     assert_eq!(project.finding("triage", 0)["status"], "new");
     project.write("ulpfuzz.toml", "[[kernel]]\nfile = 'own.glsl'\nop = 'floor'\ndtype = 'f32'\nrange = 'a=1..9'");
     project.text("nightly --time 1s -j1", 0);
+}
+
+#[test]
+fn a_fault_that_shows_in_another_form_is_not_fixed() {
+    let mut project = Project::new();
+    project.install_driver("1.0", "truncates");
+    project.id(RUN_BUILT_IN);
+    project.install_driver("2.0", "truncates-vectors");
+    assert_eq!(project.finding("replay", 1)["replay"], "still-failing");
+}
+
+#[test]
+fn a_reopened_finding_says_why_and_keeps_its_note() {
+    let project = Project::new();
+    project.write("own.glsl", TRUNCATES);
+    project.text(&RUN_OWN.replace("-100..-1", "-1e-20..-1e-30"), 1);
+    project.text("triage accept --all --note 'only tiny ones'", 0);
+    let reopened = "it now fails on ordinary cases too; it was accepted as: only tiny ones";
+    assert_has(&project.text(RUN_OWN, 1), reopened);
+    assert_eq!(project.finding("triage", 0)["reopened"], reopened);
+    assert!(project.finding("triage accept --all", 0)["reopened"].is_null());
 }

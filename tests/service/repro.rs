@@ -18,7 +18,7 @@ fn the_runner_fails_on_the_faulty_driver_and_passes_on_the_mended_one() {
         project.write("corpus/floor.toml", format!("{stored}form = \"{form}\"\n"));
         assert_eq!(project.json(&format!("repro {id} --out bug"), 0)["confirmed"], true);
         assert_has(&run(&project, 1), "WRONG: expected 0xc0000000, got 0xbf800000");
-        for part in ["| driver | 2.0 |", "0xc0000000", "Floor must be", form] {
+        for part in ["| driver | 2.0 |", "0xc0000000", "Floor must be", "| host |", form] {
             assert_has(&project.read("bug/README.md"), part);
         }
         assert_has(&project.read("bug/shader.spvasm"), "Floor");

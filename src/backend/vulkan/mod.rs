@@ -9,7 +9,7 @@ mod resources;
 use anyhow::Result;
 
 pub use isolated::{Isolated, WORKER_COMMAND, serve};
-pub use physical::{Physical, devices, environment};
+pub use physical::{Physical, devices, environment, is_manifest};
 
 use super::{Device, Dispatch, ShaderDevice};
 use crate::spirv::{Features, Pipeline};

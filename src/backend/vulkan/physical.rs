@@ -93,7 +93,7 @@ pub fn devices() -> Result<Vec<Physical>> {
     Ok(devices)
 }
 
-fn is_manifest(name: &str) -> bool {
+pub fn is_manifest(name: &str) -> bool {
     name.ends_with(".json")
 }
 

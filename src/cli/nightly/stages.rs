@@ -66,9 +66,9 @@ impl Shift<'_> {
         record.add_plots(&work, self.until(1.0), PLOTS);
 
         let is_tested = |finding: &Finding| {
-            work.units.iter().any(|Unit { contract, kernel, .. }| {
-                (contract.signature, &kernel.name) == (finding.signature, &finding.kernel)
-                    && finding.examples.iter().any(|example| contract.admits(example.operands))
+            work.units.iter().any(|unit| {
+                unit.is_named_in(finding)
+                    && finding.examples.iter().any(|example| unit.contract.admits(example.operands))
             })
         };
         let mut open = self.corpus.load_all()?;

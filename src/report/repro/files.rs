@@ -14,6 +14,19 @@ use crate::report::text::{markdown, markdown_table};
 use crate::{oracle, spirv};
 
 const SPEC: &str = "https://docs.vulkan.org/spec/latest/appendices/spirvenv.html#spirvenv-precision-operation";
+const INSTRUCTION_SETS: [&str; 6] = ["sse4_1", "avx", "f16c", "fma", "avx2", "avx512f"];
+/// Those that change the code which Mesa's drivers make.
+const DRIVER_VARIABLES: [&str; 9] = [
+    "GALLIUM_OVERRIDE_CPU_CAPS",
+    "GALLIVM_PERF",
+    "LP_NATIVE_VECTOR_WIDTH",
+    "NIR_DEBUG",
+    "RADV_DEBUG",
+    "RADV_PERFTEST",
+    "ACO_DEBUG",
+    "INTEL_DEBUG",
+    "NAK_DEBUG",
+];
 
 impl Reproducer<'_> {
     pub fn files(&self) -> Result<Vec<(&'static str, Vec<u8>)>> {
@@ -109,10 +122,11 @@ impl Reproducer<'_> {
             ("driver", self.device.version.clone()),
             ("form", example.form.to_string()),
         ];
+        facts.extend(self.is_confirmed.then(|| ("host", host())));
         facts.extend(
             detail::facts(finding)
                 .into_iter()
-                .filter(|(label, _)| !["status", "note", "artifact", "fix"].contains(label)),
+                .filter(|(label, _)| !["status", "note", "reopened", "artifact", "fix"].contains(label)),
         );
         let strict = if example.form.mode.strict {
             " `shader.spv` also has the strictest float controls that the device offers, which GLSL cannot ask for."
@@ -120,7 +134,10 @@ impl Reproducer<'_> {
             ""
         };
         format!(
-            "# {}\n\n{}\n\n{}\n{}\n## The specification\n\nThe verdict is `{}`: {}. See [Precision and Operation of SPIR-V Instructions]({SPEC}) in Vulkan's SPIR-V environment.\n\n\
+            "# {}\n\n{}\n\n{}\n{}\n\
+             A form says where each operand comes from (a `buffer`, a `literal`, a `spec`ialization constant, or `any` of them), and whether \
+             the shader has float controls (`+strict`), works on 4-vectors (`+vec4`) or has that feature (`+maintenance8`).\n\n\
+             ## The specification\n\nThe verdict is `{}`: {}. See [Precision and Operation of SPIR-V Instructions]({SPEC}) in Vulkan's SPIR-V environment.\n\n\
              ## The kernel\n\n{}\n## To reproduce\n\nWith a C compiler and Vulkan's headers, run `make`. It runs `shader.spv` on the first device that can; `./runner NAME` chooses \
              another by part of its name. The runner exits with 1 if the result is wrong, 0 if it is right, and 125 if it cannot run.\n\n\
              `shader.comp` is the source, and `shader.spvasm` the disassembly.{strict}\n",
@@ -149,6 +166,17 @@ fn vector_variant(kernel: &Kernel, prelude: &str) -> Result<String> {
         .skip(1)
         .flat_map(|line| [line, "\n"])
         .collect())
+}
+
+/// What a software driver's code depends on besides its version.
+fn host() -> String {
+    let cpu = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let field = |name: &str| cpu.lines().find_map(|line| line.strip_prefix(name)?.split_once(": ")).map(|pair| pair.1);
+    let sets = field("flags").unwrap_or_default().split(' ').filter(|flag| INSTRUCTION_SETS.contains(flag));
+    let mut text =
+        format!("{} [{}]", field("model name").unwrap_or(std::env::consts::ARCH), sets.collect::<Vec<_>>().join(" "));
+    text.extend(DRIVER_VARIABLES.iter().filter_map(|name| Some(format!("; {name}={}", std::env::var(name).ok()?))));
+    text
 }
 
 /// A C expression for whether a device has all that the module needs.

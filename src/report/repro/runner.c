@@ -27,6 +27,7 @@ static int under_test;
 static void check(VkResult result, const char *what) {
     if (result >= 0) return;
     fprintf(stderr, "%.*s failed: %d\n", (int)strcspn(what, "("), what, result);
+    if (result == VK_ERROR_EXTENSION_NOT_PRESENT) fputs("the device lacks an extension that case.h asks for\n", stderr);
     int out_of_memory = result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
     exit(under_test && !out_of_memory ? 1 : 125);
 }

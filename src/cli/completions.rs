@@ -1,0 +1,39 @@
+//! `ulpfuzz completions`
+
+use anyhow::Result;
+use clap::builder::PossibleValuesParser;
+use clap::{Arg, Command};
+use strum::VariantArray;
+use ulpfuzz::number::Dtype;
+use ulpfuzz::op::{Family, Op};
+
+use super::shared::{Exit, print};
+
+/// Print a shell's completion script
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  source <(ulpfuzz completions bash)")]
+pub struct Completions {
+    shell: clap_complete::Shell,
+}
+
+impl Completions {
+    pub fn execute(self, program: Command) -> Result<Exit> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut with_names(program), "ulpfuzz", &mut script);
+        print(&String::from_utf8(script)?)
+    }
+}
+
+/// The real parsers take other spellings too, so only completion gets these closed lists.
+fn with_names(command: Command) -> Command {
+    let offer = |argument: Arg| {
+        let families = Family::VARIANTS.iter().map(Family::to_string).filter(|_| !argument.is_positional());
+        let names: Vec<_> = match argument.get_id().as_str() {
+            "op" => Op::all().map(|op| op.to_string()).chain(families).collect(),
+            "dtype" => Dtype::ALL.iter().map(Dtype::to_string).collect(),
+            _ => return argument,
+        };
+        argument.value_parser(PossibleValuesParser::new(names))
+    };
+    command.mut_args(offer).mut_subcommands(with_names)
+}
