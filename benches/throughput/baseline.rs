@@ -11,15 +11,19 @@ use ulpfuzz::generate::Generator;
 use ulpfuzz::op::{Contract, Op, Operands, Signature};
 use ulpfuzz::oracle;
 
-const SPELL: Duration = Duration::from_millis(200);
+const SPELL: Duration = Duration::from_millis(100);
 
 pub fn rate(signature: Signature) -> Result<f64> {
     let cases = Generator::new(&Contract::plain(signature))?.sample(&mut fastrand::Rng::with_seed(1), 4096, 4);
     let cores = std::thread::available_parallelism()?.get();
-    Ok(std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..cores).map(|_| scope.spawn(|| one_core(signature, &cases))).collect();
-        threads.into_iter().filter_map(|thread| thread.join().ok()).sum()
-    }))
+    let on_all_cores = |_| {
+        std::thread::scope(|scope| {
+            let threads: Vec<_> = (0..cores).map(|_| scope.spawn(|| one_core(signature, &cases))).collect();
+            threads.into_iter().filter_map(|thread| thread.join().ok()).sum()
+        })
+    };
+    // The best of three, since in a short spell two threads may share a core.
+    Ok((0..3).map(on_all_cores).fold(0.0, f64::max))
 }
 
 /// Division and rounding get the barest MPFR calls on reused values, which is less work than a right answer takes.

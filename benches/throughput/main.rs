@@ -5,8 +5,9 @@
 mod baseline;
 mod cost;
 mod measure;
+mod peer;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
@@ -39,8 +40,10 @@ enum Section {
     Sweep,
     Fuzz,
     Sound,
-    /// The five jobs that OpenCL-CTS does too.
+    /// Five jobs of 2^32 cases that OpenCL-CTS does too.
     Peer,
+    /// More of its ops, on 2^29 cases each.
+    Ops,
 }
 
 #[derive(Parser)]
@@ -63,6 +66,7 @@ struct Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    let (cts, spell) = (options.cts.as_deref(), Duration::from_secs_f64(options.seconds));
     for &section in Section::value_variants()
         .iter()
         .filter(|section| options.sections.is_empty() || options.sections.contains(section))
@@ -72,7 +76,8 @@ fn main() -> Result<()> {
             Section::Sweep => sweeps(options.seconds)?,
             Section::Fuzz => fuzz_targets(options.seconds * 15.0)?,
             Section::Sound => cost::print()?,
-            Section::Peer => peer(options.cts.as_deref(), Duration::from_secs_f64(options.seconds * 75.0))?,
+            Section::Peer => peer::compare(peer::WHOLE, false, cts, spell.mul_f64(40.0))?,
+            Section::Ops => peer::compare(peer::SAMPLED, true, cts, spell.mul_f64(6.0))?,
         }
     }
     Ok(())
@@ -128,30 +133,6 @@ fn fuzz_targets(seconds: f64) -> Result<()> {
         let report = run.stderr.lines().rev().find_map(|line| line.strip_suffix(" a second")?.rsplit(' ').next());
         let rate: f64 = report.context("the target reported no rate")?.replace(',', "").parse()?;
         println!("{:6}{target:22}{:9.1} M/s{:6.0} MB, from an empty corpus", "fuzz", rate / 1e6, run.megabytes);
-    }
-    Ok(())
-}
-
-fn peer(cts: Option<&Path>, limit: Duration) -> Result<()> {
-    for (op, command) in [
-        ("floor", "sweep"),
-        ("exp", "sweep"),
-        ("sin", "sweep"),
-        ("divide", "run --cases 4294967296"),
-        ("fmod", "run --cases 4294967296"),
-    ] {
-        let ours = ulpfuzz(&format!("{command} --op {op} --dtype f32 --kernel instruction"))?
-            .context("the device has no f32")?;
-        print!("{op:8}2^32 cases in {:5.1} s, {:.0} MB", ours.seconds, ours.megabytes);
-        if let Some(cts) = cts {
-            // A short run first, so that its compiled kernels are cached.
-            measure(Command::new(cts).args(["-1", "-d", "-r", op]), Some(Duration::from_secs(3)))?;
-            let theirs = measure(Command::new(cts).args(["-1", "-d", "-r", op]), Some(limit))?;
-            ensure!(theirs.stopped || theirs.code == Some(0), "{} failed: {}", cts.display(), theirs.stdout);
-            let over = if theirs.stopped { "over " } else { "" };
-            print!("; OpenCL-CTS {over}{:.1} s; {over}{:.1}x", theirs.seconds, theirs.seconds / ours.seconds);
-        }
-        println!();
     }
     Ok(())
 }

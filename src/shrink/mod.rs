@@ -19,6 +19,7 @@ const ROUNDS: usize = 32;
 /// With constants every round costs a pipeline, and so does every plan's worth of the ladder.
 const ROUNDS_WITH_CONSTANTS: usize = 4;
 const LADDER_CONSTANTS: usize = 96;
+const ACCUSATION_EFFORT: usize = 4;
 
 /// A wrong result by the screen's word, with the number of its region.
 type Failure = (Operands, Results, usize);
@@ -50,10 +51,9 @@ impl<'a> Shrinker<'a> {
         if let Some(rung) = self.first_alike(form, class, &best, &self.ladders[&(form, region)])? {
             best = std::cmp::min_by_key(best, rung, |mismatch| rank(mismatch.operands));
         }
-        // An accusation goes into a bug report, so it is worth its pipelines.
-        for _ in
-            0..if form.has_constants() && class.verdict > Verdict::Compiler { ROUNDS_WITH_CONSTANTS } else { ROUNDS }
-        {
+        // An accusation goes into a bug report, so it is worth more pipelines.
+        let effort = if class.verdict <= Verdict::Compiler { ACCUSATION_EFFORT } else { 1 };
+        for _ in 0..if form.has_constants() { effort * ROUNDS_WITH_CONSTANTS } else { ROUNDS } {
             let current = rank(best.operands);
             let mut candidates = moves::simpler(subject.contract, best.operands);
             candidates.sort_unstable();
@@ -64,8 +64,11 @@ impl<'a> Shrinker<'a> {
                 .filter(|(rank, _)| *rank < current)
                 .collect();
             ranked.sort_unstable();
-            let candidates =
-                affordable(form, ranked.into_iter().map(|(_, operands)| operands).collect(), 2 * subject.slots()?);
+            let candidates = affordable(
+                form,
+                ranked.into_iter().map(|(_, operands)| operands).collect(),
+                effort * 2 * subject.slots()?,
+            );
             match self.first_alike(form, class, &best, &self.failures(form, candidates)?)? {
                 Some(simpler) => best = simpler,
                 None => break,

@@ -8,10 +8,9 @@ pub fn simpler(contract: &Contract, operands: Operands) -> Vec<Operands> {
     let signature = contract.signature;
     let mut cases = Vec::new();
     for (index, dtype) in signature.inputs().enumerate() {
-        let bounds = contract.bounds[index]
-            .into_iter()
-            .flat_map(|(least, greatest)| [least, greatest])
-            .map(|end| dtype.at_ordinal(end));
+        // With one operand at an end, an overflow needs only a little from the other.
+        let (least, greatest) = contract.bounds[index].unwrap_or(dtype.finite_ordinals());
+        let bounds = [least, greatest].map(|end| dtype.at_ordinal(end));
         cases.extend(
             values(dtype, operands[index]).into_iter().chain(bounds).map(|bits| replaced(operands, index, bits)),
         );
