@@ -14,6 +14,8 @@ use crate::op::{Contract, Operands, Results};
 
 /// Each level of narrowing waits out one hang, so few and wide levels are best.
 const PARTS: usize = 16;
+/// From so many cases on, a pipeline with more values in each invocation pays for itself.
+const WORTH_A_PIPELINE: u64 = 1 << 24;
 
 /// A crash or hang that one case brings about every time.
 #[derive(Clone, Debug)]
@@ -62,6 +64,15 @@ impl<'a> Subject<'a> {
             Some(&slots) => Ok(slots),
             None => self.backend.slots(self.kernel).map(|slots| *self.slots.get_or_init(|| slots)),
         }
+    }
+
+    /// The quickest plan for so many cases whose operands are not constants.
+    pub fn plan_for(&self, cases: u64, mode: Mode, feed: Feed) -> Result<Plan> {
+        let mut plan = Plan::bulk(mode, feed);
+        if cases >= WORTH_A_PIPELINE && self.backend.has_slow_invocations() {
+            plan.slots.resize((self.slots()? / 2).max(plan.slots.len()), plan.slots[0]);
+        }
+        Ok(plan)
     }
 
     pub fn program(&self, plan: &Plan) -> Result<Rc<dyn Program>> {

@@ -84,6 +84,11 @@ pub trait Backend {
         false
     }
 
+    /// Whether an invocation costs much more than its arithmetic, as on a software driver.
+    fn has_slow_invocations(&self) -> bool {
+        false
+    }
+
     /// How many slots one plan for this kernel should have at most.
     fn slots(&self, kernel: &Kernel) -> Result<usize>;
 

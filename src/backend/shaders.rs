@@ -117,6 +117,10 @@ impl Backend for ShaderBackend {
         self.compiler.is_some()
     }
 
+    fn has_slow_invocations(&self) -> bool {
+        self.features.is_software
+    }
+
     fn slots(&self, kernel: &Kernel) -> Result<usize> {
         let module = self.plain_module(kernel)?;
         let instructions: usize = module.functions.iter().map(|function| function.all_inst_iter().count()).sum();

@@ -22,7 +22,7 @@ impl Devices {
     pub fn execute(self) -> Result<Exit> {
         let devices = vulkan::devices()?;
         let as_json = |physical: &Physical| {
-            let (device, gpu) = (&physical.device, physical.is_gpu);
+            let (device, gpu) = (&physical.device, !physical.features.is_software);
             json!({"device": device.key, "version": device.version, "name": physical.name, "gpu": gpu, "dtypes": dtypes(physical), "features": features(physical)})
         };
         let as_row = |(number, physical): (usize, &Physical)| {

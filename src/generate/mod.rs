@@ -17,7 +17,7 @@ use fastrand::Rng;
 pub use ladder::ladder;
 use pool::Source;
 pub use recipe::Recipe;
-use relation::Relation;
+
 pub use simplicity::{Complexity, complexity};
 pub use tree::tree;
 
@@ -86,24 +86,26 @@ impl Generator {
         narrowed
     }
 
-    /// Makes a block of cases. The `kept` operand stays as the block has it, from the same recipe.
-    fn expand(&self, recipe: &Recipe, kept: Option<usize>, work: &mut Workspace) {
-        let Workspace { block, noise, scratch } = work;
-        recipe.noise(noise);
-        let relation = relation::choose(&self.contract.signature, recipe, noise[0]);
-        let skipped = relation.map_or(kept, Relation::overwrites);
-        for (index, source) in self.sources.iter().enumerate() {
-            if skipped != Some(index) {
-                source.draw(recipe.operands[index], noise, &mut scratch.values[0], &mut block[index]);
-                self.confine(index, noise, &mut block[index]);
-            }
-            if relation.is_some() || index + 1 < self.sources.len() {
-                recipe::stir(noise);
-            }
+    /// Makes the recipe's next block of cases. After its first, one operand stays where the others make the cases new.
+    fn expand(&self, recipe: &Recipe, turn: usize, work: &mut Workspace) {
+        let (Workspace { block, noise, scratch }, arity) = (work, self.sources.len());
+        if turn == 0 {
+            recipe.noise(noise);
+        }
+        let relation = relation::choose(&self.contract.signature, recipe);
+        let needs_drawing = |index: usize| match relation {
+            Some(relation) => relation.needs(index, turn > 0),
+            None => turn == 0 || arity == 1 || index != turn % arity,
+        };
+        for (index, source) in self.sources.iter().enumerate().filter(|(index, _)| needs_drawing(*index)) {
+            source.draw(recipe.operands[index], noise, &mut scratch.values[0], &mut block[index]);
+            self.confine(index, noise, &mut block[index]);
+            recipe::stir(noise);
         }
         if let Some(relation) = relation {
             relation.apply(&self.sources[0], recipe.multiple, noise, block, scratch);
             self.confine(relation.operand, noise, &mut block[relation.operand]);
+            recipe::stir(noise);
         }
         if let Some(domain) = self.domain {
             self.enter_domain(domain, block);
@@ -112,12 +114,10 @@ impl Generator {
 
     /// Fills the batch with so many blocks from each recipe in turn.
     pub fn write(&self, recipes: impl Iterator<Item = Recipe>, blocks_per_recipe: usize, batch: &mut Batch) {
-        let (work, blocks, arity) = (&mut Workspace::default(), batch.blocks(), self.sources.len());
+        let (work, blocks) = (&mut Workspace::default(), batch.blocks());
         for (first, recipe) in (0..blocks).step_by(blocks_per_recipe).zip(recipes) {
             for turn in 0..blocks_per_recipe.min(blocks - first) {
-                // Unrelated operands are independent, so a kept one beside new ones makes new cases.
-                let kept = (turn > 0 && arity > 1).then(|| turn % arity);
-                self.expand(&recipe.variant(turn as u64), kept, work);
+                self.expand(&recipe, turn, work);
                 batch.write(first + turn, &work.block);
             }
         }
@@ -135,7 +135,7 @@ impl Generator {
         let work = &mut Workspace::default();
         let mut cases = Vec::with_capacity(count + per_recipe);
         while cases.len() < count {
-            self.expand(&random_recipe(rng), None, work);
+            self.expand(&random_recipe(rng), 0, work);
             cases.extend((0..per_recipe).map(|lane| work.block.each_ref().map(|lanes| lanes[lane])));
         }
         cases.truncate(count);

@@ -108,11 +108,6 @@ impl Recipe {
         fastrand::Rng::with_seed(self.seed)
     }
 
-    /// The same recipe with other random bits.
-    pub fn variant(&self, number: u64) -> Self {
-        Self { seed: self.seed ^ number.rotate_right(8), ..self.clone() }
-    }
-
     /// Random bits for each lane.
     pub fn noise(&self, out: &mut Lanes<u64>) {
         split_mix(self.seed, out);

@@ -63,9 +63,9 @@ impl Default for Scratch {
     }
 }
 
-/// The recipe's relation for this op, if it has one. `noise` settles what the recipe leaves open.
-pub fn choose(signature: &Signature, recipe: &Recipe, noise: u64) -> Option<Relation> {
-    let (rule, either) = (rule(signature.op.row().aim, recipe.relation?), noise & 1 == 0);
+/// The recipe's relation for this op, if it has one.
+pub fn choose(signature: &Signature, recipe: &Recipe) -> Option<Relation> {
+    let (rule, either) = (rule(signature.op.row().aim, recipe.relation?), recipe.rng().bool());
     let operand = match rule {
         Rule::Equal if either && signature.arity() == 3 => 2,
         Rule::Product if signature.arity() == 3 => 2,
@@ -76,10 +76,14 @@ pub fn choose(signature: &Signature, recipe: &Recipe, noise: u64) -> Option<Rela
 }
 
 impl Relation {
-    /// The operand that need not be drawn, since it is rebuilt without a look at it.
-    pub fn overwrites(self) -> Option<usize> {
-        let reads_it = matches!(self.rule, Rule::Tie(_)) || (self.nearest && matches!(self.rule, Rule::Multiple(_)));
-        (!reads_it).then_some(self.operand)
+    /// Whether an operand must be drawn before it is applied, or applied `again`.
+    pub fn needs(self, index: usize, again: bool) -> bool {
+        let by_multiple = matches!(self.rule, Rule::Multiple(_));
+        match index == self.operand {
+            true => matches!(self.rule, Rule::Tie(_)) || (by_multiple && self.nearest),
+            // New multiples of the same divisor are new cases.
+            false => !(again && by_multiple),
+        }
     }
 
     pub fn apply(self, source: &Source, multiple: Draw, noise: &Lanes<u64>, block: &mut Block, scratch: &mut Scratch) {

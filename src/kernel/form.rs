@@ -158,7 +158,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The fastest plan for operands that are not constants.
+    /// The usual plan for operands that are not constants.
     pub fn bulk(mode: Mode, feed: Feed) -> Self {
         Self { mode, slots: vec![Slot { feeds: [feed; 3], constants: [0; 3] }; 4] }
     }

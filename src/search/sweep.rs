@@ -15,7 +15,7 @@ use super::{Crew, Entry, Inquiry, Ledger, Unit};
 use crate::backend::Backend;
 use crate::batch::Batch;
 
-use crate::kernel::{Feed, Mode, Plan};
+use crate::kernel::{Feed, Mode};
 use crate::screen::Checker;
 
 const CHUNK: u64 = 1 << 24;
@@ -126,10 +126,10 @@ fn sweep_chunk(
     let explainer = unit.explainer(backend);
     let (subject, mut inquiry) = (&explainer.subject, Inquiry::new(unit, &explainer));
     let counts = space.counter.is_some() && backend.counts(&unit.kernel);
-    let (plan, form) =
-        (Plan::bulk(Mode::default(), if counts { Feed::Index } else { Feed::Buffer }), subject.plain_form());
+    let (feed, form) = (if counts { Feed::Index } else { Feed::Buffer }, subject.plain_form());
     let (mut checker, mut batch) = (Checker::new(&unit.contract, range.start), Batch::new(unit.contract.signature));
     let mut work = || {
+        let plan = subject.plan_for(range.end - range.start, Mode::default(), feed)?;
         for first in range.clone().step_by(BATCH) {
             space.fill(first, BATCH.min((range.end - first) as usize), &mut batch);
             if !batch.is_empty() {

@@ -7,7 +7,7 @@ use super::{Inquiry, Warning};
 use crate::batch::Batch;
 use crate::explain::undefined_reliance;
 use crate::generate::ladder;
-use crate::kernel::{Feed, Form, Mode, Plan};
+use crate::kernel::{Feed, Form, Mode};
 use crate::op::Operands;
 use crate::screen::{Checker, Tally};
 use crate::subject::Subject;
@@ -94,7 +94,8 @@ impl<'a> Visit<'a> {
     /// errors. It ends early once `stop` says so.
     pub fn search(&mut self, mode: Mode, with_ladder: bool, cases: u64, stop: &dyn Fn() -> bool) -> Result<()> {
         let (unit, subject) = (self.inquiry.unit, self.subject());
-        let (form, plan) = (Form::buffers(unit.contract.signature.arity(), mode), Plan::bulk(mode, Feed::Buffer));
+        let form = Form::buffers(unit.contract.signature.arity(), mode);
+        let plan = subject.plan_for(cases, mode, Feed::Buffer)?;
         let mut checker = Checker::new(&unit.contract, self.rng.u64(..));
         let end = self.left.saturating_sub(cases);
         let climbing = if unit.contract.tolerance.is_some() { (5 * CLIMB_STEPS * CLIMB_CASES) as u64 } else { 0 }

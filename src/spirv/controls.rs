@@ -33,6 +33,8 @@ impl Default for DeviceLimits {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Features {
+    /// Whether it runs on the CPU.
+    pub is_software: bool,
     pub limits: DeviceLimits,
     /// The optional SPIR-V capabilities that the device lacks, by number.
     pub lacks: BTreeSet<u32>,

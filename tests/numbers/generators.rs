@@ -114,3 +114,21 @@ fn limits_subnormals_and_specials_are_reached() {
     assert_reaches("remainder", "i32", 500, |[a, ..]| a == f64::from(i32::MIN));
     assert_reaches("remainder", "i32", 15, |[a, b, _]| a.abs() > b.abs() && b.abs() > 1.0 && a % b == 0.0);
 }
+
+#[test]
+fn a_long_batch_repeats_no_more_cases_than_short_ones_do() {
+    for (op, dtype) in [("divide", "f32"), ("remainder", "i32"), ("add", "f64"), ("fma", "f32"), ("floor", "f32")] {
+        let signature = signature(op, dtype);
+        let (generator, mut batch) = (Generator::new(&Contract::plain(signature)).unwrap(), Batch::new(signature));
+        let mut distinct = |len: usize| {
+            let (mut rng, mut seen) = (Rng::with_seed(1), std::collections::HashSet::new());
+            for _ in 0..(1 << 20) / len {
+                generator.fill(&mut rng, len, &mut batch);
+                seen.extend((0..len).map(|lane| batch.operands(lane)));
+            }
+            seen.len() as f64
+        };
+        let (long, short) = (distinct(1 << 18), distinct(1 << 16));
+        assert!(long >= 0.95 * short, "{signature}: {long} against {short}");
+    }
+}

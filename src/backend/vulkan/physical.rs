@@ -58,7 +58,7 @@ pub struct Physical {
     pub features: Features,
     /// The driver's own name for it.
     pub name: String,
-    pub is_gpu: bool,
+
     preference: u8,
     pub(super) instance: Rc<Instance>,
     pub(super) handle: vk::PhysicalDevice,
@@ -202,6 +202,7 @@ fn inspect(instance: &Rc<Instance>, handle: vk::PhysicalDevice) -> Option<Physic
     Some(Physical {
         device: identify(&name, &basics, &properties),
         features: Features {
+            is_software: basics.device_type == vk::PhysicalDeviceType::CPU,
             limits: DeviceLimits {
                 group_size: limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]),
                 push_bytes: limits.max_push_constants_size,
@@ -217,7 +218,7 @@ fn inspect(instance: &Rc<Instance>, handle: vk::PhysicalDevice) -> Option<Physic
             maintenance8: maintenance8.enabled == vk::TRUE,
         },
         name,
-        is_gpu: basics.device_type != vk::PhysicalDeviceType::CPU,
+
         preference: match basics.device_type {
             vk::PhysicalDeviceType::DISCRETE_GPU => 0,
             vk::PhysicalDeviceType::CPU => 3 - u8::from(lavapipe),
