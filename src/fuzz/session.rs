@@ -153,7 +153,8 @@ impl Session {
         }
         if let (true, [], Some(first)) = (none_yet, &new[..], self.ledger.seen(unit).first()) {
             eprintln!(
-                "\nulpfuzz: {}\nThe corpus accepts this one, so the search goes on. With ULPFUZZ_CORPUS=new it would stop here.\n",
+                "\nulpfuzz: {}\nThe corpus accepts this one, so the search goes on. \
+                 With ULPFUZZ_CORPUS=new it would stop here.\n",
                 self.announce(first)
             );
         }

@@ -105,7 +105,14 @@ fn power_of_ten(noise: u64) -> f64 {
 }
 
 vectorised! {
-    fn floats(dtype: &Dtype, format: Format, pool: Pool, noise: &Lanes<u64>, values: &mut Lanes<f64>, out: &mut Lanes<u64>) {
+    fn floats(
+        dtype: &Dtype,
+        format: Format,
+        pool: Pool,
+        noise: &Lanes<u64>,
+        values: &mut Lanes<f64>,
+        out: &mut Lanes<u64>,
+    ) {
         let (precision, fraction) = (format.precision(), (1 << format.fraction_bits) - 1);
         let reach = format.max_exponent().min(32);
         match pool {

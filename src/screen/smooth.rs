@@ -38,7 +38,7 @@ vectorised! {
             Op::Log1p => fill(out, |i| log1p(a[i])),
             Op::Pow => each(out, a, b, pow),
             Op::Cbrt => each(out, a, b, cbrt),
-            Op::Hypot => fill(out, |i| if a[i].is_infinite() | b[i].is_infinite() { f64::INFINITY } else { (a[i] * a[i] + b[i] * b[i]).sqrt() }),
+            Op::Hypot => each(out, a, b, hypot),
             Op::Sin => sine(0.0, a, out),
             Op::Cos => sine(0.5, a, out),
             Op::Tan => {
@@ -61,7 +61,7 @@ vectorised! {
             }),
             Op::Tanh => fill(out, |i| (1.0 / (1.0 + 2.0 / exp_less(1.0, 2.0 * a[i].abs()))).copysign(a[i])),
             Op::Asinh => each(out, a, b, asinh),
-            Op::Acosh => fill(out, |i| if a[i] < 1.0 { f64::NAN } else { log1p((a[i] - 1.0) + ((a[i] - 1.0) * (a[i] + 1.0)).sqrt()) }),
+            Op::Acosh => each(out, a, b, acosh),
             Op::Atanh => fill(out, |i| 0.5 * log1p(2.0 * a[i].abs() / (1.0 - a[i].abs())).copysign(a[i])),
             _ => return activation(op, a, out, |x| exp_less(0.0, x), log1p),
         }
@@ -94,6 +94,16 @@ fn cbrt(x: f64, _: f64) -> f64 {
 #[inline(always)]
 fn asinh(x: f64, _: f64) -> f64 {
     if x.is_infinite() { x } else { log1p(x.abs() + x * x / (1.0 + x.mul_add(x, 1.0).sqrt())).copysign(x) }
+}
+
+#[inline(always)]
+fn acosh(x: f64, _: f64) -> f64 {
+    if x < 1.0 { f64::NAN } else { log1p((x - 1.0) + ((x - 1.0) * (x + 1.0)).sqrt()) }
+}
+
+#[inline(always)]
+fn hypot(x: f64, y: f64) -> f64 {
+    if x.is_infinite() | y.is_infinite() { f64::INFINITY } else { (x * x + y * y).sqrt() }
 }
 
 /// Says whether it knows the op.

@@ -132,3 +132,12 @@ fn a_long_batch_repeats_no_more_cases_than_short_ones_do() {
         assert!(long >= 0.95 * short, "{signature}: {long} against {short}");
     }
 }
+
+#[test]
+fn no_value_has_bits_past_its_width() {
+    for signature in Signature::all() {
+        for operands in Generator::new(&Contract::plain(signature)).unwrap().sample(&mut Rng::with_seed(1), 1024, 8) {
+            assert!(signature.inputs().zip(operands).all(|(dtype, bits)| bits <= dtype.mask()), "{signature}");
+        }
+    }
+}

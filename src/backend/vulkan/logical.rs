@@ -88,9 +88,10 @@ impl Logical {
         self.bring_to_front(pipeline)?;
         dispatch.outputs.iter_mut().for_each(|output| output.fill(POISON));
         let contents = || dispatch.inputs.iter().copied().chain(dispatch.outputs.iter().map(|output| &**output));
-        let in_place = self.window.as_ref().and_then(|window| contents().map(|bytes| window.locate(bytes)).collect());
-        let copied = Option::is_none(&in_place);
-        let ranges: Vec<_> = match in_place {
+        let in_place: Option<Vec<_>> =
+            self.window.as_ref().and_then(|window| contents().map(|bytes| window.locate(bytes)).collect());
+        let copied = in_place.is_none();
+        let ranges = match in_place {
             Some(ranges) => ranges,
             None => contents().enumerate().map(|(index, bytes)| self.copy_in(index, bytes)).collect::<Result<_>>()?,
         };

@@ -68,7 +68,7 @@ impl Buffer {
         Ok(buffer)
     }
 
-    /// In the window's memory. The device must have VK_EXT_external_memory_host enabled, and the window be aligned for it.
+    /// In the window's memory. VK_EXT_external_memory_host must be enabled, and the window aligned for it.
     pub fn over(device: &Rc<Handle>, window: Window) -> Result<Self> {
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HOST_ALLOCATION);
         let mut buffer = Self::unbound(device, window.len, vk::BufferCreateInfo::default().push_next(&mut external))?;
