@@ -3,10 +3,12 @@
 //! Requests and replies are lines of JSON on a socket, which is the child's standard input. Arrays go through shared
 //! memory, whose path is the child's last argument.
 
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
-use std::os::unix::net::UnixStream;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
@@ -36,8 +38,16 @@ impl<T> From<Result<T>> for Reply<T> {
     }
 }
 
+/// Where a running child finds a further connection.
+#[derive(Serialize, Deserialize)]
+pub struct Address {
+    pub socket: PathBuf,
+    pub shared: PathBuf,
+}
+
 pub struct Worker {
-    child: Detached,
+    /// `None` for a guest of another worker's child.
+    child: Option<Detached>,
     channel: BufReader<UnixStream>,
     pub shared: MmapMut,
     _shared_file: File,
@@ -45,17 +55,19 @@ pub struct Worker {
 
 impl Worker {
     pub fn spawn(mut command: Command) -> Result<Self> {
-        // SAFETY: the name is a C string, and a descriptor that is not -1 is new, so the file owns it.
-        let file = match unsafe { libc::memfd_create(c"ulpfuzz".as_ptr(), libc::MFD_CLOEXEC) } {
-            -1 => return Err(io::Error::last_os_error()).context("cannot make shared memory"),
-            descriptor => unsafe { File::from_raw_fd(descriptor) },
-        };
-        file.set_len(SHARED_BYTES)?;
-        let (ours, theirs) = UnixStream::pair()?;
-        command.arg(format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()));
-        let child = Detached::spawn(command.stdin(OwnedFd::from(theirs)).stdout(io::stderr()))
+        let ((file, path), (ours, theirs)) = (shared_memory()?, UnixStream::pair()?);
+        let child = Detached::spawn(command.arg(path).stdin(OwnedFd::from(theirs)).stdout(io::stderr()))
             .with_context(|| format!("cannot start {}", command.get_program().display()))?;
-        Ok(Self { child, channel: BufReader::new(ours), shared: map(&file)?, _shared_file: file })
+        Ok(Self { child: Some(child), channel: BufReader::new(ours), shared: map(&file)?, _shared_file: file })
+    }
+
+    /// A further connection to the same child, which must make it before it answers `invitation`.
+    pub fn guest<R: Serialize>(&mut self, invitation: impl FnOnce(Address) -> R, limit: Duration) -> Result<Self> {
+        let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir()?;
+        let ((file, shared), socket) = (shared_memory()?, folder.path().join("socket"));
+        let listener = UnixListener::bind(&socket)?;
+        self.request::<()>(&invitation(Address { socket, shared }), limit)?;
+        Ok(Self { child: None, channel: BufReader::new(listener.accept()?.0), shared: map(&file)?, _shared_file: file })
     }
 
     /// After a [`Fault`] other than `Unsupported`, the worker is of no more use.
@@ -67,7 +79,8 @@ impl Worker {
         match sent.and_then(|()| self.channel.read_line(&mut line)) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => Err(Fault::Hang.into()),
             Ok(0) | Err(_) => {
-                Err(Fault::Crash(format!("the process that ran it ended with {}", self.child.wait()?)).into())
+                let status = self.child.as_mut().context("the connection was closed")?.wait()?;
+                Err(Fault::Crash(format!("the process that ran it ended with {status}")).into())
             }
             Ok(_) => match serde_json::from_str(&line)? {
                 Reply::Done(value) => Ok(value),
@@ -76,6 +89,18 @@ impl Worker {
             },
         }
     }
+}
+
+/// New memory, and the path by which a child opens it.
+fn shared_memory() -> Result<(File, PathBuf)> {
+    // SAFETY: the name is a C string, and a descriptor that is not -1 is new, so the file owns it.
+    let file = match unsafe { libc::memfd_create(c"ulpfuzz".as_ptr(), libc::MFD_CLOEXEC) } {
+        -1 => return Err(io::Error::last_os_error()).context("cannot make shared memory"),
+        descriptor => unsafe { File::from_raw_fd(descriptor) },
+    };
+    file.set_len(SHARED_BYTES)?;
+    let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
+    Ok((file, path.into()))
 }
 
 pub fn map(file: &File) -> Result<MmapMut> {

@@ -1,4 +1,5 @@
-/* A Vulkan driver that passes everything to lavapipe, and misbehaves as FAULT says. VERSION names its version. */
+/* A Vulkan driver that passes everything to lavapipe, and misbehaves as FAULT says. VERSION names its version;
+ * one that ends in -gpu calls itself a GPU. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdio.h>
@@ -52,6 +53,13 @@ static void versioned_properties(VkPhysicalDevice device, VkPhysicalDeviceProper
             snprintf(next->driverInfo, sizeof next->driverInfo, "%s", getenv("VERSION"));
 }
 
+static PFN_vkGetPhysicalDeviceProperties get_basics;
+
+static void typed_basics(VkPhysicalDevice device, VkPhysicalDeviceProperties *basics) {
+    get_basics(device, basics);
+    if (getenv("VERSION") && strstr(getenv("VERSION"), "-gpu")) basics->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+}
+
 #define WRAP(wanted, saved, wrapper) \
     if (found && !strcmp(name, wanted)) return saved = (void *)found, (PFN_vkVoidFunction)wrapper
 
@@ -66,6 +74,7 @@ static PFN_vkVoidFunction device_proc(VkDevice device, const char *name) {
 PFN_vkVoidFunction vk_icdGetInstanceProcAddr(VkInstance instance, const char *name) {
     PFN_vkVoidFunction found = ((PFN_vkGetInstanceProcAddr)lavapipe("vk_icdGetInstanceProcAddr"))(instance, name);
     WRAP("vkGetDeviceProcAddr", get_device_proc, device_proc);
+    WRAP("vkGetPhysicalDeviceProperties", get_basics, typed_basics);
     WRAP("vkGetPhysicalDeviceProperties2", get_properties, versioned_properties);
     return found;
 }

@@ -27,6 +27,22 @@ fn a_crash_or_hang_costs_one_finding() {
 }
 
 #[test]
+fn on_a_gpu_threads_share_a_process_and_only_the_kernel_that_ends_it_is_blamed() {
+    for fault in ["", "crash", "hang"] {
+        let mut project = Project::new();
+        project.install_driver("1.0-gpu", fault);
+        let mut command = project.command("run --op ceil,floor,trunc,abs --dtype f32 --range a=1..9 --kernel instruction --cases 400000 --hang-limit 1s -j4 --json");
+        let (out, log) = expect(command.env("ULPFUZZ_LOG", "info"), i32::from(!fault.is_empty()));
+        assert_eq!(log.contains("leaving the common process"), !fault.is_empty(), "{log}");
+        let run: serde_json::Value = serde_json::from_str(&out).unwrap();
+        let blamed: Vec<_> = run["findings"].as_array().unwrap().iter().map(|finding| finding["op"].clone()).collect();
+        assert_eq!(blamed, vec!["floor"; usize::from(!fault.is_empty())], "{run:#}");
+        let whole = run["tested"].as_array().unwrap().iter().filter(|unit| unit["cases"] == 100_000).count();
+        assert_eq!(whole, 4 - blamed.len(), "{run:#}");
+    }
+}
+
+#[test]
 fn a_lost_device_is_a_finding() {
     let mut project = Project::new();
     project.install_driver("1.0", "lost");

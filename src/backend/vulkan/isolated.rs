@@ -1,94 +1,115 @@
 //! A Vulkan device in a child process, so that a crash or hang of its driver is an outcome like any other.
+//!
+//! A GPU switches between processes more slowly than it runs a batch, so all threads share one. A failure there could
+//! be any thread's doing, so it counts only if it comes again in a process of that thread's own.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
+use anyhow::Result;
 
-use super::memory::{ALIGNMENT, Window};
-use super::{Vulkan, environment};
-use crate::backend::worker::{Reply, Worker, map};
+use super::protocol::{Request, split};
+use super::{WORKER_COMMAND, environment};
+use crate::backend::worker::Worker;
 use crate::backend::{Device, Dispatch, ShaderDevice};
 use crate::spirv::{Features, Pipeline};
 
-/// The subcommand under which the program must call [`serve`].
-pub const WORKER_COMMAND: &str = "vulkan-worker";
-/// The start of the shared memory, with room for any batch of a search. A GPU's driver pins all of it.
-const WINDOW_BYTES: usize = 8 << 20;
 const START_LIMIT: Duration = Duration::from_secs(60);
-/// Drivers keep memory for every pipeline that they have built, so a child is replaced after this many changes.
-const PIPELINES_PER_CHILD: usize = 4000;
+/// Drivers keep memory for every pipeline that they have built, so a process is replaced after this many changes.
+const PIPELINES_PER_PROCESS: usize = 4000;
 
-#[derive(Serialize, Deserialize)]
-enum Request<'a> {
-    Open(Option<String>),
-    /// The pipeline is left out when it is that of the last request. The buffers lie in order in shared memory.
-    Dispatch {
-        pipeline: Option<Cow<'a, Pipeline>>,
-        groups: u32,
-        push: Vec<u8>,
-        inputs: Vec<usize>,
-        outputs: Vec<usize>,
-    },
+/// The process that threads share, while it is fit for use.
+static COMMON: Mutex<Option<Arc<Process>>> = Mutex::new(None);
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("nothing panics while it holds a device's process")
 }
 
-struct Child {
-    worker: Worker,
-    pipeline: Pipeline,
-    changes: usize,
-}
-
-pub struct Isolated {
-    program: PathBuf,
+struct Process {
     name: Option<String>,
-    limit: Duration,
     description: (Device, Features),
-    child: Option<Child>,
+    worker: Mutex<Worker>,
+    changes: AtomicUsize,
 }
 
-impl Isolated {
-    /// `program` is the ulpfuzz binary, and `limit` how long one dispatch may take.
-    pub fn open(program: &Path, name: Option<&str>, limit: Duration) -> Result<Self> {
-        let (child, description) = start(program, name)?;
-        Ok(Self { program: program.into(), name: name.map(String::from), limit, description, child: Some(child) })
+impl Process {
+    fn start(program: &Path, name: Option<&str>) -> Result<Arc<Self>> {
+        let mut command = Command::new(program);
+        command.arg(WORKER_COMMAND).envs(environment(name)?);
+        let (mut worker, name) = (Worker::spawn(command)?, name.map(String::from));
+        // Flattened to text: a driver that dies while it starts says nothing about any kernel.
+        let description =
+            worker.request(&Request::Open(name.clone()), START_LIMIT).map_err(|error| anyhow::anyhow!("{error:#}"))?;
+        Ok(Arc::new(Self { name, description, worker: worker.into(), changes: 0.into() }))
+    }
+
+    fn is_spent(&self) -> bool {
+        self.changes.load(Ordering::Relaxed) >= PIPELINES_PER_PROCESS
     }
 }
 
-fn start(program: &Path, name: Option<&str>) -> Result<(Child, (Device, Features))> {
-    let mut command = Command::new(program);
-    command.arg(WORKER_COMMAND).envs(environment(name)?);
-    let mut worker = Worker::spawn(command)?;
-    // Flattened to text: a driver that dies while it starts says nothing about any kernel.
-    let description = worker
-        .request(&Request::Open(name.map(String::from)), START_LIMIT)
-        .map_err(|error| anyhow::anyhow!("{error:#}"))?;
-    Ok((Child { worker, pipeline: Pipeline::default(), changes: 0 }, description))
+struct Connection {
+    /// Its own line to the common process. Without one, the process is its own.
+    guest: Option<Worker>,
+    process: Arc<Process>,
+    pipeline: Pipeline,
 }
 
-impl ShaderDevice for Isolated {
-    fn describe(&self) -> (Device, Features) {
-        self.description.clone()
+impl Connection {
+    fn new(guest: Option<Worker>, process: Arc<Process>) -> Self {
+        Self { guest, process, pipeline: Pipeline::default() }
     }
 
-    fn dispatch(&mut self, pipeline: &Pipeline, dispatch: Dispatch) -> Result<()> {
-        let mut child = match self.child.take().filter(|child| child.changes < PIPELINES_PER_CHILD) {
-            Some(child) => child,
-            None => start(&self.program, self.name.as_deref())?.0,
+    fn own(program: &Path, name: Option<&str>) -> Result<Self> {
+        Process::start(program, name).map(|process| Self::new(None, process))
+    }
+
+    /// To the common process, unless the driver is software, which has only the cores that the threads have.
+    fn common(program: &Path, name: Option<&str>) -> Result<Self> {
+        let fit = || lock(&COMMON).clone().filter(|process| process.name.as_deref() == name && !process.is_spent());
+        let process = match fit() {
+            Some(process) => process,
+            None => {
+                let started = Process::start(program, name)?;
+                if started.description.1.is_software {
+                    return Ok(Self::new(None, started));
+                }
+                // Another thread may have been first.
+                fit().unwrap_or_else(|| lock(&COMMON).insert(started).clone())
+            }
+        };
+        let guest = lock(&process.worker).guest(Request::Join, START_LIMIT);
+        guest.map(|guest| Self::new(Some(guest), process)).or_else(|error| Self::leave(&error, program, name))
+    }
+
+    fn leave(error: &anyhow::Error, program: &Path, name: Option<&str>) -> Result<Self> {
+        tracing::info!("leaving the common process: {error:#}");
+        *lock(&COMMON) = None;
+        Self::own(program, name)
+    }
+
+    fn dispatch(&mut self, pipeline: &Pipeline, dispatch: &mut Dispatch, limit: Duration) -> Result<()> {
+        let mut own;
+        let worker = match &mut self.guest {
+            Some(guest) => guest,
+            None => {
+                own = lock(&self.process.worker);
+                &mut own
+            }
         };
         let inputs: Vec<_> = dispatch.inputs.iter().map(|input| input.len()).collect();
         let outputs: Vec<_> = dispatch.outputs.iter().map(|output| output.len()).collect();
-        for (shared, input) in split(&mut child.worker.shared, &inputs, &outputs)?.0.into_iter().zip(dispatch.inputs) {
+        for (shared, input) in split(&mut worker.shared, &inputs, &outputs)?.0.into_iter().zip(&dispatch.inputs) {
             shared.copy_from_slice(input);
         }
-        let changed = child.pipeline != *pipeline;
+        let changed = self.pipeline != *pipeline;
         if changed {
-            (child.pipeline, child.changes) = (pipeline.clone(), child.changes + 1);
+            self.pipeline = pipeline.clone();
+            self.process.changes.fetch_add(1, Ordering::Relaxed);
         }
         let request = Request::Dispatch {
             pipeline: changed.then_some(Cow::Borrowed(pipeline)),
@@ -97,53 +118,53 @@ impl ShaderDevice for Isolated {
             inputs: inputs.clone(),
             outputs: outputs.clone(),
         };
-        child.worker.request::<()>(&request, self.limit)?;
-        for (shared, output) in split(&mut child.worker.shared, &inputs, &outputs)?.1.into_iter().zip(dispatch.outputs)
-        {
+        worker.request::<()>(&request, limit)?;
+        for (shared, output) in split(&mut worker.shared, &inputs, &outputs)?.1.into_iter().zip(&mut dispatch.outputs) {
             output.copy_from_slice(shared);
         }
-        self.child = Some(child);
         Ok(())
     }
 }
 
-type Buffers<'a> = Vec<&'a mut [u8]>;
-
-fn split<'a>(mut shared: &'a mut [u8], inputs: &[usize], outputs: &[usize]) -> Result<(Buffers<'a>, Buffers<'a>)> {
-    let mut take = |sizes: &[usize]| {
-        let buffer = |&size: &usize| shared.split_off_mut(..size.next_multiple_of(ALIGNMENT))?.get_mut(..size);
-        sizes.iter().map(buffer).collect::<Option<_>>().context("a batch is too large")
-    };
-    Ok((take(inputs)?, take(outputs)?))
+pub struct Isolated {
+    program: PathBuf,
+    name: Option<String>,
+    limit: Duration,
+    description: (Device, Features),
+    connection: Option<Connection>,
 }
 
-/// The child's side: answers requests until the parent has gone.
-pub fn serve(shared: &Path) -> Result<()> {
-    let mut shared = map(&File::options().read(true).write(true).open(shared)?)?;
-    let mut channel = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    // SAFETY: the map is dropped after the device, and is touched only between dispatches.
-    let window = Some(unsafe { Window::new(&mut shared[..WINDOW_BYTES]) });
-    let (mut vulkan, mut current) = (None, Pipeline::default());
-    for line in BufReader::new(channel.try_clone()?).lines() {
-        let reply = match serde_json::from_str(&line?)? {
-            Request::Open(name) => serde_json::to_string(&Reply::from(
-                Vulkan::open(name.as_deref()).map(|opened| vulkan.insert(Vulkan { window, ..opened }).describe()),
-            ))?,
-            Request::Dispatch { pipeline, groups, push, inputs, outputs } => {
-                current = pipeline.map_or(current, Cow::into_owned);
-                let (inputs, outputs) = split(&mut shared, &inputs, &outputs)?;
-                let dispatch = Dispatch {
-                    groups,
-                    push: &push,
-                    inputs: inputs.into_iter().map(|input| &*input).collect(),
-                    outputs,
-                };
-                serde_json::to_string(&Reply::from(
-                    vulkan.as_mut().context("no device is open")?.dispatch(&current, dispatch),
-                ))?
-            }
-        };
-        channel.write_all((reply + "\n").as_bytes())?;
+impl Isolated {
+    /// `program` is the ulpfuzz binary, and `limit` how long one dispatch may take.
+    pub fn open(program: &Path, name: Option<&str>, limit: Duration) -> Result<Self> {
+        let connection = Connection::common(program, name)?;
+        let (description, name) = (connection.process.description.clone(), name.map(String::from));
+        Ok(Self { program: program.into(), name, limit, description, connection: Some(connection) })
     }
-    Ok(())
+}
+
+impl ShaderDevice for Isolated {
+    fn describe(&self) -> (Device, Features) {
+        self.description.clone()
+    }
+
+    fn dispatch(&mut self, pipeline: &Pipeline, mut dispatch: Dispatch) -> Result<()> {
+        let (program, name) = (&self.program, self.name.as_deref());
+        let mut connection = match self.connection.take() {
+            Some(connection) if !connection.process.is_spent() => connection,
+            Some(_) => Connection::common(program, name)?,
+            // The last dispatch failed, and what is being narrowed must not disturb other threads.
+            None => Connection::own(program, name)?,
+        };
+        match connection.dispatch(pipeline, &mut dispatch, self.limit) {
+            Err(error) if connection.guest.is_some() => {
+                drop(connection);
+                connection = Connection::leave(&error, program, name)?;
+                connection.dispatch(pipeline, &mut dispatch, self.limit)?;
+            }
+            outcome => outcome?,
+        }
+        self.connection = Some(connection);
+        Ok(())
+    }
 }

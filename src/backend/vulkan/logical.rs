@@ -1,21 +1,22 @@
-//! One logical device, which runs one dispatch at a time and reuses its buffers and pipelines.
+//! One thread's use of a logical device: one dispatch at a time, with buffers and pipelines that are reused.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ash::vk;
 
+use super::handle::Handle;
 use super::memory::{Buffer, Window};
-use super::physical::{MAINTENANCE8, Maintenance8Features, Physical};
-use super::resources::{Compiled, Handle, descriptor_type, failure};
+use super::physical::Physical;
+use super::resources::{Compiled, descriptor_type, failure};
 use crate::backend::{Dispatch, POISON};
 use crate::spirv::Pipeline;
 
 const KEPT_PIPELINES: usize = 128;
 
 pub struct Logical {
-    device: Rc<Handle>,
-    queue: vk::Queue,
+    device: Arc<Handle>,
+    fence: vk::Fence,
     pool: vk::CommandPool,
     commands: vk::CommandBuffer,
     /// What lies in the window is used where it is.
@@ -27,39 +28,10 @@ pub struct Logical {
 }
 
 impl Logical {
-    pub fn new(physical: &Physical, maintenance8: bool, window: Option<Window>) -> Result<Self> {
-        let (v10, mut v11, mut v12) = physical.enabled;
-        let mut controls2 = vk::PhysicalDeviceShaderFloatControls2FeaturesKHR::default().shader_float_controls2(true);
-        let mut maintenance = Maintenance8Features::new(true);
-        let queues =
-            [vk::DeviceQueueCreateInfo::default().queue_family_index(physical.queue_family).queue_priorities(&[1.0])];
-        let mut info = vk::DeviceCreateInfo::default()
-            .queue_create_infos(&queues)
-            .enabled_features(&v10)
-            .push_next(&mut v11)
-            .push_next(&mut v12);
-        let mut extensions = Vec::new();
-        if physical.features.float_controls2 {
-            extensions.push(ash::khr::shader_float_controls2::NAME.as_ptr());
-            info = info.push_next(&mut controls2);
-        }
-        if maintenance8 {
-            extensions.push(MAINTENANCE8.as_ptr());
-            info = info.push_next(&mut maintenance);
-        }
+    pub fn new(physical: &Physical, device: Arc<Handle>, window: Option<Window>) -> Result<Self> {
         let window = window.filter(|window| physical.import_alignment.is_some_and(|unit| window.is_aligned_to(unit)));
-        extensions.extend(window.map(|_| ash::ext::external_memory_host::NAME.as_ptr()));
-        let api = &physical.instance.handle;
-        // SAFETY: the device has reported every feature and extension asked for, and each info outlives its call.
+        // SAFETY: each info outlives its call, and the family is that of the device's queue.
         unsafe {
-            let device = api
-                .create_device(physical.handle, &info.enabled_extension_names(&extensions), None)
-                .with_context(|| format!("cannot open {}", physical.name))?;
-            let device = Rc::new(Handle {
-                device,
-                memory: api.get_physical_device_memory_properties(physical.handle),
-                instance: physical.instance.clone(),
-            });
             let pool = device.create_command_pool(
                 &vk::CommandPoolCreateInfo::default().queue_family_index(physical.queue_family),
                 None,
@@ -68,7 +40,7 @@ impl Logical {
                 &vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1),
             )?[0];
             Ok(Self {
-                queue: device.get_device_queue(physical.queue_family, 0),
+                fence: device.create_fence(&vk::FenceCreateInfo::default(), None)?,
                 // A driver may refuse this kind of memory.
                 window: window.and_then(|window| {
                     Buffer::over(&device, window)
@@ -141,7 +113,7 @@ impl Logical {
             .src_access_mask(vk::AccessFlags::SHADER_WRITE)
             .dst_access_mask(vk::AccessFlags::HOST_READ)];
         let (shader, host) = (vk::PipelineStageFlags::COMPUTE_SHADER, vk::PipelineStageFlags::HOST);
-        // SAFETY: the queue is idle, so the set and the command buffer are free to change; all handles are alive.
+        // SAFETY: the last dispatch was waited for, so the set and the command buffer are free to change; all handles are alive.
         unsafe {
             device.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty())?;
             device.update_descriptor_sets(&writes, &[]);
@@ -164,12 +136,7 @@ impl Logical {
             device.cmd_dispatch(commands, groups, 1, 1);
             device.cmd_pipeline_barrier(commands, shader, host, vk::DependencyFlags::empty(), &to_host, &[], &[]);
             device.end_command_buffer(commands)?;
-            device.queue_submit(
-                self.queue,
-                &[vk::SubmitInfo::default().command_buffers(&[commands])],
-                vk::Fence::null(),
-            )?;
-            device.queue_wait_idle(self.queue)
+            device.run(commands, self.fence)
         }
     }
 }
@@ -177,6 +144,9 @@ impl Logical {
 impl Drop for Logical {
     fn drop(&mut self) {
         // SAFETY: every dispatch has been waited for.
-        unsafe { self.device.destroy_command_pool(self.pool, None) };
+        unsafe {
+            self.device.destroy_fence(self.fence, None);
+            self.device.destroy_command_pool(self.pool, None);
+        }
     }
 }

@@ -3,12 +3,12 @@
 //! A shader touches each value once, so a copy in a GPU's own memory would gain nothing.
 
 use std::ffi::c_void;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use ash::vk;
 
-use super::resources::Handle;
+use super::handle::Handle;
 
 /// The most that any device may ask of a descriptor's offset.
 pub const ALIGNMENT: usize = 256;
@@ -48,7 +48,7 @@ impl Window {
 }
 
 pub struct Buffer {
-    device: Rc<Handle>,
+    device: Arc<Handle>,
     handle: vk::Buffer,
     memory: vk::DeviceMemory,
     host: Window,
@@ -56,7 +56,7 @@ pub struct Buffer {
 
 impl Buffer {
     /// In new memory, which the host maps.
-    pub fn new(device: &Rc<Handle>, len: usize) -> Result<Self> {
+    pub fn new(device: &Arc<Handle>, len: usize) -> Result<Self> {
         let mut buffer = Self::unbound(device, len, vk::BufferCreateInfo::default())?;
         // SAFETY: the memory is of a type and size that the buffer asks for, and is bound and mapped once.
         unsafe {
@@ -69,7 +69,7 @@ impl Buffer {
     }
 
     /// In the window's memory. VK_EXT_external_memory_host must be enabled, and the window aligned for it.
-    pub fn over(device: &Rc<Handle>, window: Window) -> Result<Self> {
+    pub fn over(device: &Arc<Handle>, window: Window) -> Result<Self> {
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HOST_ALLOCATION);
         let mut buffer = Self::unbound(device, window.len, vk::BufferCreateInfo::default().push_next(&mut external))?;
         let (pointer, mut takes) = (window.start.cast::<c_void>(), vk::MemoryHostPointerPropertiesEXT::default());
@@ -94,7 +94,7 @@ impl Buffer {
         Ok(buffer)
     }
 
-    fn unbound(device: &Rc<Handle>, len: usize, info: vk::BufferCreateInfo) -> Result<Self> {
+    fn unbound(device: &Arc<Handle>, len: usize, info: vk::BufferCreateInfo) -> Result<Self> {
         // SAFETY: the create info and its chain outlive the call.
         let handle = unsafe { device.create_buffer(&info.size(len as u64).usage(USAGE), None)? };
         let host = Window { start: std::ptr::null_mut(), len };

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_void};
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use ash::vk;
@@ -60,7 +60,7 @@ pub struct Physical {
     pub name: String,
 
     preference: u8,
-    pub(super) instance: Rc<Instance>,
+    pub(super) instance: Arc<Instance>,
     pub(super) handle: vk::PhysicalDevice,
     pub(super) queue_family: u32,
     /// What VK_EXT_external_memory_host asks of the memory that it takes, if the device has that.
@@ -81,7 +81,7 @@ pub fn devices() -> Result<Vec<Physical>> {
     // SAFETY: the create info and all that it points to outlive the call.
     let handle =
         unsafe { entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None) };
-    let instance = Rc::new(Instance {
+    let instance = Arc::new(Instance {
         handle: handle.with_context(|| format!("no Vulkan driver would load; {REMEDY}"))?,
         _entry: entry,
     });
@@ -127,7 +127,7 @@ pub fn select(name: Option<&str>) -> Result<Physical> {
     found.map(|(_, device)| device).with_context(|| format!("no device matches `{wanted}`; choose from {present}"))
 }
 
-fn inspect(instance: &Rc<Instance>, handle: vk::PhysicalDevice) -> Option<Physical> {
+fn inspect(instance: &Arc<Instance>, handle: vk::PhysicalDevice) -> Option<Physical> {
     let api = &instance.handle;
     // SAFETY: these only query a device that the instance has just listed.
     let (basics, queues, extensions) = unsafe {

@@ -1,35 +1,13 @@
-//! Vulkan objects that destroy themselves. Each is used by one dispatch at a time, which is waited for.
+//! Pipelines that destroy themselves. Each is used by one dispatch at a time, which is waited for.
 
-use std::ops::Deref;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use ash::vk;
 
-use super::physical::Instance;
+use super::handle::Handle;
 use crate::backend::Fault;
 use crate::spirv::Pipeline;
-
-pub struct Handle {
-    pub device: ash::Device,
-    pub memory: vk::PhysicalDeviceMemoryProperties,
-    pub instance: Rc<Instance>,
-}
-
-impl Deref for Handle {
-    type Target = ash::Device;
-
-    fn deref(&self) -> &ash::Device {
-        &self.device
-    }
-}
-
-impl Drop for Handle {
-    fn drop(&mut self) {
-        // SAFETY: every object of the device holds this handle, so none is left.
-        unsafe { self.device.destroy_device(None) };
-    }
-}
 
 /// What a failure of valid work means. Any call may run out of memory, and that is no fault of the driver's.
 pub fn failure(work: &str, code: vk::Result) -> anyhow::Error {
@@ -52,7 +30,7 @@ pub fn descriptor_type(pipeline: &Pipeline, binding: u32) -> vk::DescriptorType 
 
 /// A built pipeline with its one descriptor set.
 pub struct Compiled {
-    device: Rc<Handle>,
+    device: Arc<Handle>,
     pub handle: vk::Pipeline,
     pub layout: vk::PipelineLayout,
     pub set: vk::DescriptorSet,
@@ -62,7 +40,7 @@ pub struct Compiled {
 }
 
 impl Compiled {
-    pub fn new(device: &Rc<Handle>, pipeline: &Pipeline) -> Result<Self> {
+    pub fn new(device: &Arc<Handle>, pipeline: &Pipeline) -> Result<Self> {
         let (handle, layout, set, module, set_layout, pool) = Default::default();
         let mut built = Self { device: device.clone(), handle, layout, set, module, set_layout, pool };
         let compute = vk::ShaderStageFlags::COMPUTE;
