@@ -1,4 +1,4 @@
-"""Floor division as a Triton kernel. It has not been run on a GPU.
+"""Floor division as a Triton kernel.
 
 ulpfuzz run --backend torch --device cuda --op floor_divide --dtype f32 \
     --kernel triton_floor_divide.py --hang-limit 2m

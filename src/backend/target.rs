@@ -38,7 +38,8 @@ impl Target {
             let python = self.python.as_deref().unwrap_or("python3".as_ref());
             return Ok(Box::new(PythonBackend::open(python, framework, device, self.hang_limit)?));
         }
-        let isolated = Isolated::open(&std::env::current_exe()?, device, self.hang_limit)?;
+        // Unlike the binary's path, this still names it after an upgrade during the run.
+        let isolated = Isolated::open("/proc/self/exe".as_ref(), device, self.hang_limit)?;
         Ok(Box::new(ShaderBackend::new(isolated).via(self.via.as_ref(), self.hang_limit)))
     }
 }

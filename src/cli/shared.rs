@@ -14,7 +14,7 @@ use ulpfuzz::explain::Verdict;
 use ulpfuzz::history::RunRecord;
 use ulpfuzz::search::{Connect, Crew, Shard, Summary};
 
-/// Each thread has a process and a device context of its own, so more than this costs more than it gains.
+/// Each thread may have a process and a device context of its own, so more than this costs more than it gains.
 const MAX_DEFAULT_THREADS: usize = 16;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
@@ -99,7 +99,7 @@ pub struct Effort {
     /// Stop after this long, as in 30s or 2h
     #[arg(long, value_parser = parse_duration)]
     pub time: Option<Duration>,
-    /// Threads, each with a device process of its own [default: the cores, up to 16]
+    /// Threads [default: the cores, up to 16]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// Do only the I-th of N equal shares of the work

@@ -4,6 +4,7 @@
 //! be any thread's doing, so it counts only if it comes again in a process of that thread's own.
 
 use std::borrow::Cow;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -39,7 +40,7 @@ struct Process {
 impl Process {
     fn start(program: &Path, name: Option<&str>) -> Result<Arc<Self>> {
         let mut command = Command::new(program);
-        command.arg(WORKER_COMMAND).envs(environment(name)?);
+        command.arg0("ulpfuzz").arg(WORKER_COMMAND).envs(environment(name)?);
         let (mut worker, name) = (Worker::spawn(command)?, name.map(String::from));
         // Flattened to text: a driver that dies while it starts says nothing about any kernel.
         let description =
