@@ -19,7 +19,7 @@ RECORDER = """
 import numpy as np
 batches = []
 def kernel(*operands):
-    if len(operands[0]) == 1 << 16 and len(batches) < 32:
+    if len(operands[0]) == 1 << 18 and len(batches) < 32:
         batches.append(np.stack(operands))
         np.save('batches.npy', batches)
     return np.{op}(*operands)
