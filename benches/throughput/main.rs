@@ -132,7 +132,7 @@ fn fuzz_targets(seconds: f64) -> Result<()> {
         let run = measure(command.env("ULPFUZZ_CORPUS", corpus.path()).env("ULPFUZZ_KEEP_GOING", "1"), None)?;
         let report = run.stderr.lines().rev().find_map(|line| line.strip_suffix(" a second")?.rsplit(' ').next());
         let rate: f64 = report.context("the target reported no rate")?.replace(',', "").parse()?;
-        println!("{:6}{target:22}{:9.1} M/s{:6.0} MB, from an empty corpus", "fuzz", rate / 1e6, run.megabytes);
+        println!("{:6}{target:22}{:9.3} M/s{:6.0} MB, from an empty corpus", "fuzz", rate / 1e6, run.megabytes);
     }
     Ok(())
 }
