@@ -71,18 +71,23 @@ impl Connection {
 
     /// To the common process, unless the driver is software, which has only the cores that the threads have.
     fn common(program: &Path, name: Option<&str>) -> Result<Self> {
-        let fit = || lock(&COMMON).clone().filter(|process| process.name.as_deref() == name && !process.is_spent());
-        let process = match fit() {
-            Some(process) => process,
+        let mut common = lock(&COMMON);
+        let process = match common.clone().filter(|process| process.name.as_deref() == name) {
+            Some(process) if !process.is_spent() => process,
+            // Under the lock, since all threads find it spent at once.
+            Some(_) => common.insert(Process::start(program, name)?).clone(),
             None => {
+                // Software drivers start side by side.
+                drop(common);
                 let started = Process::start(program, name)?;
                 if started.description.1.is_software {
                     return Ok(Self::new(None, started));
                 }
-                // Another thread may have been first.
-                fit().unwrap_or_else(|| lock(&COMMON).insert(started).clone())
+                common = lock(&COMMON);
+                common.insert(started).clone()
             }
         };
+        drop(common);
         let guest = lock(&process.worker).guest(Request::Join, START_LIMIT);
         guest.map(|guest| Self::new(Some(guest), process)).or_else(|error| Self::leave(&error, program, name))
     }
