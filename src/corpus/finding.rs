@@ -112,6 +112,11 @@ impl Finding {
         self.scope().is_none_or(|key| key == device.key)
     }
 
+    /// Whether it is about a kernel of this name, whatever its text and contract were.
+    pub fn is_about(&self, signature: Signature, kernel: &str) -> bool {
+        self.signature == signature && self.kernel == kernel
+    }
+
     pub fn is(&self, other: &Finding) -> bool {
         self.id == other.id && self.scope() == other.scope()
     }

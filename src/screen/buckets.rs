@@ -49,20 +49,20 @@ impl Default for Sorter {
 impl Sorter {
     /// Takes the lanes that the screen holds as wrong.
     pub fn sort(&mut self, contract: &Contract, screen: &Screen) {
-        let mut len = 0u8;
-        self.len = 0;
+        let mut len = 0;
         for (word, answers) in screen.answers.chunks_exact(64).enumerate() {
             let mut pending = wrong_mask(answers);
-            self.len += pending.count_ones() as usize;
+
             while pending != 0 {
                 let lane = (word as u32 * 64 + pending.trailing_zeros()) as u8;
-                let (from, to) = (usize::from(lane), usize::from(len));
+                let (from, to) = (usize::from(lane), len % LANES);
                 (0..3).for_each(|index| self.values[index][to] = screen.values[index][from]);
                 (self.lanes[to], self.expected[to], self.got[to]) =
                     (lane, screen.expected[0][from], screen.got[0][from]);
-                (pending, len) = (pending & (pending - 1), len.wrapping_add(1));
+                (pending, len) = (pending & (pending - 1), len + 1);
             }
         }
+        self.len = len;
         sort_packed(contract, self);
     }
 

@@ -123,6 +123,7 @@ impl<'a> Checker<'a> {
             let lane = block * LANES + position;
             let count = &mut self.counts[bucket.index()];
             *count = count.wrapping_add(1);
+            // A power of four, without the bit count that baseline x86-64 lacks.
             if *count & count.wrapping_sub(1) == 0 && *count & 0x5555_5555 != 0 {
                 sample.extend(self.audit(batch, lane, WRONG)?.map(|found| (lane, found)));
             }

@@ -61,9 +61,8 @@ impl Summary {
 
     /// Each signature or kernel that was not tested, with the reason.
     pub fn skipped(&self) -> Vec<(Signature, Option<&str>, &str)> {
-        let broke_down = |tested: &Tested| {
-            self.findings.iter().any(|finding| finding.signature == tested.signature && finding.kernel == tested.kernel)
-        };
+        let broke_down =
+            |tested: &Tested| self.findings.iter().any(|finding| finding.is_about(tested.signature, &tested.kernel));
         let units = self.tested.iter().filter_map(|tested| {
             let unreached = (tested.tally.cases == 0 && !broke_down(tested)).then_some(Self::NOT_REACHED);
             let reason = tested.unsupported.as_deref().or(tested.gap.as_deref()).or(unreached)?;
@@ -188,9 +187,7 @@ impl<'a> Ledger<'a> {
         findings.sort_by(|left, right| left.order().cmp(&right.order()));
         let failed_too = |warning: &Warning| {
             findings.iter().any(|finding| {
-                finding.class.verdict == Verdict::Undefined
-                    && finding.signature == warning.signature
-                    && finding.kernel == warning.kernel
+                finding.class.verdict == Verdict::Undefined && finding.is_about(warning.signature, &warning.kernel)
             })
         };
         self.summary.warnings.retain(|warning| !failed_too(warning));

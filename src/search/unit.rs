@@ -61,9 +61,8 @@ impl Unit {
         self.known.lock().expect("nothing panics while it holds the findings")
     }
 
-    /// Whether a stored finding is about a kernel of this name, whatever its text and contract were.
     pub fn is_named_in(&self, finding: &Finding) -> bool {
-        finding.signature == self.contract.signature && finding.kernel == self.kernel.name
+        finding.is_about(self.contract.signature, &self.kernel.name)
     }
 
     /// Whether a stored finding is about this very kernel and contract, on this device.
