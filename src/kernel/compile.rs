@@ -12,7 +12,7 @@ use glslang::{
 };
 
 use super::Glsl;
-use super::source::{BUILT_IN, SHADERS, read_source};
+use super::source::{BUILT_IN, SHADERS, is_within, read_source};
 
 /// Stands for `"` in a file's name.
 const QUOTE: &str = "\u{201d}";
@@ -79,7 +79,12 @@ impl IncludeHandler for Files<'_> {
         let built_in = |path: PathBuf| {
             Some((format!("{BUILT_IN}{}", path.display()), SHADERS.get_file(&path)?.contents_utf8()?.to_owned()))
         };
-        let on_disk = |path: PathBuf| Some((path.display().to_string(), read_source(&path).ok()?));
+        let on_disk = |path: PathBuf| {
+            if self.glsl.confined_to.as_ref().is_some_and(|project| !is_within(project, &path)) {
+                return None;
+            }
+            Some((path.display().to_string(), read_source(&path).ok()?))
+        };
         let beside = |file: &str| PathBuf::from(file.replace(QUOTE, "\"")).with_file_name(header);
         let (name, text) = match includer.strip_prefix(BUILT_IN) {
             _ if depth > MAX_INCLUDE_DEPTH => None,

@@ -22,6 +22,7 @@ pub use form::{Feed, Form, Mode, Plan, Slot};
 pub use framework::{Framework, Python};
 pub use origin::{Origin, to_hex};
 pub use shader::Shader;
+pub use source::is_within;
 pub use tidy::tidy;
 
 use crate::op::Signature;
@@ -61,6 +62,8 @@ pub struct Glsl {
     pub text: String,
     pub include_folders: Vec<std::path::PathBuf>,
     pub defines: Vec<String>,
+    /// For a kernel that only a corpus names: the folder outside which no include is read.
+    pub confined_to: Option<std::path::PathBuf>,
 }
 
 impl Kernel {

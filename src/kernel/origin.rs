@@ -106,7 +106,7 @@ impl Origin {
             (Glsl::default(), Some(Foreign::Module(from_hex(&text).unwrap_or_default())))
         } else {
             let include_folders = self.include.iter().map(|folder| root.join(folder)).collect();
-            (Glsl { path, text, include_folders, defines: self.define.clone() }, None)
+            (Glsl { path, text, include_folders, defines: self.define.clone(), confined_to: None }, None)
         };
         Kernel {
             name: self.name(),

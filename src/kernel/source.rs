@@ -11,6 +11,13 @@ pub static SHADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/shaders");
 pub const BUILT_IN: &str = "ulpfuzz:";
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
+/// Whether a file exists in a folder, once links are followed. Hidden files do not count, since they often hold secrets.
+pub fn is_within(folder: &Path, file: &Path) -> bool {
+    let Ok(file) = file.canonicalize() else { return false };
+    let Ok(inside) = file.strip_prefix(folder) else { return false };
+    inside.iter().all(|name| !name.as_encoded_bytes().starts_with(b"."))
+}
+
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     let cannot = || format!("cannot read {}", path.display());
     let metadata = fs::metadata(path).with_context(cannot)?;
