@@ -18,3 +18,4 @@ pub mod search;
 pub mod shrink;
 pub mod spirv;
 pub mod subject;
+pub mod terminal;

@@ -2,6 +2,8 @@
 //!
 //! `cargo bench -- [SECTION]... [--cts PATH]`. `ULPFUZZ_DEVICE` chooses the device.
 
+#![expect(clippy::print_stdout, reason = "it prints only its own figures")]
+
 mod baseline;
 mod cost;
 mod measure;

@@ -21,15 +21,15 @@ mod shared;
 mod sweep;
 mod triage;
 
-use std::io::{ErrorKind, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 use shared::Exit;
 use tracing::level_filters::LevelFilter;
 use ulpfuzz::backend::vulkan;
+use ulpfuzz::terminal;
 
 /// Finds the inputs on which GPU arithmetic is wrong, shrinks them, and says whose fault it is
 #[derive(Parser)]
@@ -94,22 +94,33 @@ impl Command {
 fn start_logs() -> Result<()> {
     let level =
         std::env::var("ULPFUZZ_LOG").map_or(Ok(LevelFilter::OFF), |name| name.parse()).context("ULPFUZZ_LOG")?;
-    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).with_ansi(colour).init();
+    tracing_subscriber::fmt().with_max_level(level).with_writer(|| terminal::Stderr).with_ansi(false).init();
     Ok(())
 }
 
+/// clap would print a variable's value in the help as it is.
+fn hide_env_values(command: clap::Command) -> clap::Command {
+    let hide = |argument: Arg| if argument.get_env().is_some() { argument.hide_env_values(true) } else { argument };
+    command.mut_args(hide).mut_subcommands(hide_env_values)
+}
+
+fn parse() -> Result<Cli, clap::Error> {
+    Cli::from_arg_matches(&hide_env_values(Cli::command()).try_get_matches()?)
+}
+
 pub fn main() -> ExitCode {
-    match start_logs().and_then(|()| Cli::parse().command.execute()) {
+    let cli = match parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() => return fail(&error.to_string()),
+        Err(help) => help.exit(),
+    };
+    match start_logs().and_then(|()| cli.command.execute()) {
         Ok(exit) => ExitCode::from(exit as u8),
-        Err(error)
-            if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::from(2)
-        }
+        Err(error) => fail(&format!("error: {error:#}\n")),
     }
+}
+
+fn fail(message: &str) -> ExitCode {
+    terminal::write_stderr(message);
+    ExitCode::from(2)
 }

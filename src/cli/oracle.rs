@@ -33,6 +33,9 @@ pub struct Oracle {
 impl Oracle {
     pub fn execute(self) -> Result<Exit> {
         let signature = Signature::new(self.op, self.dtype)?;
+        // Like any filter it ends, without a word, once no one reads it. Exit 0 would vouch for lines that it never read.
+        // SAFETY: it takes no pointer, and sets no handler.
+        unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
         let (mut input, mut output) = (BufReader::new(io::stdin().lock()), BufWriter::new(io::stdout().lock()));
         let mut line = String::new();
         for number in 1.. {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ulpfuzz::corpus::{Corpus, Status};
-use ulpfuzz::report::text::{count, counted};
+use ulpfuzz::report::text::{count, counted, plain};
 use ulpfuzz::search::{Budget, Campaign, Crew, Ledger, Summary, Work};
 
 /// A line on standard error, drawn only on a terminal and cleared at the end.
@@ -24,7 +24,7 @@ pub fn search(work: &Work, corpus: &Corpus, crew: Crew, budget: Budget, seed: Op
     let bar = progress("{spinner} {elapsed} {wide_msg}", 0)?;
     campaign.run(|ledger| {
         if !bar.is_hidden() {
-            bar.set_message(status(ledger));
+            bar.set_message(plain(&status(ledger)));
         }
     })
 }

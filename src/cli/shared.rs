@@ -1,6 +1,5 @@
 //! Options and habits that several subcommands have in common.
 
-use std::io::{self, ErrorKind, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,6 +12,7 @@ use ulpfuzz::corpus::{Corpus, Finding, Status};
 use ulpfuzz::explain::Verdict;
 use ulpfuzz::history::RunRecord;
 use ulpfuzz::search::{Connect, Crew, Shard, Summary};
+use ulpfuzz::terminal::{write_stderr, write_stdout};
 
 /// Each thread may have a process and a device context of its own, so more than this costs more than it gains.
 const MAX_DEFAULT_THREADS: usize = 16;
@@ -29,10 +29,8 @@ pub enum Exit {
 
 /// Writes to standard output. A reader that has gone, such as `head`, does not change the exit status.
 pub fn print(text: &str) -> Result<Exit> {
-    match io::stdout().lock().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(Exit::Clean),
-    }
+    write_stdout(text)?;
+    Ok(Exit::Clean)
 }
 
 #[derive(clap::Args)]
@@ -133,6 +131,6 @@ impl Effort {
 /// The history is a convenience, so trouble with it never changes the exit status.
 pub fn remember(record: &RunRecord, corpus: &Corpus) {
     if let Err(error) = record.save(corpus) {
-        eprintln!("warning: this run is left out of the history: {error:#}");
+        write_stderr(&format!("warning: this run is left out of the history: {error:#}\n"));
     }
 }

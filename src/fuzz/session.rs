@@ -17,6 +17,7 @@ use crate::corpus::{Corpus, Finding, Status};
 use crate::report::summary::brief;
 use crate::report::text::{command, count, counted};
 use crate::search::{Ledger, Selection, Work};
+use crate::terminal::{plain_lines, write_stderr};
 
 const COMPILE_LIMIT: Duration = Duration::from_secs(10);
 const REPORT_PERIOD: Duration = Duration::from_secs(10);
@@ -54,7 +55,7 @@ fn leak<T>(value: T) -> &'static mut T {
 }
 
 fn fail(error: anyhow::Error) -> ! {
-    eprintln!("ulpfuzz: error: {error:#}");
+    write_stderr(&format!("ulpfuzz: error: {error:#}\n"));
     // SAFETY: it takes no pointer. `exit` would run libFuzzer's hook, which saves the input as a crash.
     unsafe { libc::_exit(2) }
 }
@@ -80,7 +81,12 @@ fn open(target: FuzzTarget) -> Result<Session> {
     if let Some(refusal) = refusals.and_then(|mut refusals| refusals.pop()) {
         return Err(refusal.context(format!("{} runs none of the chosen kernels", backend.device())));
     }
-    eprintln!("ulpfuzz: {} kernels on {}, findings in {}", work.units.len(), backend.device(), corpus.folder.display());
+    write_stderr(&format!(
+        "ulpfuzz: {} kernels on {}, findings in {}\n",
+        work.units.len(),
+        backend.device(),
+        corpus.folder.display()
+    ));
     let ledger = Ledger::open(work, corpus, backend.device().clone(), true)?;
     Ok(Session {
         target,
@@ -109,7 +115,7 @@ impl fmt::Debug for Bytes<'_> {
             findings.iter().map(|finding| session.announce(finding)).reduce(|all, next| all + "\n" + &next)
         };
         match SESSION.with_borrow(|session| describe(session.as_ref()?)) {
-            Some(text) => formatter.write_str(&text),
+            Some(text) => formatter.write_str(&plain_lines(&text)),
             None => write!(formatter, "{:?}", self.0),
         }
     }
@@ -146,27 +152,27 @@ impl Session {
             .filter(|finding| finding.status == Status::New && !reported.contains(&finding.id))
             .collect();
         for finding in &new {
-            eprintln!("\nulpfuzz: {}", self.announce(finding));
+            write_stderr(&format!("\nulpfuzz: {}\n", self.announce(finding)));
         }
         if !new.is_empty() && !self.keep_going {
             std::process::abort();
         }
         if let (true, [], Some(first)) = (none_yet, &new[..], self.ledger.seen(unit).first()) {
-            eprintln!(
+            write_stderr(&format!(
                 "\nulpfuzz: {}\nThe corpus accepts this one, so the search goes on. \
-                 With ULPFUZZ_CORPUS=new it would stop here.\n",
+                 With ULPFUZZ_CORPUS=new it would stop here.\n\n",
                 self.announce(first)
-            );
+            ));
         }
         if self.reported.elapsed() >= REPORT_PERIOD {
             self.reported = Instant::now();
             let cases = self.ledger.summary.cases();
-            eprintln!(
-                "ulpfuzz: {}, {} cases, {} a second",
+            write_stderr(&format!(
+                "ulpfuzz: {}, {} cases, {} a second\n",
                 counted(self.ledger.findings().count(), "finding"),
                 count(cases),
                 count((cases as f64 / self.start.elapsed().as_secs_f64()) as u64)
-            );
+            ));
         }
         Ok(())
     }

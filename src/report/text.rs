@@ -2,6 +2,8 @@
 
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, Width, presets};
 
+pub use crate::terminal::plain;
+
 /// Wrapping is slow, and a longer table is for `grep`.
 const MAX_WRAPPED_ROWS: usize = 500;
 const GAP: usize = 2;
@@ -49,13 +51,6 @@ fn unwrapped(lines: &[Vec<String>]) -> String {
         format!("{}\n", cells.trim_end())
     };
     lines.iter().map(pad).collect()
-}
-
-/// A user's text, with nothing in it that a terminal would obey.
-pub fn plain(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    text.chars().for_each(|c| if c.is_control() { plain.extend(c.escape_default()) } else { plain.push(c) });
-    plain
 }
 
 /// A user's text, with nothing in it that Markdown would obey.

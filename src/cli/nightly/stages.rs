@@ -10,6 +10,7 @@ use ulpfuzz::op::Op;
 use ulpfuzz::replay::Replay;
 use ulpfuzz::report::{replay, summary};
 use ulpfuzz::search::{Budget, Unit, Work};
+use ulpfuzz::terminal::write_stderr;
 
 use super::libfuzzer::Binaries;
 use super::shift::{Shift, share};
@@ -37,7 +38,7 @@ impl Shift<'_> {
         }
         let replayed = self.replay(&device)?;
         record.add_replay(&replayed);
-        eprint!("{}", replay::headline(&replayed));
+        write_stderr(&replay::headline(&replayed));
         ensure!(!work.units.is_empty(), "nothing was tested on {device}");
 
         if let Err(error) = binaries.fuzz(self, &device, share(self.end, LIBFUZZER_SHARE), record) {
@@ -52,7 +53,7 @@ impl Shift<'_> {
         let key = |unit: &Unit| (unit.contract.signature, unit.kernel.name.clone());
         work.units.sort_by_cached_key(|unit| attention.get(&key(unit)).copied());
         let found = search(&work, self.corpus, self.until(RUN_SHARE), Budget::Time, self.job.settings.seed)?;
-        eprint!("{}", summary::headline(&found));
+        write_stderr(&summary::headline(&found));
         record.add_summary(&found);
         require_work(&found)?;
 
