@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ulpfuzz::number::Dtype;
 use ulpfuzz::op::{Op, Signature};
 use ulpfuzz::oracle;
@@ -12,11 +12,13 @@ use super::shared::Exit;
 const MAX_LINE_BYTES: u64 = 1 << 16;
 /// How much of a bad line its message repeats.
 const QUOTED_CHARS: usize = 60;
+/// These would pass for comments, and every later answer would stand beside the wrong case.
+const SPREADSHEET_ERRORS: [&str; 8] = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"];
 
 /// A filter: operands in, one case a line; the right answer out. It needs no device
 ///
 /// Blanks, commas or semicolons part the operands. Decimals take a point, never a comma. Empty lines, and whatever
-/// follows a #, are passed over.
+/// follows a #, are passed over. Numbers may be written as in C, GLSL or Python: 1.5f, 7u, 0x1.8p3, 1.#INF.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  echo '1 0.1' | ulpfuzz oracle floor_divide f32\n  echo 3fc00000 | ulpfuzz oracle round f32 --bits"
@@ -52,16 +54,25 @@ impl Oracle {
             if len == 0 {
                 break;
             }
-            let place = || format!("line {number}, {:?}", line.trim().chars().take(QUOTED_CHARS).collect::<String>());
-            if let Some(answer) = self.answer(signature, &line).with_context(place)? {
-                writeln!(output, "{answer}")?;
+            // Some spreadsheets end lines with a carriage return alone.
+            for case in line.split('\r') {
+                let place =
+                    || format!("line {number}, {:?}", case.trim().chars().take(QUOTED_CHARS).collect::<String>());
+                if let Some(answer) = self.answer(signature, case).with_context(place)? {
+                    writeln!(output, "{answer}")?;
+                }
             }
         }
         Ok(Exit::Clean)
     }
 
     fn answer(&self, signature: Signature, line: &str) -> Result<Option<String>> {
-        let case = line.split_once('#').map_or(line, |(case, _)| case).trim_start_matches('\u{feff}').trim();
+        let (case, comment) = line.split_at(comment_start(line));
+        if let Some(error) = SPREADSHEET_ERRORS.into_iter().find(|error| comment.starts_with(error)) {
+            bail!("`{error}` is a spreadsheet's error, not a number; write inf or nan, or remove the line");
+        }
+        let case = case.trim_start_matches('\u{feff}').trim();
+        ensure!(!has_grouped_digits(case), "a no-break or thin space parts digits here; write no thousands separator");
         let words: Vec<_> = case.split(|c| c == ',' || parts_operands(c)).filter(|word| !word.is_empty()).collect();
         if words.is_empty() {
             return Ok(None);
@@ -85,6 +96,22 @@ impl Oracle {
                 .join(" "),
         ))
     }
+}
+
+/// A # right after a point is part of a number, as in MSVC's `1.#INF`.
+fn comment_start(line: &str) -> usize {
+    let mut hashes = line.match_indices('#').map(|(index, _)| index);
+    let is_in_number =
+        |index: usize| line[..index].ends_with('.') && line[index + 1..].starts_with(char::is_alphanumeric);
+    hashes.find(|&index| !is_in_number(index)).unwrap_or(line.len())
+}
+
+/// Whether one of the spaces that some locales group digits with stands between two digits.
+fn has_grouped_digits(text: &str) -> bool {
+    text.match_indices(['\u{a0}', '\u{2009}', '\u{202f}']).any(|(index, space)| {
+        let digits_after = text[index + space.len()..].bytes().take_while(u8::is_ascii_digit).count();
+        text[..index].ends_with(|c: char| c.is_ascii_digit()) && digits_after == 3
+    })
 }
 
 fn parts_operands(character: char) -> bool {

@@ -3,6 +3,7 @@
 mod dtype;
 mod format;
 pub mod lanes;
+mod literal;
 mod real;
 mod text;
 

@@ -102,7 +102,7 @@ impl Signature {
 
     /// The case as a person writes it: `41 // 41`, `round(1.5)`.
     pub fn show_call(self, operands: Operands) -> String {
-        let words = self.operand_words(operands, Dtype::show);
+        let words = self.operand_words(operands, Dtype::show_operand);
         match self.op {
             Op::FloorDivide => words.join(" // "),
             Op::Remainder => words.join(" % "),

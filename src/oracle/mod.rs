@@ -75,8 +75,16 @@ impl Truth {
     }
 
     /// The error of a finite float result, in ULP of the true value.
+    ///
+    /// Once no digit is right, that figure says more about the true value than about the result: 1 in place of 0 is off
+    /// by 7e44 ULP in f32. From there on the error counts the values between the result and the right one.
     pub fn error(&self, signature: Signature, got: Results) -> Option<f64> {
-        Some(self.distance(signature.output(0).format()?, got[0])?.1)
+        let dtype = signature.output(0);
+        let format = dtype.format()?;
+        let (_, ulp) = self.distance(format, got[0])?;
+        let no_digit_right = 1_u128 << format.precision();
+        let steps = dtype.ordinal(got[0]).abs_diff(dtype.ordinal(self.expected[0]));
+        Some(ulp.min(steps.max(no_digit_right) as f64))
     }
 
     pub fn accepts(&self, contract: &Contract, got: Results) -> bool {

@@ -5,7 +5,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::digest::{Cell, Digest};
 use super::summary::brief;
-use super::text::plain;
+use crate::terminal::{plain, plain_lines};
 
 pub fn render(digest: &Digest) -> Result<String> {
     let mut report = Report::new("ulpfuzz");
@@ -51,7 +51,7 @@ fn status(digest: &Digest, cell: &Cell) -> TestCaseStatus {
                 because(TestCaseStatus::non_success(NonSuccessKind::Failure), &first.describe(&first.examples[0]));
             status
                 .set_type(first.class.verdict.to_string())
-                .set_description(digest.new_in(cell).map(brief).collect::<String>());
+                .set_description(plain_lines(&digest.new_in(cell).map(brief).collect::<String>()));
             status
         }
         (None, Some(reason)) => because(TestCaseStatus::skipped(), reason),

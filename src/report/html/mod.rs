@@ -13,6 +13,7 @@ use super::digest::Digest;
 use super::text::{command, counted};
 use crate::corpus::{Finding, Status};
 use crate::explain::Verdict;
+use crate::terminal::plain_lines;
 
 /// More changes than this are for the filters.
 const LISTED: usize = 100;
@@ -42,7 +43,8 @@ pub fn render(digest: &Digest, corpus: &Path) -> String {
             }
         }
     };
-    page.into_string()
+    // maud escapes markup, but neither control characters nor those that reorder text.
+    plain_lines(&page.into_string())
 }
 
 fn changes(digest: &Digest) -> Markup {
