@@ -4,6 +4,7 @@ mod detached;
 mod launch;
 mod model;
 mod python;
+mod relay;
 mod shaders;
 mod target;
 mod via;

@@ -3,24 +3,26 @@
 //! Requests and replies are lines of JSON on a socket, which is the child's standard input. Arrays go through shared
 //! memory, whose path is the child's last argument.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use memmap2::MmapMut;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::detached::Guard;
+use super::relay::Relay;
 use super::{Detached, Fault};
 
 /// Room for the largest batch. Only the pages in use take memory.
 const SHARED_BYTES: u64 = 256 << 20;
+const POLL_PERIOD: Duration = Duration::from_millis(1);
 
 #[derive(Serialize, Deserialize)]
 pub enum Reply<T> {
@@ -45,9 +47,15 @@ pub struct Address {
     pub shared: PathBuf,
 }
 
+struct Child {
+    process: Detached,
+    /// After the process, so that it is dropped after it.
+    _messages: Relay,
+}
+
 pub struct Worker {
-    /// `None` for a guest of another worker's child.
-    child: Option<Detached>,
+    /// `None` for a guest of another worker's child, and once the child has ended.
+    child: Option<Child>,
     channel: BufReader<UnixStream>,
     pub shared: MmapMut,
     _shared_file: File,
@@ -55,16 +63,24 @@ pub struct Worker {
 
 impl Worker {
     pub fn spawn(mut command: Command) -> Result<Self> {
-        let ((file, path), (ours, theirs)) = (shared_memory()?, UnixStream::pair()?);
-        let child = Detached::spawn(command.arg(path).stdin(OwnedFd::from(theirs)).stdout(io::stderr()))
-            .with_context(|| format!("cannot start {}", command.get_program().display()))?;
+        let (file, path) = shared_memory()?;
+        let (ours, theirs) = UnixStream::pair()?;
+        let (relay, messages) = Relay::start()?;
+        command.arg(path).stdin(OwnedFd::from(theirs)).stdout(messages.try_clone()?).stderr(messages);
+        let process = Detached::spawn(&mut command);
+        let program = command.get_program().to_owned();
+        // It holds the child's end of the relay's pipe open.
+        drop(command);
+        let process = process.with_context(|| format!("cannot start {}", program.display()))?;
+        let child = Child { process, _messages: relay };
         Ok(Self { child: Some(child), channel: BufReader::new(ours), shared: map(&file)?, _shared_file: file })
     }
 
     /// A further connection to the same child, which must make it before it answers `invitation`.
     pub fn guest<R: Serialize>(&mut self, invitation: impl FnOnce(Address) -> R, limit: Duration) -> Result<Self> {
-        let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir()?;
-        let ((file, shared), socket) = (shared_memory()?, folder.path().join("socket"));
+        let guard = Guard::start()?;
+        let socket = guard.folder().join("socket");
+        let (file, shared) = shared_memory()?;
         let listener = UnixListener::bind(&socket)?;
         self.request::<()>(&invitation(Address { socket, shared }), limit)?;
         Ok(Self { child: None, channel: BufReader::new(listener.accept()?.0), shared: map(&file)?, _shared_file: file })
@@ -79,7 +95,9 @@ impl Worker {
         match sent.and_then(|()| self.channel.read_line(&mut line)) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => Err(Fault::Hang.into()),
             Ok(0) | Err(_) => {
-                let status = self.child.as_mut().context("the connection was closed")?.wait()?;
+                let mut child = self.child.take().context("the connection was closed")?;
+                let end = Instant::now() + limit;
+                let status = child.process.wait_until(POLL_PERIOD, || Instant::now() >= end)?.ok_or(Fault::Hang)?;
                 Err(Fault::Crash(format!("the process that ran it ended with {status}")).into())
             }
             Ok(_) => match serde_json::from_str(&line)? {

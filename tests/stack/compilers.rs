@@ -77,3 +77,17 @@ fn a_compiler_that_refuses_some_forms_is_still_tested_in_the_rest() {
     assert!(!with_verdict(run["findings"].as_array().unwrap(), "unexplained").is_empty(), "{run:#}");
     assert!(run["skipped"][0]["reason"].as_str().unwrap().starts_with("in some forms"), "{run:#}");
 }
+
+#[test]
+fn a_compiler_that_writes_without_end_is_refused() {
+    for (body, words) in [
+        ("truncate -s 50G \"$2\"", "more than 64 MiB to {out}"),
+        ("exec yes", "more than 64 MiB of messages"),
+        ("ln -s /dev/zero \"$2\"", "wrote nothing"),
+        ("mkfifo \"$2\"", "wrote nothing"),
+    ] {
+        let project = Project::new();
+        project.script("compiler", body);
+        project.refuses(&format!("run {ADD} -j1 --hang-limit 60s --via './compiler {{in}} {{out}}'"), words);
+    }
+}

@@ -209,7 +209,8 @@ impl Spell<'_> {
         }
         process.arg(prefix).arg(format!("-timeout={timeout}")).args(arguments).envs(&self.environment);
         process.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::options().append(true).open(log)?);
-        let child = Detached::spawn(&mut process).with_context(|| format!("cannot start {}", self.binary.display()))?;
+        let mut child =
+            Detached::spawn(&mut process).with_context(|| format!("cannot start {}", self.binary.display()))?;
         Ok(child.wait_until(POLL_PERIOD, stop)?)
     }
 
