@@ -31,6 +31,10 @@ for framework in "$@"; do
     corpus=$scratch/$framework
     found=$(search --op negative --dtype i32)
     [[ -z $found ]] || fail "$framework negates integers wrongly, which points at the worker"
+    if [[ $framework != torch* ]]; then
+        found=$(search --op add --dtype u64,i64)
+        [[ -z $found ]] || fail "$framework adds 64-bit integers wrongly, which points at the worker"
+    fi
     found=$(search --op floor --dtype f32 --kernel "$scratch/planted.py")
     grep -q truncation "$scratch/run.json" || fail "the planted fault was not found on $framework"
     ops=(--op 'floor_divide,fmod' --dtype 'f32,bf16')

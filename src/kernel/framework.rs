@@ -7,7 +7,7 @@ use anyhow::{Error, ensure};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::{Mode, Plan, Slot};
-use crate::number::Dtype;
+use crate::number::{Dtype, Kind};
 use crate::op::{Family, OPERAND_NAMES, Op, Semantics, Signature};
 
 const TORCH_COMPILE: &str = "torch-compile";
@@ -42,13 +42,17 @@ impl Framework {
         }
     }
 
-    pub fn device_key(&self, device: &str) -> String {
-        format!("{self} ({device})")
+    /// `model` tells apart accelerators that every machine calls by the same name, such as `cuda:0`.
+    pub fn device_key(&self, device: &str, model: Option<&str>) -> String {
+        match model {
+            Some(model) => format!("{self} ({device}, {model})"),
+            None => format!("{self} ({device})"),
+        }
     }
 
-    /// The inverse of [`Self::device_key`].
+    /// The device's name in a key that [`Self::device_key`] has made.
     pub fn device_in<'a>(&self, key: &'a str) -> Option<&'a str> {
-        key.strip_prefix(&self.0)?.strip_prefix(" (")?.strip_suffix(')')
+        key.strip_prefix(&self.0)?.strip_prefix(" (")?.strip_suffix(')')?.split(", ").next()
     }
 
     /// The framework's own function as a kernel. If it has none, calling this raises.
@@ -100,7 +104,7 @@ pub fn invocation(signature: Signature, mode: Mode, slot: &Slot, row: &str) -> S
     let operand = |(index, dtype): (usize, Dtype)| {
         let (name, value) = (OPERAND_NAMES[index], number(dtype, slot.constants[index]));
         match slot.feeds[index].is_constant() {
-            true if is_operator && index == 1 => value,
+            true if is_operator && index == 1 && fits_python_scalar(dtype, slot.constants[index]) => value,
             true => format!("xp.full_like({name}{row}[0], {value})"),
             false => format!("{name}{row}{}", if mode.strided { "[::2]" } else { "" }),
         }
@@ -108,7 +112,13 @@ pub fn invocation(signature: Signature, mode: Mode, slot: &Slot, row: &str) -> S
     format!("kernel({})", signature.inputs().enumerate().map(operand).collect::<Vec<_>>().join(", "))
 }
 
-/// The value as a Python number, exactly.
+/// A framework may read a Python integer as an int64 before it looks at the other operand, and JAX without its 64-bit
+/// types as an int32. Refusing a larger one is no fault.
+fn fits_python_scalar(dtype: Dtype, bits: u64) -> bool {
+    dtype.kind != Kind::Unsigned || dtype.bits < 32 || bits < dtype.sign_bit()
+}
+
+/// The value as a Python number: exact, but for a NaN's payload.
 pub fn number(dtype: Dtype, bits: u64) -> String {
     let value = dtype.to_f64(bits);
     match (dtype.is_float(), value.is_finite()) {

@@ -120,3 +120,59 @@ fn what_cannot_be_run_is_refused_with_the_reason() {
     }
     project.refuses("run --op floor --dtype bf16 -j1 --backend numpy", "bfloat16");
 }
+
+/// NumPy, but for what `changes` defines.
+fn with_array_module(changes: &str) -> Project {
+    let project = Project::new();
+    project.write("mock.py", format!("import os\nimport numpy as np\nfrom numpy import *\n{changes}\n"));
+    project.script("python", "PYTHONPATH=. exec python3 \"$@\"");
+    project
+}
+
+const MOCK: &str = "--backend mock --python ./python";
+
+#[test]
+fn a_framework_that_narrows_64_bit_operands_is_refused_and_not_accused() {
+    let narrowing =
+        "def asarray(a): return a.astype({'float64': 'float32', 'int64': 'int32'}.get(a.dtype.name, a.dtype))";
+    for aliases in ["", "float64, int64 = float32, int32"] {
+        let project = with_array_module(&format!("{narrowing}\n{aliases}"));
+        project.refuses(&format!("run {MOCK} --op less --dtype f64 -j1"), "turns float64 into float32");
+        project.refuses(&format!("run {MOCK} --op to_i32 --dtype i64 -j1"), "turns int64 into int32");
+        assert_eq!(project.findings(&format!("{MOCK} --op less --dtype f32")), [] as [Value; 0]);
+    }
+}
+
+#[test]
+fn a_framework_that_reads_python_integers_as_int64_does_not_crash_on_u64() {
+    let project = with_array_module("def add(a, b):\n    if isinstance(b, int): np.int64(b)\n    return a + b");
+    assert_eq!(project.findings(&format!("{MOCK} --op add --dtype u64")), [] as [Value; 0]);
+}
+
+#[test]
+fn an_accelerators_model_is_part_of_the_device() {
+    let project = with_array_module(
+        "import types
+class Device:
+    device_kind = 'Model 7'
+    def __str__(self): return 'gpu:0'
+def zeros(length): return types.SimpleNamespace(device=Device())",
+    );
+    assert_eq!(project.json(&format!("eval add i32 1 2 {MOCK}"))["device"], "mock (gpu:0, Model 7)");
+    assert_eq!(project.json("eval add i32 1 2 --backend numpy")["device"], "numpy (cpu)");
+}
+
+#[test]
+fn a_script_keeps_a_nans_payload() {
+    let project = with_kernel("def kernel(a): return np.where(a.view('u4') == 0xffc00123, np.float32(0), np.floor(a))");
+    let findings = project.findings(&format!("{FLOOR} --fix a=nan:0xffc00123"));
+    assert!(reproduce(&project, &findings[0]).starts_with("expected [nan] length 256: [0.0]"));
+}
+
+#[test]
+fn what_python_prints_or_raises_cannot_steer_the_terminal() {
+    let project = with_kernel("print('said \\x1b[2J')\ndef kernel(a): raise ValueError('raised \\u202e \\udc80')");
+    for words in ["said \\u001b[2J", "raised \\u202e \\udc80"] {
+        project.refuses(&format!("run {FLOOR} -j1"), words);
+    }
+}

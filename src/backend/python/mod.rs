@@ -31,9 +31,10 @@ pub struct PythonBackend {
 impl PythonBackend {
     pub fn open(python: &Path, framework: &Framework, device: Option<&str>, limit: Duration) -> Result<Self> {
         let limit = if framework.compiles() { limit * COMPILE_ALLOWANCE } else { limit };
-        let (session, (device, version)) = Session::open(python, framework.module(), device, limit)?;
+        let (session, description) = Session::open(python, framework.module(), device, limit)?;
+        let key = framework.device_key(&description.device, description.model.as_deref());
         Ok(Self {
-            device: Device { key: framework.device_key(&device), version },
+            device: Device { key, version: description.version },
             framework: framework.clone(),
             session: Rc::new(RefCell::new(session)),
         })

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::layout::{Array, Layout};
 use crate::backend::worker::Worker;
@@ -22,6 +22,8 @@ const ENVIRONMENT: [(&str, &str); 5] = [
     ("JAX_ENABLE_X64", "1"),
     ("PYTHONWARNINGS", "ignore"),
 ];
+/// By default torch.compile's cache lies in `TMPDIR`, and a worker's own goes when the worker does.
+const INDUCTOR_CACHE: &str = "TORCHINDUCTOR_CACHE_DIR";
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -29,6 +31,16 @@ enum Request<'a> {
     Open { module: &'a str, device: Option<&'a str> },
     Load { path: &'a str, text: &'a str },
     Run { kernel: usize, call: &'a str, shape: [usize; 2], inputs: &'a [Array], outputs: &'a [Array] },
+}
+
+#[derive(Deserialize)]
+pub struct Description {
+    /// The framework's name for it, such as `cuda:0`.
+    pub device: String,
+    /// What kind of accelerator that is, if the framework says.
+    pub model: Option<String>,
+    /// The framework's.
+    pub version: String,
 }
 
 struct Child {
@@ -46,23 +58,22 @@ pub struct Session {
 }
 
 impl Session {
-    /// Also gives the device's name and the framework's version.
-    pub fn open(
-        python: &Path,
-        module: &str,
-        device: Option<&str>,
-        limit: Duration,
-    ) -> Result<(Self, (String, String))> {
+    pub fn open(python: &Path, module: &str, device: Option<&str>, limit: Duration) -> Result<(Self, Description)> {
         let session =
             Self { python: python.into(), module: module.into(), device: device.map(String::from), limit, child: None };
         let (child, description) = session.start()?;
         Ok((Self { child: Some(child), ..session }, description))
     }
 
-    fn start(&self) -> Result<(Child, (String, String))> {
+    fn start(&self) -> Result<(Child, Description)> {
         let mut command = Command::new(&self.python);
-        command.args(["-c", include_str!("worker.py")]);
+        // Unbuffered, or what a kernel prints would be lost when the process is killed.
+        command.args(["-u", "-c", include_str!("worker.py")]);
         command.envs(ENVIRONMENT.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
+        if std::env::var_os(INDUCTOR_CACHE).is_none() {
+            let user = std::env::var("USER").unwrap_or_default();
+            command.env(INDUCTOR_CACHE, std::env::temp_dir().join(format!("torchinductor_{user}")));
+        }
         let mut worker = Worker::spawn(command).context("name a Python interpreter with --python")?;
         let on_device = self.device.as_ref().map(|device| format!(" on the device `{device}`")).unwrap_or_default();
         // Flattened to text: a framework that dies while it starts says nothing about any kernel.

@@ -41,28 +41,70 @@ class ArrayApi:
     def __init__(self, module: str, device: str | None) -> None:
         self.xp, self.np = require(module), require("numpy")
         self.placement = {} if device is None else {"device": self.find(device)}
-        self.device = str(getattr(self.xp.zeros(1, **self.placement), "device", "cpu"))
+        self.device: Any = getattr(self.xp.zeros(1, **self.placement), "device", "cpu")
 
     def find(self, name: str) -> Any:
         info = getattr(self.xp, "__array_namespace_info__", None)
         devices = info().devices() if info else []
         return next((device for device in devices if str(device) == name), name)
 
+    def model(self) -> str | None:
+        """What kind of accelerator the device is. None for a CPU, and where the framework does not say."""
+        # The standard has no word for it. These are JAX's and SYCL's.
+        name = getattr(self.device, "device_kind", None)
+        name = name or getattr(getattr(self.device, "sycl_device", self.device), "name", None)
+        return name if isinstance(name, str) and name not in ("cpu", str(self.device)) else None
+
     def send(self, bits: Any, dtype: str) -> Any:
         # A type that NumPy lacks, such as bfloat16, is the framework's to supply.
         native = getattr(self.np if hasattr(self.np, dtype) else self.xp, dtype)
-        return self.xp.asarray(bits.view(native), **self.placement)
+        array = self.xp.asarray(bits.view(native), **self.placement)
+        if not self.is_dtype(array.dtype, dtype, bits.itemsize):
+            raise TypeError(f"{self.xp.__name__} turns {dtype} into {array.dtype}{self.remedy()}")
+        return array
+
+    def is_dtype(self, found: Any, dtype: str, width: int) -> bool:
+        """A framework without 64-bit types may narrow them, or give their names to narrower ones."""
+        return bool(found == getattr(self.xp, dtype, dtype)) and getattr(found, "itemsize", width) == width
+
+    def remedy(self) -> str:
+        return ""
 
     def fetch(self, result: Any, bits: Any) -> Any:
         return getattr(self.xp, "asnumpy", self.np.asarray)(result).view(bits)
 
 
+class Jax(ArrayApi):
+    def find(self, name: str) -> Any:
+        """Takes a platform, such as `cpu`, and perhaps a number, as in `cuda:1`."""
+        found = super().find(name)
+        if not isinstance(found, str):
+            return found
+        platform, _, number = name.partition(":")
+        return require("jax").devices(platform)[int(number or 0)]
+
+    def remedy(self) -> str:
+        return "; 64-bit dtypes need JAX_ENABLE_X64=1"
+
+
+class Cupy(ArrayApi):
+    def model(self) -> str | None:
+        return str(self.xp.cuda.runtime.getDeviceProperties(self.device.id)["name"].decode())
+
+
 class Torch(ArrayApi):
+    def model(self) -> str | None:
+        name_of = getattr(getattr(self.xp, self.device.type, None), "get_device_name", None)
+        return str(name_of(self.device)) if name_of else None
+
     def send(self, bits: Any, dtype: str) -> Any:
         return self.xp.from_numpy(bits).view(getattr(self.xp, dtype)).to(self.device)
 
     def fetch(self, result: Any, bits: Any) -> Any:
         return result.detach().cpu().view(getattr(self.xp, bits.name)).numpy()
+
+
+FRAMEWORKS = {"jax.numpy": Jax, "cupy": Cupy, "torch": Torch}
 
 
 class Worker:
@@ -71,10 +113,11 @@ class Worker:
         self.kernels: list[types.ModuleType] = []
         self.calls: dict[tuple[int, str], Callable[..., Any]] = {}
 
-    def open(self, module: str, device: str | None) -> tuple[str, str]:
-        self.framework = (Torch if module == "torch" else ArrayApi)(module, device)
+    def open(self, module: str, device: str | None) -> dict[str, str | None]:
+        self.framework = FRAMEWORKS.get(module, ArrayApi)(module, device)
         package = sys.modules[module.partition(".")[0]]
-        return self.framework.device, str(getattr(package, "__version__", "unknown"))
+        version = str(getattr(package, "__version__", "unknown"))
+        return {"device": str(self.framework.device), "model": self.framework.model(), "version": version}
 
     def load(self, path: str, text: str) -> list[str]:
         module = types.ModuleType(f"ulpfuzz_kernel_{len(self.kernels)}")
@@ -111,7 +154,7 @@ class Worker:
             raise TypeError(f"the kernel must return {len(places)} arrays")
         for result, (bits, dtype) in zip(results, places, strict=True):
             found = getattr(result, "dtype", type(result))
-            if found != getattr(self.framework.xp, dtype, dtype):
+            if not self.framework.is_dtype(found, dtype, bits.itemsize):
                 raise TypeError(f"the kernel returns {found} in place of an array of {dtype}")
             bits[at] = self.framework.fetch(result, bits.dtype)
 
@@ -126,7 +169,9 @@ def describe(error: Exception) -> str:
     own = [frame for frame in frames if frame.name == "kernel" and os.path.isabs(frame.filename)]
     where = f", at line {own[0].lineno}" if own else ""
     first_line = str(error).strip().partition("\n")[0]
-    return f"{type(error).__name__}: {first_line[:400]}{where}"
+    # A file name that is not UTF-8 leaves halves of characters, which JSON's readers refuse.
+    message = first_line[:400].encode(errors="backslashreplace").decode()
+    return f"{type(error).__name__}: {message}{where}"
 
 
 def main() -> None:

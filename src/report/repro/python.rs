@@ -3,6 +3,7 @@
 use crate::corpus::Finding;
 use crate::kernel::Framework;
 use crate::kernel::framework::{invocation, number, parameters};
+use crate::number::Dtype;
 use crate::number::lanes::LANES;
 
 pub const SCRIPT: &str = "repro.py";
@@ -33,7 +34,7 @@ fn script(finding: &Finding, framework: &Framework, has_kernel_file: bool) -> St
     let placement = device.map(|device| format!(", device={}", serde_json::Value::from(device))).unwrap_or_default();
     let arrays = join(signature.inputs().zip(example.operands).map(|(dtype, bits)| {
         let size = if mode.strided { "2 * n" } else { "n" };
-        format!("xp.full(({size},), {}, dtype=xp.{}{placement})", number(dtype, bits), dtype.long_name)
+        array(dtype, bits, size, &placement)
     }));
     let lasts = join(signature.outputs().enumerate().map(|(index, dtype)| {
         let part = if signature.outputs().len() == 1 { String::new() } else { format!("[{index}]") };
@@ -61,6 +62,17 @@ fn script(finding: &Finding, framework: &Framework, has_kernel_file: bool) -> St
         parameters(signature),
         framework.wrapped("call"),
     )
+}
+
+/// An array that is full of one value. No Python number has a NaN's payload, so that is written as bits.
+fn array(dtype: Dtype, bits: u64, size: &str, placement: &str) -> String {
+    let name = dtype.long_name;
+    if dtype.has_nan_payload(bits) {
+        let word = dtype.sign_extend(bits);
+        format!("xp.full(({size},), {word}, dtype=xp.int{}{placement}).view(xp.{name})", dtype.bits)
+    } else {
+        format!("xp.full(({size},), {}, dtype=xp.{name}{placement})", number(dtype, bits))
+    }
 }
 
 fn join(parts: impl Iterator<Item = String>) -> String {
