@@ -15,6 +15,9 @@ use crate::spirv::{DeviceLimits, Features, FloatControls};
 const REMEDY: &str = "install a GPU's Vulkan driver, or lavapipe with `apt install libvulkan1 mesa-vulkan-drivers`; \
                       if VK_ICD_FILENAMES is set, it must name a driver's JSON manifest";
 
+/// Hides every GPU but the one with this UUID, since Vulkan ignores `CUDA_VISIBLE_DEVICES`.
+const GPU_VARIABLE: &str = "ULPFUZZ_GPU_UUID";
+
 pub const MAINTENANCE8: &CStr = c"VK_KHR_maintenance8";
 
 /// `VkPhysicalDeviceMaintenance8FeaturesKHR`, which is newer than ash.
@@ -73,6 +76,17 @@ pub struct Physical {
     ),
 }
 
+impl Physical {
+    /// As 32 hex digits.
+    fn uuid(&self) -> String {
+        let mut ids = vk::PhysicalDeviceIDProperties::default();
+        let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut ids);
+        // SAFETY: the instance is alive, and Vulkan 1.2 knows the structure, which outlives the call.
+        unsafe { self.instance.handle.get_physical_device_properties2(self.handle, &mut properties) };
+        format!("{:032x}", u128::from_be_bytes(ids.device_uuid))
+    }
+}
+
 /// Every device with Vulkan 1.2 and a compute queue, the default first.
 pub fn devices() -> Result<Vec<Physical>> {
     // SAFETY: loading runs the initialisers of the system's Vulkan loader, which is made for that.
@@ -90,6 +104,14 @@ pub fn devices() -> Result<Vec<Physical>> {
     let mut devices: Vec<_> = handles.into_iter().filter_map(|handle| inspect(&instance, handle)).collect();
     ensure!(!devices.is_empty(), "no Vulkan 1.2 device was found; {REMEDY}");
     devices.sort_by_key(|device| device.preference);
+    if let Some(uuid) = std::env::var(GPU_VARIABLE).ok().filter(|uuid| !uuid.is_empty()) {
+        let wanted = uuid.to_lowercase().trim_start_matches("gpu-").replace('-', "");
+        ensure!(
+            devices.iter().any(|device| device.uuid() == wanted),
+            "no Vulkan device has the UUID in {GPU_VARIABLE}, {uuid}; install that GPU's Vulkan driver"
+        );
+        devices.retain(|device| device.features.is_software || device.uuid() == wanted);
+    }
     Ok(devices)
 }
 
