@@ -3,7 +3,7 @@
 use crate::kernel::Shader;
 use crate::number::Dtype;
 use crate::op::{Operands, Results, Signature};
-use crate::spirv::{Ideal, Interpreter, Invocation, Place};
+use crate::spirv::{Ideal, Interpreter, Invocation, Observation, Place};
 
 pub struct Model {
     pub shader: Shader,
@@ -18,6 +18,13 @@ impl Model {
 
     pub fn ideal(&self, operands: Operands) -> Ideal {
         self.with_case(operands, |invocation, places| self.interpreter.ideal(invocation, &places))
+    }
+
+    /// Asks about the results that a device gave for a case.
+    pub fn observe<T>(&self, operands: Operands, got: Results, ask: impl FnOnce(&Observation) -> T) -> T {
+        self.with_case(operands, |invocation, places| {
+            ask(&self.interpreter.observe(invocation, &places.into_iter().zip(got).collect::<Vec<_>>()))
+        })
     }
 
     /// See [`Interpreter::forbids`].

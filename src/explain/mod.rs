@@ -22,6 +22,7 @@ pub use verdict::{judge_breakdown, undefined_reliance, verdict_on_paper};
 
 use evidence::Evidence;
 use ranking::{Witness, ideal_result};
+use verdict::Ruling;
 
 use crate::generate::Generator;
 use crate::kernel::Form;
@@ -40,7 +41,7 @@ pub struct Explainer<'a> {
     pub subject: Subject<'a>,
     pub generator: &'a Generator,
     rankings: &'a Rankings,
-    judged: RefCell<HashMap<(Form, Operands, Results), Judgement>>,
+    judged: RefCell<HashMap<(Form, Operands, Results), Ruling>>,
 }
 
 /// The memory of verdicts is dropped when it holds this many.
@@ -83,6 +84,15 @@ impl<'a> Explainer<'a> {
     }
 
     pub fn judge(&self, form: Form, mismatch: &Mismatch) -> Result<Judgement> {
+        self.rule(form, mismatch)?.judgement(&self.subject, mismatch)
+    }
+
+    /// The verdict without its reason, which is cheaper.
+    pub fn verdict(&self, form: Form, mismatch: &Mismatch) -> Result<Verdict> {
+        Ok(self.rule(form, mismatch)?.verdict())
+    }
+
+    fn rule(&self, form: Form, mismatch: &Mismatch) -> Result<Ruling> {
         let (key, mut judged) = ((form, mismatch.operands, mismatch.got), self.judged.borrow_mut());
         if !judged.contains_key(&key) {
             if judged.len() == REMEMBERED {
@@ -94,7 +104,7 @@ impl<'a> Explainer<'a> {
     }
 
     pub fn classify(&self, form: Form, mismatch: &Mismatch) -> Result<Class> {
-        let (verdict, operands) = (self.judge(form, mismatch)?.verdict, mismatch.operands);
+        let (verdict, operands) = (self.verdict(form, mismatch)?, mismatch.operands);
         // Where the kernel is at fault, what the device adds to that is beside the point.
         let ideal = if verdict == Verdict::Kernel { ideal_result(&self.subject, operands)? } else { None };
         let own = ideal

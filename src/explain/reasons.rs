@@ -3,9 +3,8 @@
 use rspirv::spirv::GlslStd450Op;
 
 use super::Cause;
-use crate::number::Dtype;
-use crate::op::Bound;
-use crate::spirv::{Ideal, Name, Step};
+use crate::op::{Bound, Op};
+use crate::spirv::{Ideal, Liberty, Name, Step};
 
 /// A reason names at most this many instructions.
 const LISTED: usize = 3;
@@ -42,30 +41,36 @@ pub fn broken_rule(ideal: &Ideal) -> String {
     }
 }
 
-/// The liberty that most likely lets a device leave the ideal result.
-pub fn liberty(ideal: &Ideal, symptom: Cause, rearranged: bool) -> String {
-    if ideal.relaxed {
-        return "RelaxedPrecision lets a device compute in 16 bits".into();
+/// The liberty that lets a device leave the ideal result.
+pub fn liberty(liberty: Liberty, symptom: Cause) -> String {
+    match liberty {
+        Liberty::RelaxedPrecision => "RelaxedPrecision lets a device compute in 16 bits".into(),
+        Liberty::Move => "a float that is only moved or packed may lose infinities, NaN and the sign of zero, \
+                          and packing may flush it"
+            .into(),
+        Liberty::Rearrangement(step) => format!("{} may be rearranged by any real-number identity", step.instruction),
+        Liberty::Instruction(step) => format!("{} {}", step.instruction, own_liberty(&step, symptom)),
     }
-    let first = |applies: &dyn Fn(&Step) -> bool, rule: &str| {
-        ideal.trace.iter().find(|step| applies(step)).map(|step| format!("{} {rule}", step.instruction))
+}
+
+fn own_liberty(step: &Step, symptom: Cause) -> String {
+    let op = step.signature.op;
+    let rule = match bound(step) {
+        _ if step.may_assume_finite => "may assume that it meets no infinity or NaN",
+        _ if step.may_flush => "may flush subnormals to zero",
+        _ if symptom == Cause::LostZeroSign => "may give either zero",
+        Bound::Exact | Bound::Rounded => match op {
+            _ if step.rounded && step.may_drop => "may round to either neighbour, or cancel with a conversion back",
+            _ if step.rounded => "may round to either neighbour",
+            _ if step.meets_nan => "has a choice of results for NaN",
+            _ if step.instruction == Name::Glsl(GlslStd450Op::Round) => "may break a tie either way",
+            _ => "may give either zero",
+        },
+        Bound::Inherited(formula) => return format!("need only be as accurate as {formula}"),
+        limit if op == Op::Divide && step.may_rearrange => {
+            return format!("need only be within {limit}, and may multiply by the reciprocal");
+        }
+        limit => return format!("need only be within {limit}"),
     };
-    let approximate = |step: &Step| match bound(step) {
-        Bound::Exact | Bound::Rounded => None,
-        Bound::Inherited(formula) => Some(format!("{} need only be as accurate as {formula}", step.instruction)),
-        limit => Some(format!("{} need only be within {limit}", step.instruction)),
-    };
-    let wide = |step: &Step| {
-        [step.signature.dtype, step.signature.output(0)].contains(&Dtype::F64) && bound(step) != Bound::Exact
-    };
-    first(&|step| rearranged && step.may_rearrange, "may be rearranged by any real-number identity")
-        .or_else(|| first(&|step| step.may_assume_finite, "may assume that it meets no infinity or NaN"))
-        .or_else(|| first(&|_| symptom == Cause::LostZeroSign, "may give either zero"))
-        .or_else(|| first(&|step| step.may_flush, "may flush subnormals to zero"))
-        .or_else(|| ideal.trace.iter().find_map(approximate))
-        .or_else(|| first(&wide, "on f64 need only be as precise as on f32"))
-        .or_else(|| first(&|step| step.rounded, "may round to either neighbour"))
-        .or_else(|| first(&|step| step.instruction == Name::Glsl(GlslStd450Op::Round), "may break a tie either way"))
-        .or_else(|| first(&|step| step.may_rearrange, "may be rearranged by any real-number identity"))
-        .unwrap_or_else(|| "OpLoad and OpStore may lose infinities, NaN and the sign of zero".into())
+    rule.into()
 }

@@ -1,6 +1,6 @@
 //! Whose fault a wrong result is. An accusation must be certain.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::cause::{Cause, symptom};
 use super::compiler;
@@ -10,7 +10,7 @@ use crate::backend::{Fault, Model, supported};
 use crate::kernel::{Foreign, Form, Mode, Plan};
 use crate::op::Operands;
 use crate::screen::Mismatch;
-use crate::spirv::{Ideal, Step, Stop, Undefined};
+use crate::spirv::{Assessment, Ideal, Observation, Search, Step, Stop, Undefined};
 use crate::subject::{Breakdown, Subject};
 
 /// Asks the model of the program that holds this case alone. `None` if the back end has no SPIR-V.
@@ -28,21 +28,72 @@ fn representative(form: Form) -> Form {
     Form::buffers(form.arity, Mode { vector: false, ..form.mode })
 }
 
-pub fn judge(subject: &Subject, form: Form, mismatch: &Mismatch) -> Result<Judgement> {
-    let (signature, &Mismatch { operands, got, .. }) = (subject.contract.signature, mismatch);
-    let interpret = |model: &Model| {
-        let ideal = model.ideal(operands);
-        let forbidden = ideal.pair().is_ok_and(|results| !signature.same(results, got)) && model.forbids(operands, got);
-        (ideal, forbidden)
-    };
-    let Some((ideal, forbidden)) = with_model(subject, representative(form), operands, interpret)? else {
-        return Ok(because(Verdict::Unexplained, "there is no SPIR-V to reason about"));
-    };
-    if forbidden && let Some(judgement) = accuse(subject, form, mismatch, &ideal)? {
-        return Ok(judgement);
+/// A verdict. The reason for `permitted` takes several more searches, so it is left until someone asks.
+#[derive(Clone)]
+pub enum Ruling {
+    Reasoned(Judgement),
+    /// This search of this form's module reaches the result.
+    Permitted(Form, Search),
+}
+
+impl Ruling {
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Ruling::Reasoned(judgement) => judgement.verdict,
+            Ruling::Permitted(..) => Verdict::Permitted,
+        }
     }
-    let permitted = || because(Verdict::Permitted, liberty(&ideal, symptom(subject.contract, mismatch), forbidden));
-    Ok(on_paper(subject, operands, &ideal).unwrap_or_else(permitted))
+
+    pub fn judgement(self, subject: &Subject, mismatch: &Mismatch) -> Result<Judgement> {
+        let (form, search) = match self {
+            Ruling::Reasoned(judgement) => return Ok(judgement),
+            Ruling::Permitted(form, search) => (form, search),
+        };
+        let taken = observe(subject, form, mismatch, |observation| observation.liberty(search))?;
+        Ok(because(Verdict::Permitted, liberty(taken, symptom(subject.contract, mismatch))))
+    }
+}
+
+/// Asks about a wrong result of a kernel that has SPIR-V.
+fn observe<T>(subject: &Subject, form: Form, mismatch: &Mismatch, ask: impl FnOnce(&Observation) -> T) -> Result<T> {
+    let &Mismatch { operands, got, .. } = mismatch;
+    with_model(subject, form, operands, |model| model.observe(operands, got, ask))?
+        .with_context(|| format!("the module for the form {form} cannot be interpreted"))
+}
+
+pub fn judge(subject: &Subject, form: Form, mismatch: &Mismatch) -> Result<Ruling> {
+    let &Mismatch { operands, got, .. } = mismatch;
+    let plain = representative(form);
+    let Some(ideal) = with_model(subject, plain, operands, |model| model.ideal(operands))? else {
+        return Ok(Ruling::Reasoned(because(Verdict::Unexplained, "there is no SPIR-V to reason about")));
+    };
+    let differs = ideal.pair().is_ok_and(|results| !subject.contract.signature.same(results, got));
+    let mut doubt = "no liberty that Vulkan gives leads to this result, but it goes away in the strict form".to_owned();
+    if let Some(judgement) = on_paper(subject, operands, &ideal) {
+        let forbidden = differs && observe(subject, plain, mismatch, |observation| observation.is_forbidden())?;
+        let accusation = if forbidden { accuse(subject, form, mismatch, &ideal)? } else { None };
+        return Ok(Ruling::Reasoned(accusation.unwrap_or(judgement)));
+    }
+    match observe(subject, plain, mismatch, |observation| observation.assess())? {
+        Assessment::Permitted(search) => return Ok(Ruling::Permitted(plain, search)),
+        Assessment::Unknown(what) => {
+            doubt = format!("no liberty was found that leads to this result, but the interpreter cannot bound {what}");
+        }
+        Assessment::Forbidden => match accuse(subject, form, mismatch, &ideal)? {
+            Some(judgement) if judgement.verdict == Verdict::Unexplained => doubt = judgement.reason,
+            Some(accusation) => return Ok(Ruling::Reasoned(accusation)),
+            None if form.mode.strict || ideal.is_rigid() => {
+                doubt = "no liberty that Vulkan gives leads to this result, but it is not certain in this form".into();
+            }
+            None => {}
+        },
+    }
+    if !ideal.is_rigid()
+        && let Some(search) = observe(subject, plain, mismatch, |observation| observation.rearranged())?
+    {
+        return Ok(Ruling::Permitted(plain, search));
+    }
+    Ok(Ruling::Reasoned(because(Verdict::Unexplained, doubt)))
 }
 
 /// The judgement that needs no device. `None` if the kernel is right on an ideal one.

@@ -122,7 +122,7 @@ impl<'a> Grove<'a> {
             let mut wrong: Vec<_> = (0..cases.len()).filter_map(confirm).collect();
             wrong.sort_by_key(|mismatch| mismatch.region);
             for mismatch in wrong.into_iter().take(VERDICTS_PER_TREE) {
-                if let verdict @ (Verdict::Driver | Verdict::Compiler) = explainer.judge(form, &mismatch)?.verdict {
+                if let verdict @ (Verdict::Driver | Verdict::Compiler) = explainer.verdict(form, &mismatch)? {
                     accused = Some((verdict, false));
                     if conclude {
                         inquiry.note(form, mismatch)?;

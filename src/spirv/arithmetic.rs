@@ -57,10 +57,17 @@ impl Machine<'_, '_> {
                     Err(unknown) => self.filled(result_type, unknown),
                 }
             }
-            (C(Core::Bitcast) | G(Glsl::PackDouble2x32 | Glsl::UnpackDouble2x32), &[source]) => {
-                let (from, value) = (self.module.shape(self.module.type_of(source)?)?.0, self.value(source)?.clone());
-                let value = self.bitcast(&value, from, self.module.shape(result_type)?)?;
-                Ok(if name == G(Glsl::PackDouble2x32) { self.packed_double(value) } else { value })
+            (C(Core::Bitcast), &[source]) => {
+                let from = self.module.shape(self.module.type_of(source)?)?.0;
+                self.bitcast(&self.value(source)?.clone(), from, self.module.shape(result_type)?)
+            }
+            (G(Glsl::PackDouble2x32), &[source]) => {
+                let double = self.bitcast(&self.value(source)?.clone(), Dtype::U32, (Dtype::F64, None))?.scalar()?;
+                Ok(Value::Scalar(self.repacked(Site { name, id, result: Dtype::F64 }, double)))
+            }
+            (G(Glsl::UnpackDouble2x32), &[source]) => {
+                let double = self.repacked(Site { name, id, result: Dtype::F64 }, self.value(source)?.scalar()?);
+                self.bitcast(&Value::Scalar(double), Dtype::F64, self.module.shape(result_type)?)
             }
             (C(Core::Dot), &[left, right]) => {
                 let result = self.module.shape(result_type)?.0;
@@ -114,7 +121,13 @@ impl Machine<'_, '_> {
     /// The first or second result of an instruction that works on each component alone.
     fn part(&mut self, name: Name, id: Word, result_type: Word, operands: &[Word], second: bool) -> Run<Value> {
         let (result, len) = self.module.shape(result_type)?;
-        self.map(len, operands, |machine, arguments| machine.component(Site { name, id, result }, second, arguments))
+        self.map(len, operands, |machine, arguments| {
+            let mut arguments = Arguments::from_slice(arguments);
+            if machine.is_relaxed(id) {
+                arguments.iter_mut().for_each(|(scalar, dtype)| *scalar = machine.cut(*scalar, *dtype));
+            }
+            machine.component(Site { name, id, result }, second, &arguments)
+        })
     }
 
     /// Applies `function` to each component. A scalar operand serves them all.
@@ -178,7 +191,7 @@ impl Machine<'_, '_> {
             && op.row().family == Family::Division
             && [0, 1, dtype.mask()].contains(&bits[1])
         {
-            return Err(unknown.steering());
+            return self.undefined_behaviour(unknown.steering());
         }
         let result = match operation {
             Some((op, kind)) => self.integer(
@@ -202,7 +215,7 @@ impl Machine<'_, '_> {
                 return Ok(Scalar::Poison(undefined("for a shift by the width or more")));
             }
             _ if !signature.admits(operands) => {
-                return Err(Stop::Undefined(undefined("for a zero divisor, and for MIN / -1")));
+                return self.undefined_behaviour(Stop::Undefined(undefined("for a zero divisor, and for MIN / -1")));
             }
             Op::Remainder | Op::Fmod if (a < 0 || b < 0) && !self.module.maintenance8 => {
                 return Ok(Scalar::Poison(undefined(

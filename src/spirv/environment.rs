@@ -21,29 +21,81 @@ impl Module {
         let preserved = basic
             && everywhere(ExecutionMode::SignedZeroInfNanPreserve)
             && (!converts || site.name == Name::Core(Core::FConvert));
-        // GLSL.std.450 is clear about infinities for only a few instructions, and not about NaN even for those.
-        let whole =
-            matches!(site.name, Name::Glsl(Glsl::Floor | Glsl::Ceil | Glsl::Trunc | Glsl::Round | Glsl::RoundEven));
-        let selects = matches!(signature.op, Op::Abs | Op::Sign | Op::Fmin | Op::Fmax | Op::Clip);
-        let specials = lacks(Flags::NOT_NAN | Flags::NOT_INF).unwrap_or(preserved);
+        // What this packs is unspecified if it is infinite or NaN.
+        let specials = lacks(Flags::NOT_NAN | Flags::NOT_INF).unwrap_or(preserved)
+            && site.name != Name::Glsl(Glsl::PackDouble2x32);
+        // NoContraction is defined for arithmetic, which a conversion may not be.
+        let rearranges =
+            !lacks(Flags::ALLOW_RECIP | Flags::ALLOW_CONTRACT | Flags::ALLOW_REASSOC | Flags::ALLOW_TRANSFORM)
+                .unwrap_or(!converts && self.is_decorated(site.id, Decoration::NoContraction));
         let rounding =
             [(ExecutionMode::RoundingModeRTE, Round::Nearest), (ExecutionMode::RoundingModeRTZ, Round::Zero)];
         let rounding = rounding.into_iter().find(|&(mode, _)| everywhere(mode)).map(|(_, round)| round);
-        let own_rounding =
-            site.name == Name::Glsl(Glsl::PackHalf2x16) || self.is_decorated(site.id, Decoration::FPRoundingMode);
+        let own_rounding = matches!(site.name, Name::Glsl(Glsl::PackHalf2x16) | Name::Core(Core::QuantizeToF16))
+            || self.is_decorated(site.id, Decoration::FPRoundingMode);
         Liberties {
-            keeps_specials: (basic || whole) && specials,
-            keeps_nan: basic && specials,
-            keeps_zero_signs: (basic || signature.op == Op::Abs) && lacks(Flags::NSZ).unwrap_or(preserved),
-            keeps_subnormals: everywhere(ExecutionMode::DenormPreserve)
-                && (selects || basic && signature.op != Op::Divide),
-            // NoContraction is defined for arithmetic, which a conversion may not be.
-            rearranges: !lacks(
-                Flags::ALLOW_RECIP | Flags::ALLOW_CONTRACT | Flags::ALLOW_REASSOC | Flags::ALLOW_TRANSFORM,
-            )
-            .unwrap_or(!converts && self.is_decorated(site.id, Decoration::NoContraction)),
+            keeps_specials: specials,
+            keeps_nan: specials && site.name != Name::Glsl(Glsl::Step),
+            keeps_zero_signs: (basic || has_stated_zero_sign(site.name)) && lacks(Flags::NSZ).unwrap_or(preserved),
+            keeps_subnormals: everywhere(ExecutionMode::DenormPreserve) && respects_denorm_preserve(site.name),
+            rearranges: rearranges && !converts,
+            drops_conversion: rearranges && converts,
+            relaxed: false,
             rounding: rounding.filter(|_| !own_rounding),
             any_tie: site.name == Name::Glsl(Glsl::Round),
         }
+    }
+}
+
+/// Whether this GLSL.std.450 instruction is exact or correctly rounded, and has no choice of zeros.
+fn has_stated_zero_sign(name: Name) -> bool {
+    use Glsl::*;
+    matches!(
+        name,
+        Name::Glsl(
+            Round
+                | RoundEven
+                | Trunc
+                | Floor
+                | Ceil
+                | FAbs
+                | FMin
+                | FMax
+                | FClamp
+                | NMin
+                | NMax
+                | NClamp
+                | Modf
+                | ModfStruct
+                | Frexp
+                | FrexpStruct
+                | Ldexp
+                | PackDouble2x32
+                | UnpackDouble2x32
+        )
+    )
+}
+
+fn respects_denorm_preserve(name: Name) -> bool {
+    use Glsl::*;
+    match name {
+        Name::Core(opcode) => !matches!(opcode, Core::FDiv | Core::FRem | Core::FMod | Core::QuantizeToF16),
+        Name::Glsl(instruction) => matches!(
+            instruction,
+            FAbs | FSign
+                | FMin
+                | FMax
+                | FClamp
+                | NMin
+                | NMax
+                | NClamp
+                | Fma
+                | FMix
+                | Radians
+                | Degrees
+                | PackHalf2x16
+                | PackDouble2x32
+                | UnpackDouble2x32
+        ),
     }
 }

@@ -2,30 +2,31 @@
 
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
 
-use super::precision::Span;
+use super::span::Span;
 use super::value::Name;
 use crate::op::{Op, Signature};
 
 /// When the instruction is undefined for some of these operands, says for which.
 pub fn undefined(name: Name, signature: Signature, spans: &[Span]) -> Option<&'static str> {
     let dtype = signature.dtype;
-    let holds_zero = |span: &Span| span.low <= 0.0 && span.high >= 0.0;
     let (applies, when) = match (signature.op, spans) {
         (Op::Cast(_), [a]) if dtype.is_float() => (
             ![a.low, a.high].iter().all(|&end| signature.admits([dtype.nearest(end), 0, 0])),
             "for a value that does not fit",
         ),
-        (Op::Remainder | Op::Fmod, [_, b]) => (holds_zero(b), "for a zero divisor"),
+        (Op::Remainder | Op::Fmod, [_, b]) => (b.holds_zero(), "for a zero divisor"),
         (Op::Pow, [a, b]) => {
-            (a.low < 0.0 || (holds_zero(a) && b.low <= 0.0), "for a negative base, and for 0 to a power of 0 or less")
+            (a.low < 0.0 || (a.holds_zero() && b.low <= 0.0), "for a negative base, and for 0 to a power of 0 or less")
         }
-        (Op::Atan2, [a, b]) => (holds_zero(a) && holds_zero(b), "when both operands are zero"),
-        (Op::Frexp, [a]) => (!a.low.is_finite() || !a.high.is_finite(), "for infinity and NaN"),
+        (Op::Atan2, [a, b]) => (a.holds_zero() && b.holds_zero(), "when both operands are zero"),
+        (Op::Frexp, [a]) => (!a.is_finite(), "for infinity and NaN"),
         (Op::Clip, [_, low, high]) => (low.high > high.low, "for a minimum above the maximum"),
         (Op::Ldexp, [a, exponent]) if name == Name::Glsl(Glsl::Ldexp) => {
-            let (format, largest) = (dtype.format()?, a.low.abs().max(a.high.abs()));
+            let format = dtype.format()?;
+            let largest_finite = a.magnitude().min(format.decode(format.max_finite()));
+            let is_special = a.is_nan() || (a.is_point() && !a.is_finite());
             let overflows =
-                largest.is_finite() && format.round(libm::scalbn(largest, exponent.high as i32)).is_infinite();
+                !is_special && format.round(libm::scalbn(largest_finite, exponent.high as i32)).is_infinite();
             (
                 overflows || exponent.high > f64::from(format.max_exponent() + 1),
                 "for an overflow, or an exponent past the format's",
@@ -34,6 +35,10 @@ pub fn undefined(name: Name, signature: Signature, spans: &[Span]) -> Option<&'s
         _ => return None,
     };
     applies.then_some(when)
+}
+
+pub fn gives_whole_numbers(op: Op) -> bool {
+    matches!(op, Op::Floor | Op::Ceil | Op::Trunc | Op::Round | Op::Sign)
 }
 
 pub fn comparison_with_nan(name: Name) -> Option<bool> {

@@ -3,7 +3,7 @@
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
 
 use super::arithmetic::Site;
-use super::machine::{Device, Machine};
+use super::machine::Machine;
 use super::value::{Name, Run, Scalar, malformed};
 use crate::number::Dtype;
 use crate::op::Op;
@@ -12,8 +12,8 @@ impl Machine<'_, '_> {
     /// The arguments of OpDot are the components of its first vector, then those of its second.
     pub fn formula(&mut self, site: Site, arguments: &[(Scalar, Dtype)]) -> Run<Scalar> {
         // Every equivalent formula is allowed too, so the error of this one bounds nothing.
-        if matches!(self.device, Device::Conformant(_)) {
-            return Ok(Scalar::Free);
+        if self.search().is_some_and(|search| !search.samples) {
+            return Ok(Scalar::Unknown("an instruction that may be computed by any equivalent formula"));
         }
         let dtype = site.result;
         let constant = |value: f64| (Scalar::Bits(dtype.nearest(value)), dtype);
@@ -29,7 +29,7 @@ impl Machine<'_, '_> {
             (Name::Core(Core::QuantizeToF16), &[x]) => {
                 let half = match apply(Op::Cast(&Dtype::F16), &[x])?.0 {
                     Scalar::Bits(bits) => Scalar::Bits(Dtype::F16.flushed(bits)),
-                    unknown => unknown,
+                    range => range,
                 };
                 apply(Op::Cast(&Dtype::F32), &[(half, Dtype::F16)])?
             }

@@ -3,14 +3,12 @@
 use anyhow::Result;
 
 use super::Pipeline;
-use super::machine::{Device, Forks, Machine};
+use super::assess::Observation;
+use super::machine::{Device, Machine};
 use super::module::Module;
 use super::trace::{Choice, Step, is_rigid};
 use super::value::{Name, Run, Scalar, Stop, Undefined};
 use crate::op::Results;
-
-/// With more ways for conformant devices to part, no result is ruled out.
-const MAX_PATHS: usize = 64;
 
 pub struct Invocation<'a> {
     /// Its `gl_GlobalInvocationID.x`.
@@ -34,8 +32,6 @@ pub struct Ideal {
     /// Each integer arithmetic instruction that ran, once.
     pub integer_instructions: Vec<Name>,
     pub looped: bool,
-    /// Whether the module uses RelaxedPrecision.
-    pub relaxed: bool,
 }
 
 impl Ideal {
@@ -51,7 +47,7 @@ impl Ideal {
 }
 
 pub struct Interpreter {
-    module: Module,
+    pub(super) module: Module,
 }
 
 const UNWRITTEN: Stop = Stop::Undefined(Undefined {
@@ -74,28 +70,17 @@ impl Interpreter {
             places.iter().map(result).collect()
         });
         let Machine { trace, integer_instructions, looped, .. } = machine;
-        Ideal { results, trace, integer_instructions, looped, relaxed: self.module.relaxed }
+        Ideal { results, trace, integer_instructions, looped }
     }
 
-    /// Whether it is certain that no conformant device, running the instructions as they stand, stores these results.
+    /// The results that a device stored, to be held against what Vulkan permits.
+    pub fn observe<'a>(&'a self, invocation: &'a Invocation, results: &'a [(Place, u64)]) -> Observation<'a> {
+        Observation { interpreter: self, invocation, results }
+    }
+
+    /// See [`Observation::is_forbidden`].
     pub fn forbids(&self, invocation: &Invocation, results: &[(Place, u64)]) -> bool {
-        // It loosens integers and variables too, and instructions that only use a decorated value.
-        if self.module.relaxed {
-            return false;
-        }
-        let (mut forks, mut rigid) = (Forks::default(), true);
-        for _ in 0..MAX_PATHS {
-            let mut machine = Machine::new(&self.module, invocation, Device::Conformant(&mut forks));
-            if machine.run().is_err() || results.iter().all(|(place, bits)| may_hold(&machine, place, *bits)) {
-                return false;
-            }
-            rigid &= is_rigid(&machine.trace);
-            if !forks.advance() {
-                // Callers learn of room to rearrange from the ideal run, so none may hide on a path that it missed.
-                return rigid || !self.ideal(invocation, &[]).is_rigid();
-            }
-        }
-        false
+        self.observe(invocation, results).is_forbidden()
     }
 
     /// Runs on a device whose arithmetic `pick` decides, and gives what was stored: its place, bits and bytes.
@@ -108,14 +93,5 @@ impl Interpreter {
                 if let Scalar::Bits(bits) = scalar { Some((place, bits, dtype.bits as usize / 8)) } else { None }
             })
             .collect()
-    }
-}
-
-fn may_hold(machine: &Machine, place: &Place, bits: u64) -> bool {
-    match machine.stored.get(place) {
-        Some(&(Scalar::Bits(stored), dtype)) => dtype.same(stored, bits),
-        Some(&(Scalar::Within(span), _)) => machine.spans[span].0.contains(machine.spans[span].1.to_f64(bits)),
-        Some(&(Scalar::Nan, dtype)) => !dtype.is_float() || dtype.to_f64(bits).is_nan(),
-        _ => true,
     }
 }

@@ -5,22 +5,26 @@ use std::collections::HashMap;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, Word};
 
+use super::assess::Search;
 use super::interpret::{Invocation, Place};
 use super::module::{Module, id, literal};
-use super::precision::Span;
+use super::relaxed::{RELAXED, only_truncates};
 use super::trace::{Choice, Step};
+use super::uncertain::Range;
 use super::value::{Name, Run, Scalar, Stop, Undefined, Value, malformed, unmodelled};
 use crate::number::Dtype;
 
 const MAX_STEPS: usize = 200_000;
 const MAX_CALL_DEPTH: usize = 64;
+/// One path takes at most so many branches on values that could be anything.
+const MAX_FREE_BRANCHES: usize = 16;
 
 /// The device that the machine stands for.
 pub enum Device<'a> {
     /// IEEE 754, with every result correctly rounded.
     Ideal,
     /// Every conformant device at once: floats are spans, and a [`Forks`] takes one path where devices part.
-    Conformant(&'a mut Forks),
+    Conformant { forks: &'a mut Forks, search: Search, observed: &'a [(Place, u64)] },
     /// One device, whose every arithmetic result the caller picks.
     Emulated(&'a mut dyn FnMut(&Choice) -> u64),
 }
@@ -29,12 +33,12 @@ pub enum Device<'a> {
 #[derive(Default)]
 pub struct Forks {
     /// The branch taken, and how many there are.
-    path: Vec<(u64, u64)>,
+    path: Vec<(usize, usize)>,
     depth: usize,
 }
 
 impl Forks {
-    pub fn choose(&mut self, count: u64) -> u64 {
+    pub fn choose(&mut self, count: usize) -> usize {
         if self.depth == self.path.len() {
             self.path.push((0, count));
         }
@@ -63,13 +67,17 @@ pub struct Machine<'a, 'device> {
     values: Vec<Option<Value>>,
     pub variables: HashMap<Word, Value>,
     pub stored: HashMap<Place, (Scalar, Dtype)>,
-    /// Each span with its dtype, and the member that this path has settled on.
-    pub spans: Vec<(Span, Dtype, Option<u64>)>,
+    pub ranges: Vec<Range>,
+    /// Whether one of them runs from a subnormal to zero only because that may be flushed.
+    pub made_flush_span: bool,
+    /// The bits that a relaxed integer has on this path.
+    pub relaxed_width: Option<usize>,
     pub trace: Vec<Step>,
     /// Each integer arithmetic instruction that has run, once.
     pub integer_instructions: Vec<Name>,
     pub looped: bool,
     steps: usize,
+    free_branches: usize,
 }
 
 impl<'a, 'device> Machine<'a, 'device> {
@@ -82,11 +90,14 @@ impl<'a, 'device> Machine<'a, 'device> {
             values: vec![None; module.bound],
             variables,
             stored,
-            spans: Vec::new(),
+            ranges: Vec::new(),
+            made_flush_span: false,
+            relaxed_width: None,
             trace: Vec::new(),
             integer_instructions: Vec::new(),
             looped: false,
             steps: 0,
+            free_branches: 0,
         }
     }
 
@@ -117,6 +128,16 @@ impl<'a, 'device> Machine<'a, 'device> {
         self.settle(scalar).map_err(Scalar::steering)
     }
 
+    /// Whether a conditional branch is taken. A search that samples goes both ways on a value that could be anything.
+    fn branches(&mut self, instruction: &Instruction) -> Run<bool> {
+        let is_free = matches!(self.operand(instruction, 0)?.scalar()?, Scalar::Free | Scalar::Poison(_));
+        if is_free && self.samples() && self.free_branches < MAX_FREE_BRANCHES {
+            self.free_branches += 1;
+            return Ok(self.choose(2) == 1);
+        }
+        Ok(self.steer(instruction, 0)? != 0)
+    }
+
     /// Counts work, so that no module can take unbounded time or memory.
     pub fn spend(&mut self, steps: usize) -> Run<()> {
         self.steps += steps;
@@ -125,6 +146,7 @@ impl<'a, 'device> Machine<'a, 'device> {
 
     fn define(&mut self, result: Option<Word>, value: Value) {
         if let Some(result) = result {
+            let value = self.relax(value, self.module.type_of(result).unwrap_or(0), self.is_relaxed(result));
             self.values[result as usize] = Some(value);
         }
     }
@@ -171,7 +193,7 @@ impl<'a, 'device> Machine<'a, 'device> {
                 Op::Return => return Ok(None),
                 Op::ReturnValue => return Ok(Some(self.operand(last, 0)?.clone())),
                 Op::Branch => id(last, 0)?,
-                Op::BranchConditional => id(last, if self.steer(last, 0)? != 0 { 1 } else { 2 })?,
+                Op::BranchConditional => id(last, if self.branches(last)? { 1 } else { 2 })?,
                 Op::Switch => {
                     let (selector, mask) =
                         (self.steer(last, 0)?, module.shape(module.type_of(id(last, 0)?)?)?.0.mask());
@@ -212,27 +234,40 @@ impl<'a, 'device> Machine<'a, 'device> {
                 return Ok(());
             }
             Op::Store => {
-                return self.store(&self.operand(instruction, 0)?.clone(), self.operand(instruction, 1)?.clone());
+                let value = self.operand(instruction, 1)?.clone();
+                // A store has no id, and so no decoration of its own.
+                let value = self.moved(0, self.module.type_of(id(instruction, 1)?)?, value);
+                return self.store(&self.operand(instruction, 0)?.clone(), value);
             }
             Op::FunctionCall => {
                 let arguments = (1..instruction.operands.len()).map(|index| self.operand(instruction, index).cloned());
-                match self.call(id(instruction, 0)?, arguments.collect::<Run<_>>()?, depth + 1)? {
-                    Some(value) => value,
+                let function = id(instruction, 0)?;
+                match self.call(function, arguments.collect::<Run<_>>()?, depth + 1)? {
+                    Some(value) => self.relax(value, self.module.type_of(function)?, self.is_relaxed(function)),
                     None => return Ok(()),
                 }
             }
             _ => self.evaluate(instruction)?,
         };
         let moves = matches!(instruction.class.opcode, Op::Load | Op::Bitcast | Op::Select | Op::FunctionCall);
-        let value = if moves { self.moved(instruction, value) } else { value };
+        let value = match (instruction.result_id, instruction.result_type) {
+            (Some(result), Some(result_type)) if moves => self.moved(result, result_type, value),
+            _ => value,
+        };
         self.define(instruction.result_id, value);
         Ok(())
     }
 
     fn evaluate(&mut self, instruction: &Instruction) -> Run<Value> {
-        match self.access(instruction)? {
-            Some(value) => Ok(value),
-            None => self.compute(instruction),
+        if let Some(value) = self.access(instruction)? {
+            return Ok(value);
         }
+        let value = self.compute(instruction)?;
+        // Vulkan's bounds are for instructions "unless decorated with RelaxedPrecision".
+        let is_relaxed = instruction.result_id.is_some_and(|result| self.is_relaxed(result));
+        if is_relaxed && !self.samples() && !only_truncates(instruction.class.opcode) {
+            return self.filled(instruction.result_type.ok_or_else(malformed)?, RELAXED);
+        }
+        Ok(value)
     }
 }

@@ -32,7 +32,11 @@ impl Machine<'_, '_> {
         let value = match instruction.class.opcode {
             Op::Undef => self.filled(result_type, UNSET)?,
             Op::Variable => self.declare(instruction)?,
-            Op::Load => self.load(&self.operand(instruction, 0)?.clone())?,
+            Op::Load => {
+                let pointer = as_pointer(self.operand(instruction, 0)?)?.clone();
+                let value = self.load(&pointer)?;
+                self.relax_through(&pointer, value)
+            }
             Op::AccessChain | Op::InBoundsAccessChain => {
                 let mut pointer = as_pointer(self.operand(instruction, 0)?)?.clone();
                 for index in 1..instruction.operands.len() {
@@ -84,6 +88,7 @@ impl Machine<'_, '_> {
 
     pub fn store(&mut self, pointer: &Value, value: Value) -> Run<()> {
         let pointer = as_pointer(pointer)?;
+        let value = self.relax_through(pointer, value);
         if let Some(variable) = self.variables.get_mut(&pointer.variable) {
             *variable.part_mut(&pointer.path)? = value;
             return Ok(());
@@ -114,7 +119,7 @@ impl Machine<'_, '_> {
             _ => return unmodelled("shared memory or an image"),
         };
         self.variables.extend(contents.map(|contents| (variable, contents)));
-        Ok(Value::Pointer(Pointer { variable, path: Default::default() }))
+        Ok(Value::Pointer(Pointer { variable, path: Default::default(), relaxed: false }))
     }
 
     fn built_in(&self, variable: Word) -> Run<Value> {
@@ -133,8 +138,7 @@ impl Machine<'_, '_> {
         }
     }
 
-    fn load(&mut self, pointer: &Value) -> Run<Value> {
-        let pointer = as_pointer(pointer)?;
+    fn load(&mut self, pointer: &Pointer) -> Run<Value> {
         if let Some(variable) = self.variables.get(&pointer.variable) {
             return variable.part(&pointer.path).cloned();
         }
@@ -164,7 +168,7 @@ impl Machine<'_, '_> {
         Ok(Value::bits(len as u64))
     }
 
-    fn pointee(&self, variable: Word) -> Run<Word> {
+    pub fn pointee(&self, variable: Word) -> Run<Word> {
         if let Type::Pointer(pointee) = *self.module.get_type(self.module.type_of(variable)?)? {
             Ok(pointee)
         } else {

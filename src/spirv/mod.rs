@@ -1,6 +1,8 @@
 //! SPIR-V: what a device is asked to run, how to tighten it, and one interpreter that says what it may give.
 
 mod arithmetic;
+mod assess;
+mod conformant;
 mod controls;
 mod demands;
 mod environment;
@@ -14,11 +16,15 @@ mod memory;
 mod module;
 mod pipeline;
 mod precision;
+mod rearrangement;
 mod reflect;
+mod relaxed;
+mod span;
 mod trace;
 mod uncertain;
 mod value;
 
+pub use assess::{Assessment, Liberty, Observation, Search};
 pub use controls::{DeviceLimits, Features, FloatControls, make_strict};
 pub use demands::{check_enabled, resources};
 pub use interpret::{Ideal, Interpreter, Invocation, Place};

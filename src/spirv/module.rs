@@ -41,6 +41,7 @@ pub struct Module {
     pub groups: Option<u32>,
     pub maintenance8: bool,
     pub bound: usize,
+    has_decoration_groups: bool,
     types: Vec<Option<Type>>,
     /// The type of each result.
     result_types: Vec<Word>,
@@ -100,6 +101,7 @@ impl Module {
             glsl_set: glsl.and_then(|import| import.result_id),
             non_semantic_sets: non_semantic.filter_map(|import| import.result_id).collect(),
             relaxed: source.annotations.iter().any(|annotation| annotation.operands.contains(&relaxed)),
+            has_decoration_groups: source.annotations.iter().any(|note| note.class.opcode == Op::DecorationGroup),
             specialization: pipeline.specialization.iter().map(|(id, bytes)| (*id, little_endian(bytes))).collect(),
             groups: pipeline.groups,
             maintenance8: pipeline.maintenance8,
@@ -141,6 +143,21 @@ impl Module {
 
     pub fn is_decorated(&self, target: Word, decoration: Decoration) -> bool {
         self.decorations.contains_key(&(target, None, decoration))
+    }
+
+    /// Whether RelaxedPrecision applies to this id, or to this member of it.
+    pub fn is_relaxed(&self, target: Word, member: Option<u32>) -> bool {
+        // Decoration groups are not followed, so one may reach anything.
+        self.has_decoration_groups || self.decorations.contains_key(&(target, member, Decoration::RelaxedPrecision))
+    }
+
+    /// The type of a composite type's part.
+    pub fn part_type(&self, composite: Word, index: u32) -> Option<Word> {
+        match self.get_type(composite).ok()? {
+            Type::Vector { element, .. } | Type::Array { element, .. } => Some(*element),
+            Type::Struct(members) => members.get(index as usize).copied(),
+            _ => None,
+        }
     }
 
     pub fn decoration(&self, target: Word, member: Option<u32>, decoration: Decoration) -> Option<&Operand> {

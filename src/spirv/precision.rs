@@ -2,61 +2,17 @@
 //!
 //! A span may hold too much but never too little, so that a result outside it is a sure violation.
 
-use std::f64::consts::PI;
+use std::f64::consts::{FRAC_PI_2, PI};
 
 use rug::Float;
 use rug::float::Round;
 
+use super::span::{Span, ZEROS, round};
 use crate::number::{Dtype, Format, power_of_two};
 use crate::op::{Bound, Op, Signature};
 use crate::oracle;
 
-/// Every value from `low` to `high`, with -0 below +0; or NaN, at both ends.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Span {
-    pub low: f64,
-    pub high: f64,
-}
-
-const ZEROS: Span = Span { low: -0.0, high: 0.0 };
-
-impl Span {
-    pub fn point(value: f64) -> Self {
-        Self { low: value, high: value }
-    }
-
-    pub fn of(dtype: Dtype, bits: u64) -> Self {
-        let real = dtype.to_real(bits);
-        Self { low: real.to_f64_round(Round::Down), high: real.to_f64_round(Round::Up) }
-    }
-
-    pub fn contains(self, value: f64) -> bool {
-        self.low.total_cmp(&value).is_le() && value.total_cmp(&self.high).is_le()
-    }
-
-    fn is_point(self) -> bool {
-        self.low == self.high
-    }
-
-    fn reaches_below(self, magnitude: f64) -> bool {
-        self.low < magnitude && self.high > -magnitude
-    }
-
-    fn hull(self, other: Span) -> Self {
-        Self {
-            low: std::cmp::min_by(self.low, other.low, f64::total_cmp),
-            high: std::cmp::max_by(self.high, other.high, f64::total_cmp),
-        }
-    }
-
-    /// From the float of `format` at or below the span to the one at or above it.
-    fn outward(self, format: Format) -> Self {
-        Self {
-            low: round(format, &Float::with_val(53, self.low), Round::Down),
-            high: round(format, &Float::with_val(53, self.high), Round::Up),
-        }
-    }
-}
+pub const HALF: Format = Format::ieee(5, 10);
 
 /// The float environment of one instruction. The default takes every liberty but rearrangement.
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,6 +23,10 @@ pub struct Liberties {
     pub keeps_zero_signs: bool,
     pub keeps_subnormals: bool,
     pub rearranges: bool,
+    /// A conversion may be dropped together with the one back.
+    pub drops_conversion: bool,
+    /// An f32 need only be as precise as an f16.
+    pub relaxed: bool,
     /// `None` allows either neighbour.
     pub rounding: Option<Round>,
     /// GLSL's Round, unlike RoundEven, may break a tie either way.
@@ -76,51 +36,65 @@ pub struct Liberties {
 impl Liberties {
     /// An operand or result once specials and the signs of zeros have had their due. `None` is any value.
     pub fn loosen(self, span: Span) -> Option<Span> {
-        let has_zero = span.low <= 0.0 && span.high >= 0.0;
-        let kept = if span.low.is_nan() { self.keeps_nan } else { self.keeps_specials };
-        (kept || (span.low.is_finite() && span.high.is_finite()))
-            .then(|| if has_zero && !self.keeps_zero_signs { span.hull(ZEROS) } else { span })
+        let kept = if span.is_nan() { self.keeps_nan } else { self.keeps_specials };
+        (kept || span.is_finite())
+            .then(|| if span.holds_zero() && !self.keeps_zero_signs { span.hull(ZEROS) } else { span })
+    }
+
+    /// What is left of them under RelaxedPrecision.
+    pub fn relax(self) -> Self {
+        Self { relaxed: true, rearranges: self.rearranges, any_tie: self.any_tie, ..Self::default() }
+    }
+
+    /// The format whose precision a value of this dtype must have.
+    pub fn format(self, dtype: Dtype) -> Option<Format> {
+        if self.relaxed && dtype == Dtype::F32 { Some(HALF) } else { dtype.format() }
     }
 }
 
-fn round(format: Format, value: &Float, direction: Round) -> f64 {
-    format.decode(format.round_real(value, direction))
+/// Whether one span can say what an op gives over these. If not, their members must be tried one by one.
+pub fn can_bound(op: Op, spans: &[Span], liberties: Liberties) -> bool {
+    let a = spans[0];
+    let may_give_nan = |b: Span| match op {
+        Op::Multiply => (a.holds_zero() && !b.is_finite()) || (b.holds_zero() && !a.is_finite()),
+        _ => !a.is_finite() && !b.is_finite(),
+    };
+    match op {
+        _ if spans.iter().all(|span| span.is_point()) || spans.iter().any(|span| span.is_nan()) => true,
+        Op::Frexp => false,
+        Op::Fract => a.low.floor() == a.high.floor(),
+        Op::Modf => a.low.trunc() == a.high.trunc(),
+        _ if !liberties.keeps_specials => true,
+        Op::Add | Op::Subtract | Op::Multiply => !may_give_nan(spans[1]),
+        // The error grows with the operand, up to the last finite one.
+        Op::Exp | Op::Exp2 => a.is_finite(),
+        _ => true,
+    }
 }
 
 /// What the instruction for `signature` may give for any operands in the spans. `None` is any value.
-pub fn permitted(signature: Signature, operands: &[Span], mut liberties: Liberties) -> Option<Span> {
-    let (op, bound) = (signature.op, signature.op.row().vulkan);
-    // f64 is promised only the precision of f32, so its operands and result are those of an f32 instruction.
-    let narrowed = bound != Bound::Exact && [signature.dtype, signature.output(0)].contains(&Dtype::F64);
-    let format_of = |dtype: Dtype| if narrowed && dtype == Dtype::F64 { Dtype::F32.format() } else { dtype.format() };
-    if narrowed {
-        (liberties.keeps_subnormals, liberties.rounding) = (false, None);
-    }
+pub fn permitted(signature: Signature, operands: &[Span], liberties: Liberties) -> Option<Span> {
+    let is_tie = |end: f64| liberties.any_tie && end.fract().abs() == 0.5;
     let mut spans = Vec::new();
-    for (dtype, &span) in signature.inputs().zip(operands) {
-        let span = if liberties.any_tie { Span { low: span.low.next_down(), high: span.high.next_up() } } else { span };
-        spans.push(match format_of(dtype) {
-            Some(format) if narrowed => liberties.loosen(span.outward(format))?,
-            Some(_) => liberties.loosen(span)?,
-            None => span,
-        });
+    for (dtype, &Span { low, high }) in signature.inputs().zip(operands) {
+        let span = Span {
+            low: if is_tie(low) { low.next_down() } else { low },
+            high: if is_tie(high) { high.next_up() } else { high },
+        };
+        spans.push(if dtype.is_float() { liberties.loosen(span)? } else { span });
     }
     let rule = Rule {
-        op,
-        bound,
-        input: format_of(signature.dtype),
-        output: format_of(signature.output(0)),
+        op: signature.op,
+        bound: signature.op.row().vulkan,
+        input: liberties.format(signature.dtype),
+        output: liberties.format(signature.output(0)),
         result: signature.output(0),
         liberties,
     };
-    if spans.iter().any(|span| span.low.is_nan()) {
-        return matches!(bound, Bound::Exact | Bound::Rounded).then_some(Span::point(f64::NAN));
+    if spans.iter().any(|span| span.is_nan()) {
+        return matches!(rule.bound, Bound::Exact | Bound::Rounded).then_some(Span::point(f64::NAN));
     }
-    let mut span = rule.apply(&spans)?;
-    // An f64 within an error bound may lie past the last f32 that is.
-    if narrowed && bound != Bound::Rounded {
-        span = Span { low: span.low.next_down(), high: span.high.next_up() }.outward(rule.output?);
-    }
+    let span = rule.stated(spans[0]).or_else(|| rule.apply(&spans))?;
     if rule.output.is_some() { liberties.loosen(span) } else { Some(span) }
 }
 
@@ -135,6 +109,21 @@ struct Rule {
 }
 
 impl Rule {
+    /// The results that GLSL.std.450 states for infinity and zero, where no error bound of Vulkan's undoes them.
+    fn stated(self, operand: Span) -> Option<Span> {
+        let x = operand.high;
+        let is_stated = match self.op {
+            Op::Exp | Op::Exp2 | Op::Sinh | Op::Cosh => x.is_infinite(),
+            Op::Sqrt => x == f64::INFINITY || x == 0.0,
+            Op::Asinh | Op::Acosh => x == f64::INFINITY,
+            _ => false,
+        };
+        if !is_stated || !operand.is_point() || !self.liberties.keeps_specials {
+            return None;
+        }
+        self.around(&self.truth([x, 0.0, 0.0])?, 0.0)
+    }
+
     fn apply(self, spans: &[Span]) -> Option<Span> {
         let direct =
             if matches!(self.bound, Bound::Inherited(_)) { self.inherited(spans)? } else { self.over_corners(spans)? };
@@ -144,31 +133,29 @@ impl Rule {
                 direct.hull(self.step(Op::Multiply, &[a, self.flushed(reciprocal, self.output)])?)
             }
             // A device may flush the operands to compare them, and still give back one of them as it was.
-            _ if matches!(self.op, Op::Fmin | Op::Fmax | Op::Clip) && direct.contains(0.0) => spans
-                .iter()
-                .filter(|&&span| self.flushed(span, self.input) != span)
-                .fold(direct, |all, &span| all.hull(span)),
+            _ if matches!(self.op, Op::Fmin | Op::Fmax | Op::Clip) && direct.holds_zero() => {
+                let format = self.input?;
+                let flushable =
+                    spans.iter().filter(|span| !self.liberties.keeps_subnormals && span.may_be_tiny(format));
+                flushable.fold(direct, |all, span| all.hull(span.tiny_part(format)))
+            }
             _ => direct,
         };
         Some(self.flushed(span, self.output))
     }
 
-    /// The sign of a flushed zero is not specified.
     fn flushed(self, span: Span, format: Option<Format>) -> Span {
-        let subnormal = format.is_some_and(|format| span.reaches_below(format.min_normal()))
-            && (span.low != 0.0 || span.high != 0.0);
-        if subnormal && !self.liberties.keeps_subnormals { span.hull(ZEROS) } else { span }
+        format.filter(|_| !self.liberties.keeps_subnormals).map_or(span, |format| span.or_flushed(format))
     }
 
     /// An op that is monotonic in each operand, on either side of zero, has its extremes at the spans' ends and zeros.
     fn over_corners(self, spans: &[Span]) -> Option<Span> {
         let points = spans.iter().all(|span| span.is_point());
         match (self.op, spans) {
-            (Op::Sin | Op::Cos | Op::Atan2 | Op::Fract | Op::Modf | Op::Frexp, _)
-                if !points && !self.within_one_piece(spans) =>
-            {
-                return None;
-            }
+            // The ends may have a bound, though a subnormal divisor between them has none.
+            (Op::Divide, [_, divisor]) if divisor.may_be_tiny(self.input?) => return None,
+            (Op::Atan | Op::Atan2, _) if !spans.iter().all(|span| span.is_finite()) => return None,
+            (Op::Fract | Op::Modf | Op::Frexp, _) if !can_bound(self.op, spans, self.liberties) => return None,
             (Op::Equal | Op::NotEqual, [a, b]) if !points && a.low <= b.high && b.low <= a.high => {
                 return Some(Span { low: 0.0, high: 1.0 });
             }
@@ -179,6 +166,9 @@ impl Rule {
             let loose = self.flushed(span, self.input.filter(|_| self.op != Op::Ldexp || index == 0));
             let mut ends = vec![span.low, span.high];
             ends.extend([-0.0, 0.0].into_iter().filter(|&zero| loose.contains(zero)));
+            if self.op == Op::Sin {
+                ends.extend([-FRAC_PI_2, FRAC_PI_2].into_iter().filter(|&peak| span.contains(peak)));
+            }
             ends.sort_by(f64::total_cmp);
             ends.dedup_by_key(|end| end.to_bits());
             corners = corners
@@ -197,14 +187,6 @@ impl Rule {
         (nans == 0 || nans == results.len()).then(|| results.into_iter().reduce(Span::hull))?
     }
 
-    /// Whether an op that is only piecewise monotonic is monotonic over these spans.
-    fn within_one_piece(self, spans: &[Span]) -> bool {
-        match (self.op, spans) {
-            (Op::Atan2, [y, x]) => !(y.low <= 0.0 && y.high >= 0.0) || x.low > 0.0,
-            _ => false,
-        }
-    }
-
     fn truth(self, operands: [f64; 3]) -> Option<Float> {
         let signature = Signature { op: self.op, dtype: Dtype::F64 };
         let bits = [0, 1, 2].map(|index| signature.input(index).nearest(operands[index]));
@@ -216,7 +198,9 @@ impl Rule {
         let ([x, y, _], value) = (operands, self.truth(operands)?);
         let Some(format) = self.output else { return Some(Span::point(value.to_f64())) };
         let by_width = |single: f64, half: f64| if format.bits() == 16 { half } else { single };
-        let ulps = |count: f64| count * format.ulp_of_real(&value);
+        // A bound in ULP allows f64 the relative error that it allows f32.
+        let coarser = if format.bits() == 64 { power_of_two(29) } else { 1.0 };
+        let ulps = |count: f64| count * format.ulp_of_real(&value) * coarser;
         let error = match self.bound {
             Bound::Exact | Bound::Rounded => {
                 // GLSL.std.450 lets Ldexp flush whenever its exponent is below the format's least.
@@ -228,7 +212,9 @@ impl Rule {
                 let cancels = value.is_zero()
                     && self.liberties.rounding.is_none()
                     && self.op == if opposed { Op::Add } else { Op::Subtract };
-                let end = |direction| round(format, &value, self.liberties.rounding.unwrap_or(direction));
+                // An exact op leaves the range of its format only after a dropped conversion.
+                let rounding = self.liberties.rounding.filter(|_| self.bound == Bound::Rounded);
+                let end = |direction| round(format, &value, rounding.unwrap_or(direction));
                 let span = Span { low: end(Round::Down), high: end(Round::Up) };
                 return Some(if flushes || tiny || cancels { span.hull(ZEROS) } else { span });
             }
@@ -245,12 +231,13 @@ impl Rule {
             Bound::Arctangent if self.op != Op::Atan2 || x != 0.0 || y != 0.0 => ulps(by_width(4096.0, 5.0)),
             _ => return None,
         };
-        around(format, &value, error * margin)
+        self.around(&value, error * margin)
     }
 
     /// One step of a formula. A formula may always be rearranged, and NaN or infinity on the way permits anything.
     fn step(self, op: Op, spans: &[Span]) -> Option<Span> {
-        let liberties = Liberties { rearranges: true, ..Liberties::default() };
+        let keeps_subnormals = self.liberties.keeps_subnormals;
+        let liberties = Liberties { rearranges: true, keeps_subnormals, ..Liberties::default() };
         liberties.loosen(Rule { op, bound: op.row().vulkan, liberties, ..self }.apply(spans)?)
     }
 
@@ -290,30 +277,27 @@ impl Rule {
         }?;
         // The longer formulas have equivalent forms that count too; twice the error stands in for them.
         let margin = if matches!(self.op, Op::Fma | Op::Sqrt) { 1.0 } else { 2.0 };
-        let format = self.output?;
         if !spans.iter().all(|span| span.is_point()) {
             let error = (reach.high - reach.low) * margin;
-            return Some(around(format, &Float::with_val(53, reach.low), error)?.hull(around(
-                format,
-                &Float::with_val(53, reach.high),
-                error,
-            )?));
+            let around = |end: f64| self.around(&Float::with_val(53, end), error);
+            return Some(around(reach.low)?.hull(around(reach.high)?));
         }
         let value = self.truth(std::array::from_fn(|index| spans.get(index).map_or(0.0, |span| span.high)))?;
         let distance = |end: f64| Float::with_val(128, &value - end).abs().to_f64_round(Round::Up);
         // The hull keeps the formula's own ends inside, however the subtractions round.
-        Some(around(format, &value, distance(reach.low).max(distance(reach.high)) * margin)?.hull(reach))
+        Some(self.around(&value, distance(reach.low).max(distance(reach.high)) * margin)?.hull(reach))
     }
-}
 
-/// The floats within `error` of `value`. Past the largest finite one, both it and infinity are allowed.
-fn around(format: Format, value: &Float, error: f64) -> Option<Span> {
-    let largest = format.decode(format.max_finite());
-    let (low, high) = (Float::with_val(128, value - error), Float::with_val(128, value + error));
-    let span = Span {
-        low: if low < -largest { f64::NEG_INFINITY } else { round(format, &low, Round::Up).min(largest) },
-        high: if high > largest { f64::INFINITY } else { round(format, &high, Round::Down).max(-largest) },
-    };
-    let tiny = low < format.min_normal() && high > -format.min_normal();
-    (!low.is_nan() && !high.is_nan()).then(|| if tiny { span.hull(ZEROS) } else { span })
+    /// The floats within `error` of `value`. Past the largest finite one, both it and infinity are allowed.
+    fn around(self, value: &Float, error: f64) -> Option<Span> {
+        let format = self.output?;
+        let largest = format.decode(format.max_finite());
+        let (low, high) = (Float::with_val(128, value - error), Float::with_val(128, value + error));
+        let span = Span {
+            low: if low < -largest { f64::NEG_INFINITY } else { round(format, &low, Round::Up).min(largest) },
+            high: if high > largest { f64::INFINITY } else { round(format, &high, Round::Down).max(-largest) },
+        };
+        let flushes = low < format.min_normal() && high > -format.min_normal() && !self.liberties.keeps_subnormals;
+        (!low.is_nan() && !high.is_nan()).then(|| if flushes { span.hull(ZEROS) } else { span })
+    }
 }

@@ -25,6 +25,9 @@ pub struct Step {
     pub may_flush: bool,
     /// It met an infinity or NaN that it may assume away.
     pub may_assume_finite: bool,
+    pub meets_nan: bool,
+    /// It is a conversion that may be dropped together with the one back.
+    pub may_drop: bool,
     /// It can round, and nothing forbids rearranging it with its neighbours.
     pub may_rearrange: bool,
 }

@@ -37,7 +37,7 @@ impl fmt::Display for Undefined {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stop {
     Undefined(Undefined),
-    /// Control depends on a value that could be anything, so the result could be too.
+    /// Control depends on a value that could be anything.
     Unbounded,
     /// Something that the interpreter does not model, named for the user.
     Unmodelled(String),
@@ -56,10 +56,10 @@ pub fn malformed() -> Stop {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scalar {
     Bits(u64),
-    /// Any float of the machine's span with this index. A bitcast keeps it.
+    /// Any member of the machine's range with this index. A bitcast keeps it.
     Within(usize),
-    /// Any NaN.
-    Nan,
+    /// A value that the interpreter cannot bound, because it does not follow this. It permits nothing.
+    Unknown(&'static str),
     /// Any value, by one of Vulkan's liberties.
     Free,
     /// Any value, because something undefined made it. It does no harm until it is stored or branched on.
@@ -77,6 +77,8 @@ impl Scalar {
 pub struct Pointer {
     pub variable: Word,
     pub path: SmallVec<[u32; 4]>,
+    /// Whether it is, or comes from, something decorated RelaxedPrecision.
+    pub relaxed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
