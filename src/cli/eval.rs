@@ -3,17 +3,18 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use serde_json::json;
-use ulpfuzz::backend::{Backend, Fault, Target};
-use ulpfuzz::explain::{Cause, Judgement};
+use serde_json::{Value, json};
+use ulpfuzz::backend::{Backend, Target};
+use ulpfuzz::explain::{Cause, Explainer, Judgement, Verdict, judge_breakdown};
 use ulpfuzz::kernel::{Form, Framework};
 use ulpfuzz::number::Dtype;
 use ulpfuzz::op::{Contract, Limits, Op, Operands, Results, Semantics, Signature};
 use ulpfuzz::oracle;
 use ulpfuzz::report::json;
-use ulpfuzz::report::text::{table, ulp};
+use ulpfuzz::report::text::{plain, table, ulp};
 use ulpfuzz::screen::Mismatch;
-use ulpfuzz::search::{KernelChoice, Unit, name_forms, survey};
+use ulpfuzz::search::{KernelChoice, Unit, attempt_case, name_forms};
+use ulpfuzz::subject::Breakdown;
 
 use super::shared::{Exit, Output};
 
@@ -45,12 +46,29 @@ pub struct Eval {
     output: Output,
 }
 
-/// What one kernel gives in some forms.
+/// What one kernel gives in some forms, which have one verdict.
 struct Answer {
     kernel: String,
     forms: Vec<String>,
-    got: Results,
+    /// `None` after a crash or hang.
+    got: Option<Results>,
+    /// In ULP, for an op that has a tolerance.
+    error: Option<f64>,
     wrong: Option<(Judgement, Cause)>,
+}
+
+/// A kernel, or some forms of it, that the device or a compiler refused.
+struct Refusal {
+    kernel: String,
+    /// Empty if it was refused in the plain form, and so in all.
+    forms: Vec<String>,
+    reason: String,
+}
+
+#[derive(Default)]
+struct Evaluation {
+    answers: Vec<Answer>,
+    refusals: Vec<Refusal>,
 }
 
 impl Eval {
@@ -69,74 +87,151 @@ impl Eval {
             "there is no built-in kernel for {signature}; give one with --kernel or --expr, or use `ulpfuzz oracle`"
         );
         let backend = self.target.connect()?;
-        let (mut answers, mut skipped) = (Vec::new(), Vec::new());
+        let mut evaluation = Evaluation::default();
         for kernel in kernels {
-            let unit = Unit::new(kernel, contract.clone())?;
-            match self.answers(&*backend, &unit, operands) {
-                Ok(some) => answers.extend(some),
-                Err(error) => {
-                    skipped.push(format!("{} was left out: {}\n", unit.kernel.name, error.downcast::<Fault>()?))
-                }
-            }
+            evaluation.add(&*backend, &Unit::new(kernel, contract.clone())?, operands, self.forms)?;
         }
-        ensure!(!answers.is_empty(), "{} cannot run {signature}: {}", backend.device(), skipped.concat().trim_end());
+        let Evaluation { answers, refusals } = &evaluation;
+        let device = backend.device();
+        let refused: Vec<_> = refusals.iter().map(Refusal::describe).collect();
+        ensure!(!answers.is_empty(), "{} cannot run {signature}: {}", plain(&device.to_string()), refused.join("\n"));
 
-        let truth = oracle::truth(signature, operands);
-        let error = |answer: &Answer| contract.tolerance.and_then(|_| truth.error(signature, answer.got));
-        let as_json = |answer: &Answer| {
-            let wrong = answer.wrong.as_ref();
+        let expected = oracle::expected(signature, operands);
+        let as_json = || {
             json!({
-                "kernel": answer.kernel, "forms": answer.forms, "got": json::results(signature, answer.got), "right": wrong.is_none(), "error": error(answer),
-                "verdict": wrong.map(|wrong| wrong.0.verdict), "reason": wrong.map(|wrong| &wrong.0.reason), "cause": wrong.map(|wrong| wrong.1),
+                "op": self.op,
+                "dtype": self.dtype,
+                "device": device.key,
+                "inputs": json::operands(signature, operands),
+                "expected": json::results(signature, expected),
+                "kernels": answers.iter().map(|answer| answer.json(signature)).collect::<Vec<_>>(),
+                "left_out": refusals.iter().map(Refusal::json).collect::<Vec<_>>(),
             })
         };
-        let bits = |results| signature.result_words(results, Dtype::show_bits).join(" ");
-        let as_row = |answer: &Answer| {
-            let mut outcome = answer
-                .wrong
-                .as_ref()
-                .map_or("right".into(), |(judgement, cause)| format!("WRONG: {}, {cause}", judgement.verdict));
-            outcome.extend(error(answer).map(|error| format!(", {}", ulp(error))));
-            [
-                answer.kernel.clone(),
-                answer.forms.join(" "),
-                signature.show_results(answer.got),
-                bits(answer.got),
-                outcome,
-            ]
+        let as_text = || {
+            let call = signature.show_call(operands);
+            let (value, bits) = (signature.show_results(expected), show_bits(signature, expected));
+            let header = ["kernel", "form", "result", "bits", ""];
+            let rows = table(&header, answers.iter().map(|answer| answer.row(signature)));
+            let notes: String = refused.iter().map(|line| format!("{line}\n")).collect();
+            format!("{} {call} = {value} ({bits})\non {}:\n{rows}{notes}", self.dtype, plain(&device.to_string()))
         };
-        self.output.print(
-            || json!({
-                "op": self.op, "dtype": self.dtype, "device": backend.device().key, "inputs": json::operands(signature, operands),
-                "expected": json::results(signature, truth.expected), "kernels": answers.iter().map(as_json).collect::<Vec<_>>(),
-            }),
-            || {
-                let (call, expected) = (signature.show_call(operands), signature.show_results(truth.expected));
-                let rows = table(&["kernel", "form", "result", "bits", ""], answers.iter().map(as_row));
-                format!("{} {call} = {expected} ({})\non {}:\n{rows}{}", self.dtype, bits(truth.expected), backend.device(), skipped.concat())
-            },
-        )
-    }
+        let exit = self.output.print(as_json, as_text)?;
 
-    fn answers(&self, backend: &dyn Backend, unit: &Unit, operands: Operands) -> Result<Vec<Answer>> {
+        let mut untested: Vec<_> = answers.iter().filter_map(Answer::breakdown).collect();
+        let kernels_were_named = !self.kernels.kernel.is_empty() || !self.kernels.expr.is_empty();
+        if kernels_were_named {
+            untested.extend(refused);
+        }
+        ensure!(untested.is_empty(), "{}", untested.join("\n"));
+        Ok(exit)
+    }
+}
+
+impl Evaluation {
+    fn add(&mut self, backend: &dyn Backend, unit: &Unit, operands: Operands, all_forms: bool) -> Result<()> {
         let explainer = unit.explainer(backend);
-        let (subject, plain) = (&explainer.subject, explainer.subject.plain_form());
-        let outcomes = vec![(plain, subject.evaluate(plain, &[operands])?.results(0))];
-        let outcomes = if self.forms { survey(subject, &[operands])?.concat() } else { outcomes };
-        let mut groups: Vec<(Results, Vec<Form>)> = Vec::new();
-        for &(form, got) in &outcomes {
-            match groups.iter_mut().find(|(other, _)| unit.contract.signature.same(*other, got)) {
-                Some((_, forms)) => forms.push(form),
-                None => groups.push((got, vec![form])),
+        let mut attempt = attempt_case(&explainer.subject, operands, all_forms)?;
+        let kernel = &unit.kernel.name;
+        let signature = unit.contract.signature;
+        let truth = oracle::truth(signature, operands);
+        let mut groups: Vec<Group> = Vec::new();
+        for &(form, got) in &attempt.results {
+            // Judging runs the case again, in another program.
+            let wrong = match explain(&explainer, form, operands, got) {
+                Ok(wrong) => wrong,
+                Err(error) => {
+                    let breakdown: Breakdown = error.downcast()?;
+                    let reason = format!("it could not be judged: {breakdown}");
+                    if !attempt.breakdowns.iter().any(|known| known.form == breakdown.form) {
+                        attempt.breakdowns.push(breakdown);
+                    }
+                    Some((Judgement { verdict: Verdict::Unexplained, reason }, Cause::WrongValue))
+                }
+            };
+            match groups.iter_mut().find(|group| signature.same(group.got, got) && group.wrong == wrong) {
+                Some(group) => group.forms.push(form),
+                None => groups.push(Group { got, wrong, forms: vec![form] }),
             }
         }
-        let answer = |(got, forms): (Results, Vec<Form>)| {
-            let explain = |mismatch| {
-                anyhow::Ok((explainer.judge(forms[0], &mismatch)?, explainer.classify(forms[0], &mismatch)?.cause))
-            };
-            let wrong = Mismatch::confirm(&unit.contract, operands, got).map(explain).transpose()?;
-            Ok(Answer { kernel: unit.kernel.name.clone(), forms: name_forms(&forms, &outcomes), got, wrong })
+        for Group { got, wrong, forms } in groups {
+            let forms = name_forms(&forms, &attempt.results);
+            let error = unit.contract.tolerance.and_then(|_| truth.error(signature, got));
+            self.answers.push(Answer { kernel: kernel.clone(), forms, got: Some(got), error, wrong });
+        }
+        for breakdown in &attempt.breakdowns {
+            let (cause, judgement) = judge_breakdown(&explainer.subject, breakdown)?;
+            let forms = vec![breakdown.form.to_string()];
+            let wrong = Some((judgement, cause));
+            self.answers.push(Answer { kernel: kernel.clone(), forms, got: None, error: None, wrong });
+        }
+        for (forms, reason) in attempt.refusals {
+            let forms =
+                if attempt.results.is_empty() { Vec::new() } else { forms.iter().map(Form::to_string).collect() };
+            self.refusals.push(Refusal { kernel: kernel.clone(), forms, reason });
+        }
+        Ok(())
+    }
+}
+
+/// Forms with the same result, verdict and reason.
+struct Group {
+    got: Results,
+    wrong: Option<(Judgement, Cause)>,
+    forms: Vec<Form>,
+}
+
+/// `None` if the result is right.
+fn explain(explainer: &Explainer, form: Form, operands: Operands, got: Results) -> Result<Option<(Judgement, Cause)>> {
+    let Some(mismatch) = Mismatch::confirm(explainer.subject.contract, operands, got) else { return Ok(None) };
+    Ok(Some((explainer.judge(form, &mismatch)?, explainer.classify(form, &mismatch)?.cause)))
+}
+
+fn show_bits(signature: Signature, results: Results) -> String {
+    signature.result_words(results, Dtype::show_bits).join(" ")
+}
+
+impl Answer {
+    fn json(&self, signature: Signature) -> Value {
+        let judgement = self.wrong.as_ref().map(|(judgement, _)| judgement);
+        json!({
+            "kernel": self.kernel,
+            "forms": self.forms,
+            "got": self.got.map(|got| json::results(signature, got)),
+            "right": self.wrong.is_none(),
+            "error": self.error,
+            "verdict": judgement.map(|judgement| judgement.verdict),
+            "reason": judgement.map(|judgement| &judgement.reason),
+            "cause": self.wrong.as_ref().map(|(_, cause)| cause),
+        })
+    }
+
+    fn row(&self, signature: Signature) -> [String; 5] {
+        let mut outcome = match &self.wrong {
+            Some((judgement, cause)) => format!("WRONG: {}, {cause}", judgement.verdict),
+            None => "right".into(),
         };
-        groups.into_iter().map(answer).collect()
+        outcome.extend(self.error.map(|error| format!(", {}", ulp(error))));
+        let result = self.got.map_or("none".into(), |got| signature.show_results(got));
+        let bits = self.got.map(|got| show_bits(signature, got)).unwrap_or_default();
+        [self.kernel.clone(), self.forms.join(" "), result, bits, outcome]
+    }
+
+    /// Says what happened, if it was a crash or hang.
+    fn breakdown(&self) -> Option<String> {
+        let (judgement, cause) = self.wrong.as_ref().filter(|_| self.got.is_none())?;
+        let form = self.forms.join(" ");
+        Some(plain(&format!("{} ended in a {cause} in the form {form}: {}", self.kernel, judgement.reason)))
+    }
+}
+
+impl Refusal {
+    fn json(&self) -> Value {
+        json!({ "kernel": self.kernel, "forms": self.forms, "reason": self.reason })
+    }
+
+    fn describe(&self) -> String {
+        let forms = if self.forms.is_empty() { String::new() } else { format!(" as {}", self.forms.join(" ")) };
+        plain(&format!("{} was left out{forms}: {}", self.kernel, self.reason))
     }
 }

@@ -2,6 +2,7 @@
 
 mod cause;
 mod compiler;
+mod defined;
 mod evidence;
 mod hypotheses;
 mod judgement;

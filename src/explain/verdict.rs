@@ -8,7 +8,7 @@ use super::judgement::{Judgement, Verdict, because};
 use super::reasons::{broken_rule, liberty};
 use crate::backend::{Fault, Model, supported};
 use crate::kernel::{Foreign, Form, Mode, Plan};
-use crate::op::Operands;
+use crate::op::{Operands, Results};
 use crate::screen::Mismatch;
 use crate::spirv::{Assessment, Ideal, Observation, Search, Step, Stop, Undefined};
 use crate::subject::{Breakdown, Subject};
@@ -62,38 +62,33 @@ fn observe<T>(subject: &Subject, form: Form, mismatch: &Mismatch, ask: impl FnOn
 }
 
 pub fn judge(subject: &Subject, form: Form, mismatch: &Mismatch) -> Result<Ruling> {
+    let modelled = representative(form);
     let &Mismatch { operands, got, .. } = mismatch;
-    let plain = representative(form);
-    let Some(ideal) = with_model(subject, plain, operands, |model| model.ideal(operands))? else {
+    let Some(ideal) = with_model(subject, modelled, operands, |model| model.ideal(operands))? else {
         return Ok(Ruling::Reasoned(because(Verdict::Unexplained, "there is no SPIR-V to reason about")));
     };
-    let differs = ideal.pair().is_ok_and(|results| !subject.contract.signature.same(results, got));
-    let mut doubt = "no liberty that Vulkan gives leads to this result, but it goes away in the strict form".to_owned();
     if let Some(judgement) = on_paper(subject, operands, &ideal) {
-        let forbidden = differs && observe(subject, plain, mismatch, |observation| observation.is_forbidden())?;
+        let differs = ideal.pair().is_ok_and(|results| !subject.contract.signature.same(results, got));
+        let forbidden = differs && observe(subject, modelled, mismatch, |observation| observation.is_forbidden())?;
         let accusation = if forbidden { accuse(subject, form, mismatch, &ideal)? } else { None };
         return Ok(Ruling::Reasoned(accusation.unwrap_or(judgement)));
     }
-    match observe(subject, plain, mismatch, |observation| observation.assess())? {
-        Assessment::Permitted(search) => return Ok(Ruling::Permitted(plain, search)),
-        Assessment::Unknown(what) => {
-            doubt = format!("no liberty was found that leads to this result, but the interpreter cannot bound {what}");
-        }
-        Assessment::Forbidden => match accuse(subject, form, mismatch, &ideal)? {
-            Some(judgement) if judgement.verdict == Verdict::Unexplained => doubt = judgement.reason,
-            Some(accusation) => return Ok(Ruling::Reasoned(accusation)),
-            None if form.mode.strict || ideal.is_rigid() => {
-                doubt = "no liberty that Vulkan gives leads to this result, but it is not certain in this form".into();
-            }
-            None => {}
-        },
-    }
-    if !ideal.is_rigid()
-        && let Some(search) = observe(subject, plain, mismatch, |observation| observation.rearranged())?
+    let no_liberty = |doubt: &str| {
+        because(Verdict::Unexplained, format_args!("no liberty was found that leads to this result, but {doubt}"))
+    };
+    let judgement = match observe(subject, modelled, mismatch, |observation| observation.assess())? {
+        Assessment::Permitted(search) => return Ok(Ruling::Permitted(modelled, search)),
+        Assessment::Unknown(what) => no_liberty(&format!("the interpreter cannot bound {what}")),
+        Assessment::Forbidden => accuse(subject, form, mismatch, &ideal)?
+            .unwrap_or_else(|| no_liberty("it could not be repeated where rearrangement is ruled out")),
+    };
+    if judgement.verdict == Verdict::Unexplained
+        && !ideal.is_rigid()
+        && let Some(search) = observe(subject, modelled, mismatch, |observation| observation.rearranged())?
     {
-        return Ok(Ruling::Permitted(plain, search));
+        return Ok(Ruling::Permitted(modelled, search));
     }
-    Ok(Ruling::Reasoned(because(Verdict::Unexplained, doubt)))
+    Ok(Ruling::Reasoned(judgement))
 }
 
 /// The judgement that needs no device. `None` if the kernel is right on an ideal one.
@@ -143,13 +138,28 @@ fn accuse(subject: &Subject, form: Form, mismatch: &Mismatch, ideal: &Ideal) -> 
         let in_company = "it fails only beside other cases, which may be undefined";
         return Ok(ideal.is_rigid().then(|| because(Verdict::Unexplained, in_company)));
     }
-    // The components of a vector are separate instructions in its trace, but cannot be rearranged with each other.
-    let certain = with_model(subject, representative(rigid), operands, |model| model.ideal(operands).is_rigid())?
-        == Some(true)
-        && with_model(subject, rigid, operands, |model| model.forbids(operands, alone))? == Some(true);
+    let certain = is_certainly_forbidden(subject, rigid, operands, alone)?;
     let program = subject.program(&Plan::alone(rigid, operands))?;
     let blame_driver = || because(Verdict::Driver, broken_rule(ideal));
     Ok(certain.then(|| compiler::intervene(&*program, operands, alone).unwrap_or_else(blame_driver)))
+}
+
+/// Whether the module of this form leaves no room to rearrange, and forbids the results.
+fn is_certainly_forbidden(subject: &Subject, form: Form, operands: Operands, got: Results) -> Result<bool> {
+    // The components of a vector are separate instructions in its trace, but cannot be rearranged with each other.
+    let scalar = representative(form);
+    if with_model(subject, scalar, operands, |model| model.ideal(operands).is_rigid())? != Some(true) {
+        return Ok(false);
+    }
+    let assess = |model: &Model| model.observe(operands, got, |observation| observation.assess());
+    Ok(match with_model(subject, form, operands, assess)? {
+        Some(Assessment::Forbidden) => true,
+        // Each component multiplies the paths, so one must speak for all.
+        Some(Assessment::Unknown(_)) if form.mode.vector => {
+            with_model(subject, scalar, operands, |model| model.forbids(operands, got))? == Some(true)
+        }
+        _ => false,
+    })
 }
 
 /// A crash or hang is the driver's if the case alone is defined, finishes in the interpreter, and brings it about.

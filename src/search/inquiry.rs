@@ -103,7 +103,7 @@ impl<'a> Inquiry<'a> {
         let outcomes =
             survey(subject, &pending.iter().map(|finding| finding.examples[0].operands).collect::<Vec<_>>())?;
         for (finding, outcomes) in pending.iter_mut().zip(outcomes) {
-            finding.forms = sort_forms(subject, finding.examples[0].form, finding.examples[0].operands, &outcomes);
+            finding.forms = sort_forms(self.explainer, finding, &outcomes)?;
         }
         Ok(())
     }

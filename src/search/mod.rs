@@ -20,7 +20,7 @@ pub use ledger::{Entry, Ledger, Summary, Tested, Warning};
 pub use pool::{Connect, Crew, Shard};
 pub use record::SweepRecord;
 pub use selection::{KernelChoice, Selection, Work};
-pub use survey::{name_forms, survey};
+pub use survey::{Attempt, attempt_case, name_forms, survey};
 pub use sweep::{Swept, size as sweep_size, sweep};
 pub use unit::Unit;
 pub use visit::{Step, Visit};

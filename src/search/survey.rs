@@ -1,13 +1,17 @@
 //! Trying shrunk cases in every form.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
 use anyhow::Result;
 
 use crate::backend::supported;
-use crate::corpus::Forms;
+use crate::corpus::{Finding, Forms};
+use crate::explain::Explainer;
 use crate::kernel::Form;
 use crate::op::{Operands, Results};
 use crate::screen::Mismatch;
-use crate::subject::Subject;
+use crate::subject::{Breakdown, Subject};
 
 /// For each case, its result in every form that the device has.
 pub fn survey(subject: &Subject, cases: &[Operands]) -> Result<Vec<Vec<(Form, Results)>>> {
@@ -26,6 +30,53 @@ pub fn survey(subject: &Subject, cases: &[Operands]) -> Result<Vec<Vec<(Form, Re
     Ok(outcomes)
 }
 
+/// What came of one case in the forms that were tried.
+#[derive(Default)]
+pub struct Attempt {
+    pub results: Vec<(Form, Results)>,
+    /// The forms that a device or compiler refused, with its reason.
+    pub refusals: Vec<(Vec<Form>, String)>,
+    /// Each crash or hang. It ends the work in its mode.
+    pub breakdowns: Vec<Breakdown>,
+}
+
+impl Attempt {
+    /// Runs the case in forms of one mode, and says whether they gave results.
+    fn add(&mut self, subject: &Subject, forms: &[Form], operands: Operands) -> Result<bool> {
+        let outcome = match *forms {
+            [form] => subject.evaluate(form, &[operands]).map(|batch| vec![batch.results(0)]),
+            _ => subject.evaluate_mixed(&forms.iter().map(|&form| (form, operands)).collect::<Vec<_>>()),
+        };
+        match supported(outcome) {
+            Ok(Ok(results)) => {
+                self.results.extend(forms.iter().copied().zip(results));
+                return Ok(true);
+            }
+            Ok(Err(reason)) => self.refusals.push((forms.to_vec(), reason)),
+            Err(error) => self.breakdowns.push(error.downcast()?),
+        }
+        Ok(false)
+    }
+}
+
+/// Runs one case in the plain form, and if that works and `all_forms` is set, in the others. Unlike [`survey`], it
+/// keeps what went wrong.
+pub fn attempt_case(subject: &Subject, operands: Operands, all_forms: bool) -> Result<Attempt> {
+    let mut attempt = Attempt::default();
+    let plain = subject.plain_form();
+    if !attempt.add(subject, &[plain], operands)? || !all_forms {
+        return Ok(attempt);
+    }
+    for mode in subject.backend.modes(subject.kernel)? {
+        let forms = subject.forms(mode);
+        let (buffers, constants) = forms.split_at(1);
+        if buffers == [plain] || attempt.add(subject, buffers, operands)? {
+            attempt.add(subject, constants, operands)?;
+        }
+    }
+    Ok(attempt)
+}
+
 /// Names a set of forms, with `any` for all that a mode has.
 pub fn name_forms(chosen: &[Form], all: &[(Form, Results)]) -> Vec<String> {
     let whole_mode = |form: &Form| {
@@ -40,16 +91,30 @@ pub fn name_forms(chosen: &[Form], all: &[(Form, Results)]) -> Vec<String> {
     names
 }
 
-/// Parts the forms into those that fail and those that pass. The one in which the case was found fails.
-pub fn sort_forms(subject: &Subject, found_in: Form, operands: Operands, outcomes: &[(Form, Results)]) -> Forms {
-    let fails = |&(form, got): &(Form, Results)| {
-        form == found_in || Mismatch::confirm(subject.contract, operands, got).is_some()
-    };
-    let named = |failing: bool| {
-        name_forms(
-            &outcomes.iter().filter(|outcome| fails(outcome) == failing).map(|outcome| outcome.0).collect::<Vec<_>>(),
-            outcomes,
-        )
-    };
-    Forms { fails: named(true), passes: named(false) }
+/// The forms in which a finding's first example fails with its verdict, and those in which it passes. A form that
+/// fails with another verdict is in neither list.
+pub fn sort_forms(explainer: &Explainer, finding: &Finding, outcomes: &[(Form, Results)]) -> Result<Forms> {
+    let example = &finding.examples[0];
+    let mut fails = Vec::new();
+    let mut passes = Vec::new();
+    // Where operands come from changes neither what a kernel means nor what Vulkan permits it.
+    let mut verdicts = HashMap::new();
+    for &(form, got) in outcomes {
+        if form == example.form {
+            fails.push(form);
+            continue;
+        }
+        let Some(mismatch) = Mismatch::confirm(explainer.subject.contract, example.operands, got) else {
+            passes.push(form);
+            continue;
+        };
+        let verdict = match verdicts.entry((form.mode, got)) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(slot) => *slot.insert(explainer.verdict(form, &mismatch)?),
+        };
+        if verdict == finding.class.verdict {
+            fails.push(form);
+        }
+    }
+    Ok(Forms { fails: name_forms(&fails, outcomes), passes: name_forms(&passes, outcomes) })
 }

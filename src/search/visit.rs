@@ -215,7 +215,10 @@ impl<'a> Visit<'a> {
         let mut batch = Batch::of(signature, &differing.iter().map(|&lane| operands[lane]).collect::<Vec<_>>());
         differing.iter().enumerate().for_each(|(index, &lane)| batch.set_results(index, results[lane]));
         let sample = Checker::new(&unit.contract, 0).sample(&batch)?;
-        sample.into_iter().try_for_each(|(index, mismatch)| self.inquiry.note(cases[differing[index]].0, mismatch))
+        let mut failures: Vec<_> =
+            sample.into_iter().map(|(index, mismatch)| (cases[differing[index]].0, mismatch)).collect();
+        failures.extend(self.inquiry.explainer.defined_relatives(&failures)?);
+        failures.into_iter().try_for_each(|(form, mismatch)| self.inquiry.note(form, mismatch))
     }
 
     pub fn take_step(&mut self, step: Step, stop: &dyn Fn() -> bool) -> Result<()> {

@@ -36,6 +36,12 @@ impl Operation {
         }
     }
 
+    /// GLSL.std.450 lets Ldexp give zero whenever its exponent is below the format's least.
+    pub fn scales_far_down(&self) -> bool {
+        let least = self.signature.dtype.format().map(|format| f64::from(format.min_exponent()));
+        self.signature.op == Op::Ldexp && least.is_some_and(|least| self.spans[1].low < least)
+    }
+
     fn selects(&self) -> bool {
         matches!(self.signature.op, Op::Fmin | Op::Fmax | Op::Clip)
     }
@@ -62,6 +68,9 @@ impl Machine<'_, '_> {
         // Frexp of zero is its operand, which a device may have flushed only to look at.
         if signature.op == Op::Frexp && operation.may_flush(signature.dtype, operand) && self.choose(2) == 1 {
             return arguments[0].0;
+        }
+        if operation.scales_far_down() && self.choose(2) == 1 {
+            return self.within(Range::new(ZEROS, signature.dtype));
         }
         let Some(span) = self.with_flushes(&operation) else { return Scalar::Free };
         let output = signature.output(0);
@@ -100,8 +109,7 @@ impl Machine<'_, '_> {
         let output = signature.output(0);
         let flushable = |index: &usize| operation.may_flush(signature.input(*index), operation.spans[*index]);
         let flushable: Vec<_> = (0..operation.spans.len()).filter(flushable).collect();
-        let can_split = matches!(signature.op.row().vulkan, Bound::Exact | Bound::Rounded)
-            && !operation.selects()
+        let can_split = matches!(signature.op.row().vulkan, Bound::Exact | Bound::Rounded | Bound::Division)
             && !operation.liberties.relaxed;
         // These jump at zero, so one span would hold far too much.
         let jumps = matches!(signature.op, Op::Frexp | Op::Floor | Op::Ceil | Op::Fract) && !flushable.is_empty();
@@ -112,12 +120,16 @@ impl Machine<'_, '_> {
         }
         let mut split = operation.clone();
         split.liberties.keeps_subnormals = true;
-        for index in flushable {
+        for &index in &flushable {
             if self.choose(2) == 0 {
                 split.spans[index] = ZEROS;
             }
         }
         let span = split.permitted()?;
+        if operation.selects() && span.holds_zero() && !flushable.is_empty() && self.choose(2) == 1 {
+            let unflushed = operation.spans[flushable[self.choose(flushable.len())]];
+            return Some(unflushed.tiny_part(output.format()?));
+        }
         // A result that only rounds up to the least normal value may be flushed too.
         let is_flushed = operation.may_flush(output, span.inward_by_a_step()) && self.choose(2) == 0;
         Some(if is_flushed { ZEROS } else { span })

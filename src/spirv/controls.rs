@@ -14,6 +14,20 @@ pub struct FloatControls {
     pub keeps_specials: bool,
     pub keeps_subnormals: bool,
     pub rounds_to_even: bool,
+    /// All widths with this flag must have the same mode for subnormals (`denormBehaviorIndependence`).
+    pub shares_denorm_mode: bool,
+    /// The same for the rounding mode (`roundingModeIndependence`).
+    pub shares_rounding_mode: bool,
+}
+
+impl FloatControls {
+    fn shares(self, mode: ExecutionMode) -> bool {
+        match mode {
+            ExecutionMode::DenormPreserve => self.shares_denorm_mode,
+            ExecutionMode::RoundingModeRTE => self.shares_rounding_mode,
+            _ => false,
+        }
+    }
 }
 
 /// Those of a device's limits that a user's module can pass.
@@ -57,9 +71,28 @@ impl Features {
         self.missing(module)
             .map(|capability| format!("the device lacks {capability:?}"))
             .or_else(|| (pipeline.maintenance8 && !self.maintenance8).then(|| "the device lacks maintenance8".into()))
+            .or_else(|| self.mixed_modes(module))
             .or_else(|| {
                 passed.map(|(what, needed, most)| format!("it has {needed} {what}, and the device takes {most}"))
             })
+    }
+
+    /// This width, and those whose `mode` the device cannot set apart from its.
+    fn widths_sharing(&self, mode: ExecutionMode, width: u32) -> Vec<u32> {
+        let sharing: Vec<_> =
+            self.controls.iter().filter(|(_, controls)| controls.shares(mode)).map(|(&width, _)| width).collect();
+        if sharing.contains(&width) { sharing } else { vec![width] }
+    }
+
+    /// Says so if the module sets a mode for only some of its widths that must share it.
+    fn mixed_modes(&self, module: &Module) -> Option<String> {
+        let modes: Vec<_> = module.execution_modes.iter().filter_map(mode_and_width).collect();
+        let used: Vec<_> = float_types(module).into_iter().map(|(_, width)| width).collect();
+        modes.iter().find_map(|&(mode, width)| {
+            let lacks_mode = |other: &u32| used.contains(other) && !modes.contains(&(mode, *other));
+            let other = self.widths_sharing(mode, width).into_iter().find(lacks_mode)?;
+            Some(format!("it sets {mode:?} for f{width} and not for f{other}, and the device cannot set them apart"))
+        })
     }
 
     /// The first capability of the module that the device lacks.
@@ -73,7 +106,7 @@ impl Features {
     }
 
     fn missing_control(&self, mode: &Instruction) -> Option<Capability> {
-        let [_, Operand::ExecutionMode(mode), Operand::LiteralBit32(width)] = mode.operands[..] else { return None };
+        let (mode, width) = mode_and_width(mode)?;
         let offered = self.controls.get(&width).copied().unwrap_or_default();
         match mode {
             ExecutionMode::SignedZeroInfNanPreserve if !offered.keeps_specials => {
@@ -86,11 +119,20 @@ impl Features {
     }
 }
 
+fn mode_and_width(declared: &Instruction) -> Option<(ExecutionMode, u32)> {
+    let [_, Operand::ExecutionMode(mode), Operand::LiteralBit32(width)] = declared.operands[..] else { return None };
+    Some((mode, width))
+}
+
+/// The id and width of each.
+fn float_types(module: &Module) -> Vec<(Word, u32)> {
+    let types = module.types_global_values.iter().filter(|instruction| instruction.class.opcode == Op::TypeFloat);
+    types.filter_map(|float| Some((float.result_id?, float.operands[0].unwrap_literal_bit32()))).collect()
+}
+
 /// Forbids rearrangement, and keeps infinities, NaN, signed zeros, subnormals and ties to even where the device can.
 pub fn make_strict(module: &mut Module, features: &Features) {
-    let types = module.types_global_values.iter().filter(|instruction| instruction.class.opcode == Op::TypeFloat);
-    let floats: Vec<(Word, u32)> =
-        types.filter_map(|float| Some((float.result_id?, float.operands[0].unwrap_literal_bit32()))).collect();
+    let floats = float_types(module);
     let offered = |width: u32| features.controls.get(&width).copied().unwrap_or_default();
     // Clearing the fast-math flags of one type clears those of all, which each must then support.
     let explicit = features.float_controls2 && floats.iter().all(|&(_, width)| offered(width).keeps_specials);
@@ -105,13 +147,18 @@ pub fn make_strict(module: &mut Module, features: &Features) {
             (offered(width).rounds_to_even, Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE),
         ];
         for (_, capability, mode) in modes.into_iter().filter(|(wanted, ..)| *wanted) {
-            add_mode(module, Op::ExecutionMode, capability, mode, vec![Operand::LiteralBit32(width)]);
+            for width in features.widths_sharing(mode, width) {
+                add_mode(module, Op::ExecutionMode, capability, mode, vec![Operand::LiteralBit32(width)]);
+            }
         }
     }
     module
         .annotations
         .retain(|annotation| !annotation.operands.contains(&Operand::Decoration(Decoration::NoContraction)));
     if explicit && !floats.is_empty() {
+        // A kernel may have set this mode itself, and the two may not stand together.
+        let superseded = Operand::ExecutionMode(ExecutionMode::SignedZeroInfNanPreserve);
+        module.execution_modes.retain(|mode| !mode.operands.contains(&superseded));
         let no_flags = add_zero(module);
         add_once(&mut module.extensions, Op::Extension, vec![Operand::LiteralString("SPV_KHR_float_controls2".into())]);
         for &(float, _) in &floats {

@@ -1,6 +1,7 @@
 //! Runs float instructions on each kind of device.
 
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
+use rug::Float;
 
 use super::arithmetic::Site;
 use super::conformant::Operation;
@@ -9,7 +10,7 @@ use super::machine::{Device, Machine};
 use super::span::Span;
 use super::trace::{Choice, Step};
 use super::value::{Name, Run, Scalar, Stop, Undefined, malformed};
-use crate::number::{Dtype, Kind};
+use crate::number::{Dtype, Format, Kind};
 use crate::op::{Bound, Op, Operands, Signature};
 use crate::oracle;
 
@@ -124,11 +125,8 @@ impl Machine<'_, '_> {
             return pick(&Choice { instruction: site.name, signature, operands, ideal, permitted });
         }
         let met = || signature.inputs().zip(operands).chain([(output, ideal)]);
-        let underflows = truth.value.as_ref().zip(output.format()).is_some_and(|(value, format)| {
-            let scales_far_down =
-                signature.op == Op::Ldexp && operation.spans[1].low < f64::from(format.min_exponent());
-            scales_far_down || (!value.is_zero() && *value.as_abs() < format.min_normal())
-        });
+        let is_tiny = |(value, format): (&Float, Format)| !value.is_zero() && *value.as_abs() < format.min_normal();
+        let underflows = operation.scales_far_down() || truth.value.as_ref().zip(output.format()).is_some_and(is_tiny);
         self.trace.push(Step {
             rounded: truth.value.is_some_and(|value| !value.is_nan() && value != output.to_f64(ideal)),
             may_flush: !liberties.keeps_subnormals

@@ -203,8 +203,6 @@ impl Rule {
         let ulps = |count: f64| count * format.ulp_of_real(&value) * coarser;
         let error = match self.bound {
             Bound::Exact | Bound::Rounded => {
-                // GLSL.std.450 lets Ldexp flush whenever its exponent is below the format's least.
-                let flushes = self.op == Op::Ldexp && y < f64::from(format.min_exponent());
                 let tiny =
                     !value.is_zero() && *value.as_abs() < format.min_normal() && !self.liberties.keeps_subnormals;
                 // IEEE 754 makes x - x negative zero when rounding down, which an unspecified mode may be.
@@ -216,7 +214,7 @@ impl Rule {
                 let rounding = self.liberties.rounding.filter(|_| self.bound == Bound::Rounded);
                 let end = |direction| round(format, &value, rounding.unwrap_or(direction));
                 let span = Span { low: end(Round::Down), high: end(Round::Up) };
-                return Some(if flushes || tiny || cancels { span.hull(ZEROS) } else { span });
+                return Some(if tiny || cancels { span.hull(ZEROS) } else { span });
             }
             Bound::Division if y == 0.0 || (format.min_normal()..=1.0 / format.min_normal()).contains(&y.abs()) => {
                 ulps(2.5)

@@ -48,10 +48,12 @@ impl Range {
         few.then(|| (low..=high).map(|ordinal| self.dtype.at_ordinal(ordinal)).collect())
     }
 
-    /// The members likeliest to lead to the observed results, which are often a float's own bits or their upper half.
+    /// The members likeliest to lead to the observed results. Those are often a float's own bits or their upper half,
+    /// with some sign.
     fn samples(&self, observed: impl Iterator<Item = u64>) -> Vec<u64> {
         let Self { span, dtype, .. } = *self;
-        let likely = observed.flat_map(|bits| [bits << (dtype.bits / 2), bits]).map(|bits| bits & dtype.mask());
+        let aligned = observed.flat_map(|bits| [bits << (dtype.bits / 2), bits]).map(|bits| bits & dtype.mask());
+        let likely = aligned.flat_map(|bits| [bits, bits ^ dtype.sign_bit()]);
         let mut samples: Vec<_> = likely.filter(|&bits| self.holds(bits)).collect();
         for value in [span.low, span.high, span.low.midpoint(span.high), 0.0, -0.0] {
             let bits = dtype.nearest(value);

@@ -8,14 +8,19 @@ use fastrand::Rng;
 use rspirv::dr::Operand;
 use rspirv::spirv::ExecutionMode;
 use ulpfuzz::backend::{Device, Dispatch, ShaderBackend, ShaderDevice};
-use ulpfuzz::op::Op;
+use ulpfuzz::op::Bound;
 use ulpfuzz::spirv::{self, Choice, Features, FloatControls, Interpreter, Invocation, Pipeline, Place};
 
 const POISON: u8 = 0xdb;
 
 /// Every float control, by execution modes, and maintenance8.
 pub fn all_controls() -> Features {
-    let controls = FloatControls { keeps_specials: true, keeps_subnormals: true, rounds_to_even: true };
+    let controls = FloatControls {
+        keeps_specials: true,
+        keeps_subnormals: true,
+        rounds_to_even: true,
+        ..FloatControls::default()
+    };
     Features { controls: [16, 32, 64].map(|width| (width, controls)).into(), maintenance8: true, ..Features::default() }
 }
 
@@ -36,8 +41,8 @@ pub fn liberal(seed: u64) -> impl Fn(&Choice) -> u64 + Copy {
         let Some((low, high)) = choice.permitted else { return rng.u64(..) & dtype.mask() };
         match rng.u8(..3) {
             0 => low,
-            // These have no results between the ends: one is exact, and the other flushed.
-            1 if !matches!(choice.signature.op, Op::Frexp | Op::Floor | Op::Ceil) => {
+            // An instruction with no error bound has no results between the ends, where a flush or tie parts them.
+            1 if !matches!(choice.signature.op.row().vulkan, Bound::Exact | Bound::Rounded) => {
                 dtype.at_ordinal(rng.i128(dtype.ordinal(low)..=dtype.ordinal(high)))
             }
             _ => high,

@@ -112,11 +112,69 @@ fn specials_and_zero_signs_are_free_until_preserved() {
 }
 
 #[test]
-fn only_float_controls2_reaches_glsl_instructions_and_not_for_nan() {
-    let floor = instruction("floor", F32);
-    Environment::SpecialsPreserve.check(&floor, "inf", &["inf", "1"], &[]);
-    Environment::FloatControls2.check(&floor, "inf", &["inf"], &["1"]);
-    Environment::FloatControls2.check(&floor, "nan", &["nan", "1"], &[]);
+fn only_float_controls2_reaches_glsl_instructions() {
+    for (op, case, permitted, forbidden) in [
+        ("floor", "inf", &["inf"][..], &["1"][..]),
+        ("floor", "nan", &["nan"], &["1"]),
+        ("floor", "-0", &["-0"], &["0"]),
+        ("ceil", "-0.5", &["-0"], &["0"]),
+        ("abs", "-inf", &["inf"], &["nan"]),
+        ("ldexp", "inf -253", &["inf", "0"], &["nan", "-inf"]),
+        ("fmin", "0 -0", &["-0"], &["0"]),
+        ("fmin", "nan 3", &["3"], &["nan", "2"]),
+        ("minimum", "nan 3", &["3", "nan"], &["2"]),
+        ("sign", "nan", &["1", "-1", "0", "-0"], &["nan", "0.5"]),
+        ("exp", "-inf", &["0"], &["nan", "1"]),
+        ("exp", "1000", &["inf", "0x7f7fffff"], &["nan", "1"]),
+        ("log", "0", &["-inf"], &["nan", "0"]),
+        ("sqrt", "inf", &["inf"], &["nan", "0"]),
+        ("rsqrt", "inf", &["0"], &["nan", "1"]),
+    ] {
+        let kernel = instruction(op, F32);
+        Environment::FloatControls2.check(&kernel, case, permitted, forbidden);
+        Environment::SpecialsPreserve.check(&kernel, case, forbidden, &[]);
+    }
+}
+
+#[test]
+fn a_formula_that_may_give_nan_permits_anything_even_under_float_controls2() {
+    for (op, case) in [("tanh", "inf"), ("asin", "2"), ("sin", "inf"), ("log", "-1")] {
+        Environment::FloatControls2.check(&instruction(op, F32), case, &["5", "nan"], &[]);
+    }
+}
+
+#[test]
+fn denorm_preserve_binds_fma() {
+    let (fma, case) = (instruction("fma", F32), "0x00000003 2 0x00000001");
+    Environment::NoContraction.check(&fma, case, &["0x00000007", "0"], &["1"]);
+    Environment::DenormPreserve.check(&fma, case, &["0x00000007"], &["0", "0x00000001", "0x00000006"]);
+}
+
+#[test]
+fn min_max_and_clamp_of_ranges_may_return_an_operand_that_they_flushed_to_compare() {
+    for result in ["max(x, y)", "-min(-x, -y)", "clamp(x, y, 1.0)"] {
+        let glsl = format!("T kernel(T a) {{ T x = 1.0 * a, y = a * (a * -1.3878883e37); return {result}; }}");
+        let kernel = source("abs", F32, &glsl);
+        Environment::NoContraction.check(&kernel, "-1e-38", &["-1e-38", "0"], &["-2e-38", "1"]);
+        Environment::DenormPreserve.check(&kernel, "-1e-38", &[], &["-1e-38", "0"]);
+    }
+}
+
+#[test]
+fn a_range_keeps_what_lies_between_its_ends() {
+    // The divisor runs from 0 to 2^-11, so it may be subnormal, where division has no bound.
+    let divide = expression("add", F32, "1.0 / abs(sin(a) * b)");
+    Environment::FloatControls2.check(&divide, "0 1", &["nan", "-5"], &[]);
+    // Within 2^-11 of 0, times 2048: the second sine's operand reaches past π/2, where it peaks.
+    let sine = expression("add", F32, "sin(sin(a) * 2048.0 + b)");
+    Environment::NoContraction.check(&sine, "0 1.5", &["1", "0.48"], &["1.01", "0.4"]);
+}
+
+#[test]
+fn a_conversion_may_cancel_with_the_one_back_until_float_controls2() {
+    let kernel = expression("abs", F32, "float(float16_t(a))");
+    Environment::TiesToEven.check(&kernel, "2049", &["2048", "2049"], &["2050", "2048.5"]);
+    Environment::FloatControls2.check(&kernel, "2049", &["2048"], &["2049", "2050"]);
 }
 
 #[test]
@@ -142,13 +200,18 @@ fn a_remainder_may_be_off_by_its_divisor() {
 }
 
 #[test]
-fn f64_need_only_be_as_precise_as_f32() {
-    Environment::FloatControls2.check(
-        &instruction("add", Dtype::F64),
-        "1 1e-10",
-        &["1", "0x1.000002p0"],
-        &["0x1.000004p0"],
-    );
+fn f64_is_correctly_rounded_in_its_own_format() {
+    let add = instruction("add", Dtype::F64);
+    Environment::Default.check(&add, "1 0x1p-60", &["1", "0x1.0000000000001p0"], &["0x1.0000000000002p0"]);
+    Environment::TiesToEven.check(&add, "1 0x1p-60", &["1"], &["0x1.0000000000001p0"]);
+    Environment::Default.check(&add, "1e300 1e300", &["2e300"], &["inf", "0"]);
+    Environment::Default.check(&add, "1e-300 1e-300", &["2e-300"], &["0"]);
+    Environment::Default.check(&instruction("trunc", Dtype::F64), "1000000000.5", &["1e9"], &["1000000000.5"]);
+}
+
+#[test]
+fn a_bound_in_ulp_allows_f64_the_relative_error_of_f32() {
+    Environment::NoContraction.check(&instruction("divide", Dtype::F64), "1e300 1e300", &["0.9999999"], &["0.999999"]);
     // 2.4 ULP of f32 below 1, and so below the last f32 within the bound.
     Environment::NoContraction.check(&instruction("divide", Dtype::F64), "7 7", &["0.999999857"], &["0.9999997"]);
 }
@@ -170,9 +233,28 @@ fn what_a_liberty_can_make_undefined_permits_anything() {
 }
 
 #[test]
-fn relaxed_precision_permits_anything() {
-    let kernel = source("abs", Dtype::I32, "T kernel(T a) { mediump int low = a; return low; }");
-    Environment::Default.check(&kernel, "65537", &["65537", "1"], &[]);
+fn relaxed_precision_reaches_only_what_it_decorates() {
+    let integer = source("abs", Dtype::I32, "T kernel(T a) { mediump int low = a; return low; }");
+    Environment::Default.check(&integer, "65537", &["65537", "1"], &[]);
+    Environment::Default.check(&integer, "32767", &["32767"], &["1"]);
+    let float = source("abs", F32, "T kernel(T a) { mediump float low = a; return low; }");
+    Environment::Default.check(&float, "2049", &["2048", "2049", "2050"], &["2047", "2051"]);
+    Environment::Default.check(&float, "16384", &["inf", "1"], &[]);
+    Environment::Default.check(&float, "1e-5", &["0"], &["1e-4"]);
+    let member = source("abs", F32, "struct S { mediump float low; };\nT kernel(T a) { return S(a).low; }");
+    Environment::Default.check(&member, "2049", &["2048", "2050"], &["2051"]);
+    let unused = source("abs", F32, "T kernel(T a) { mediump float low = a; return a; }");
+    Environment::Default.check(&unused, "2049", &["2049"], &["2048"]);
+}
+
+#[test]
+fn packing_or_unpacking_a_double_may_flush_it() {
+    let unpack = source("to_u32", Dtype::F64, "uint kernel(T a) { return unpackDouble2x32(a).x; }");
+    Environment::NoContraction.check(&unpack, "0x0000000000000005", &["5", "0"], &["4"]);
+    Environment::DenormPreserve.check(&unpack, "0x0000000000000005", &["5"], &["0"]);
+    let pack = source("to_f64", Dtype::U32, "double kernel(T a) { return packDouble2x32(uvec2(a, 0)); }");
+    Environment::NoContraction.check(&pack, "5", &["0x0000000000000005", "0", "-0"], &["0x0000000000000004"]);
+    Environment::DenormPreserve.check(&pack, "5", &["0x0000000000000005"], &["0"]);
 }
 
 #[test]
@@ -211,8 +293,6 @@ fn a_wrong_result_among_several_instructions_is_the_drivers_only_if_it_survives_
     assert_eq!(judgement.verdict, Verdict::Driver);
     assert_eq!(judgement.reason, "no error that Vulkan permits in OpFMul and OpFAdd gives this result");
 
-    // NoContraction does not reach a conversion, so a round trip may always be dropped.
     let judgement = judge(&backend, expression("add", F32, "float(float16_t(a)) + b"), DEFAULT, "2 3");
-    assert_eq!(judgement.verdict, Verdict::Permitted);
-    assert_eq!(judgement.reason, "OpFConvert may be rearranged by any real-number identity");
+    assert_eq!(judgement.verdict, Verdict::Driver);
 }

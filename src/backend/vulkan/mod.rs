@@ -4,6 +4,7 @@ mod handle;
 mod isolated;
 mod logical;
 mod memory;
+mod model_name;
 mod physical;
 mod protocol;
 mod resources;

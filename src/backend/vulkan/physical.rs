@@ -9,6 +9,7 @@ use ash::vk;
 use rspirv::spirv::Capability;
 
 use super::memory;
+use super::model_name::without_versions;
 use crate::backend::Device;
 use crate::spirv::{DeviceLimits, Features, FloatControls};
 
@@ -260,12 +261,10 @@ fn identify(
     properties: &vk::PhysicalDeviceVulkan12Properties,
 ) -> Device {
     let text = |text: Result<&CStr, _>| text.map(CStr::to_string_lossy).unwrap_or_default().trim().to_owned();
-    // What a device's name has in brackets, such as LLVM's version, changes with the driver.
-    let model = name.split(" (").next().unwrap_or(name);
     let key = match properties.driver_id {
         vk::DriverId::MESA_LLVMPIPE => "lavapipe".into(),
         vk::DriverId::GOOGLE_SWIFTSHADER => "SwiftShader".into(),
-        _ => format!("{model} on {}", text(properties.driver_name_as_c_str())),
+        _ => format!("{} on {}", without_versions(name), text(properties.driver_name_as_c_str())),
     };
     let number = basics.driver_version;
     let version = Some(text(properties.driver_info_as_c_str())).filter(|info| !info.is_empty());
@@ -302,7 +301,14 @@ fn float_controls(device: &vk::PhysicalDeviceVulkan12Properties) -> std::collect
     ];
     let (subnormals, ties) =
         (usable(device.denorm_behavior_independence, subnormals), usable(device.rounding_mode_independence, ties));
+    let is_tied = |independence: vk::ShaderFloatControlsIndependence, width: u32| match independence {
+        vk::ShaderFloatControlsIndependence::ALL => false,
+        vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => width != 32,
+        _ => true,
+    };
     let controls = |index: usize| FloatControls {
+        shares_denorm_mode: is_tied(device.denorm_behavior_independence, 16 << index),
+        shares_rounding_mode: is_tied(device.rounding_mode_independence, 16 << index),
         keeps_specials: specials[index] == vk::TRUE,
         keeps_subnormals: subnormals[index],
         rounds_to_even: ties[index],
