@@ -1,8 +1,10 @@
 //! Ways to evaluate a batch. A back end prepares a kernel for a plan, and the resulting program evaluates batches.
 
+mod culprit;
 mod detached;
 mod launch;
 mod model;
+mod packing;
 mod python;
 mod relay;
 mod shaders;

@@ -1,23 +1,37 @@
-//! A shader under the interpreter, asked about the case in its first lane.
+//! A shader under the interpreter, asked about one case.
 
+use super::culprit::CulpritFinder;
 use crate::kernel::Shader;
 use crate::number::Dtype;
 use crate::op::{Operands, Results, Signature};
-use crate::spirv::{Ideal, Interpreter, Invocation, Observation, Place};
+use crate::spirv::{Ideal, Interpreter, Invocation, Observation, Place, Stop};
 
 pub struct Model {
     pub shader: Shader,
     signature: Signature,
     interpreter: Interpreter,
+    /// For a user's module, whose case need not be the first invocation's.
+    finder: Option<CulpritFinder>,
 }
 
 impl Model {
-    pub(super) fn new(shader: &Shader, signature: Signature) -> Option<Self> {
-        Some(Self { interpreter: Interpreter::new(&shader.pipeline).ok()?, signature, shader: shader.clone() })
+    pub(super) fn new(shader: &Shader, signature: Signature, finder: Option<CulpritFinder>) -> Option<Self> {
+        Some(Self { interpreter: Interpreter::new(&shader.pipeline).ok()?, signature, shader: shader.clone(), finder })
     }
 
     pub fn ideal(&self, operands: Operands) -> Ideal {
-        self.with_case(operands, |invocation, places| self.interpreter.ideal(invocation, &places))
+        let ideal = self.with_case(operands, |invocation, places| self.interpreter.ideal(invocation, &places));
+        match self.doubt(operands) {
+            Some(stop) => Ideal { results: Err(stop), ..ideal },
+            None => ideal,
+        }
+    }
+
+    /// As [`Self::ideal`], but for a user's module always at the first element, which is far cheaper.
+    pub fn ideal_at_first(&self, operands: Operands) -> Ideal {
+        let Some(finder) = &self.finder else { return self.ideal(operands) };
+        let first = finder.first(operands);
+        self.interpreter.ideal(&finder.invocation(&first), &first.places)
     }
 
     /// Asks about the results that a device gave for a case.
@@ -29,24 +43,32 @@ impl Model {
 
     /// See [`Interpreter::forbids`].
     pub fn forbids(&self, operands: Operands, got: Results) -> bool {
-        self.with_case(operands, |invocation, places| {
-            self.interpreter.forbids(invocation, &places.into_iter().zip(got).collect::<Vec<_>>())
-        })
+        self.doubt(operands).is_none()
+            && self.with_case(operands, |invocation, places| {
+                self.interpreter.forbids(invocation, &places.into_iter().zip(got).collect::<Vec<_>>())
+            })
+    }
+
+    /// Whether a user's module computes its results from what their buffers held before.
+    pub(super) fn reads_old_results(&self) -> bool {
+        self.finder.as_ref().is_some_and(|finder| finder.reads_old_results(&self.interpreter))
+    }
+
+    fn doubt(&self, operands: Operands) -> Option<Stop> {
+        self.finder.as_ref()?.find(&self.interpreter, operands).doubt.clone()
     }
 
     fn with_case<T>(&self, operands: Operands, ask: impl FnOnce(&Invocation, Vec<Place>) -> T) -> T {
+        if let Some(finder) = &self.finder {
+            let culprit = finder.find(&self.interpreter, operands);
+            return ask(&finder.invocation(&culprit), culprit.places.clone());
+        }
         let pipeline = &self.shader.pipeline;
         let lanes = |(dtype, bits): (Dtype, u64)| bits.to_le_bytes()[..dtype.storage_bytes()].repeat(4);
-        let (buffers, push): (Vec<_>, &[u8]) = match &self.shader.launch {
-            // Such a module may ask how long its outputs are.
-            Some(launch) => {
-                (launch.inputs_of(operands).into_iter().chain(launch.blank_outputs()).collect(), &launch.push)
-            }
-            None => (self.signature.inputs().zip(operands).map(lanes).take(pipeline.inputs.len()).collect(), &[]),
-        };
-        let bindings = pipeline.inputs.iter().chain(&pipeline.outputs).copied();
+        let buffers: Vec<_> = self.signature.inputs().zip(operands).map(lanes).collect();
+        let inputs = pipeline.inputs.iter().copied().zip(buffers.iter().map(Vec::as_slice)).collect();
         ask(
-            &Invocation { index: 0, inputs: bindings.zip(buffers.iter().map(Vec::as_slice)).collect(), push },
+            &Invocation { index: 0, inputs, push: &[] },
             pipeline.outputs.iter().map(|&binding| Place { binding, offset: 0 }).collect(),
         )
     }

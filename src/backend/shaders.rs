@@ -4,12 +4,14 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rspirv::spirv::Op;
 
+use super::culprit::CulpritFinder;
+use super::launch::Launcher;
 use super::{Backend, Compilation, Device, Fault, Model, Program, Via};
 use crate::batch::Batch;
-use crate::kernel::{Feed, Form, Kernel, Mode, Plan, Shader};
+use crate::kernel::{Feed, Form, Kernel, Launch, Mode, Plan, Shader};
 use crate::number::lanes::LANES;
 use crate::op::Signature;
 use crate::spirv::{self, Features, Pipeline};
@@ -61,12 +63,12 @@ impl ShaderBackend {
         self
     }
 
-    /// The plainest module of a kernel, if the device can run it.
-    fn plain_module(&self, kernel: &Kernel) -> Result<rspirv::dr::Module> {
+    fn plain_shader(&self, kernel: &Kernel) -> Result<Shader> {
         let plan = Plan::alone(Form::buffers(kernel.signature.arity(), Mode::default()), [0; 3]);
-        self.supported(&Shader::build(kernel, &plan, &self.features)?)
+        Shader::build(kernel, &plan, &self.features)
     }
 
+    /// The shader's module, if the device can run it.
     fn supported(&self, shader: &Shader) -> Result<rspirv::dr::Module> {
         let module = spirv::load(&shader.pipeline.words)?;
         self.features
@@ -81,7 +83,8 @@ impl Backend for ShaderBackend {
     }
 
     fn modes(&self, kernel: &Kernel) -> Result<Vec<Mode>> {
-        let module = self.plain_module(kernel)?;
+        let shader = self.plain_shader(kernel)?;
+        let module = self.supported(&shader)?;
         let uses =
             |opcodes: &[Op]| module.all_inst_iter().any(|instruction| opcodes.contains(&instruction.class.opcode));
         let options = |matters: bool| if matters { &[false, true][..] } else { &[false] };
@@ -97,6 +100,8 @@ impl Backend for ShaderBackend {
                 }));
             }
         }
+        let lengths = shader.launch.map(|launch| launch.extent.lengths()).unwrap_or_default();
+        modes.extend(lengths.into_iter().map(|length| Mode { length, ..Mode::default() }));
         Ok(modes)
     }
 
@@ -122,9 +127,10 @@ impl Backend for ShaderBackend {
     }
 
     fn slots(&self, kernel: &Kernel) -> Result<usize> {
-        let module = self.plain_module(kernel)?;
+        let module = self.supported(&self.plain_shader(kernel)?)?;
         let instructions: usize = module.functions.iter().map(|function| function.all_inst_iter().count()).sum();
-        Ok(1 << (INSTRUCTIONS_PER_PLAN / instructions.max(1)).clamp(4, 32).ilog2())
+        let slots = (INSTRUCTIONS_PER_PLAN / instructions.max(1)).min(spirv::copies_that_fit(&module)?);
+        Ok(1 << slots.clamp(4, 32).ilog2())
     }
 
     fn prepare(&self, kernel: &Kernel, plan: &Plan) -> Result<Rc<dyn Program>> {
@@ -162,10 +168,6 @@ impl Modelled {
     fn new(shader: Shader) -> Self {
         Self { shader, model: OnceCell::new() }
     }
-
-    fn model(&self, signature: Signature) -> Option<&Model> {
-        self.model.get_or_init(|| Model::new(&self.shader, signature)).as_ref()
-    }
 }
 
 impl ShaderProgram {
@@ -179,17 +181,42 @@ impl ShaderProgram {
         }
         Ok(&self.compiled.get().unwrap_or(&self.original).shader.pipeline)
     }
+
+    fn model_of<'a>(&self, modelled: &'a Modelled) -> Option<&'a Model> {
+        let finder = |launch: &Launch| {
+            let compiled = if self.compiler_failed.get() { None } else { self.pipeline().ok() };
+            let pipeline = compiled.unwrap_or(&self.original.shader.pipeline);
+            CulpritFinder::new(self.runner.clone(), pipeline.clone(), launch.clone(), self.signature)
+        };
+        let shader = &modelled.shader;
+        modelled.model.get_or_init(|| Model::new(shader, self.signature, shader.launch.as_ref().map(finder))).as_ref()
+    }
+
+    /// Refuses a user's module that is not launched as it needs to be. What fails only at some length is a finding.
+    fn check_launch(&self, launch: &Launch) -> Result<()> {
+        if launch.has_length || self.launch_checked.get() {
+            return Ok(());
+        }
+        ensure!(
+            !(launch.loads_results && self.model().is_some_and(Model::reads_old_results)),
+            "the module reads a result's buffer before it writes it, so that buffer is an operand too; \
+             give each operand and each result a buffer of its own"
+        );
+        let device = &mut *self.runner.borrow_mut();
+        Launcher { device, pipeline: &self.original.shader.pipeline, launch, signature: self.signature }.check()?;
+        self.launch_checked.set(true);
+        Ok(())
+    }
 }
 
 impl Program for ShaderProgram {
     fn evaluate(&self, batch: &mut Batch) -> Result<()> {
-        let (shader, pipeline, runner) = (&self.original.shader, self.pipeline()?, &mut *self.runner.borrow_mut());
+        let shader = &self.original.shader;
+        let pipeline = self.pipeline()?;
         if let Some(launch) = &shader.launch {
-            if !self.launch_checked.get() {
-                launch.check(runner, &shader.pipeline, self.signature)?;
-                self.launch_checked.set(true);
-            }
-            return launch.evaluate(runner, pipeline, batch);
+            self.check_launch(launch)?;
+            let device = &mut *self.runner.borrow_mut();
+            return Launcher { device, pipeline, launch, signature: self.signature }.evaluate(batch);
         }
         let dispatch = Dispatch {
             groups: (batch.blocks() * LANES / shader.lanes_per_group) as u32,
@@ -197,18 +224,18 @@ impl Program for ShaderProgram {
             inputs: batch.inputs.iter().take(pipeline.inputs.len()).map(|column| column.bytes()).collect(),
             outputs: batch.outputs.iter_mut().map(|column| column.bytes_mut()).collect(),
         };
-        runner.dispatch(pipeline, dispatch)
+        self.runner.borrow_mut().dispatch(pipeline, dispatch)
     }
 
     fn model(&self) -> Option<&Model> {
-        self.original.model(self.signature)
+        self.model_of(&self.original)
     }
 
     fn compilation(&self) -> Compilation<'_> {
         match self.compiled.get() {
             _ if self.compiler.is_none() => Compilation::Direct,
             None if self.compiler_failed.get() => Compilation::Broke,
-            compiled => Compilation::Gave(compiled.and_then(|compiled| compiled.model(self.signature))),
+            compiled => Compilation::Gave(compiled.and_then(|compiled| self.model_of(compiled))),
         }
     }
 }

@@ -57,7 +57,7 @@ impl Rankings {
 /// The kernel's result on an ideal device, where it is defined.
 pub fn ideal_result(subject: &Subject, operands: Operands) -> Result<Option<Results>> {
     let program = subject.program(&Plan::alone(subject.plain_form(), operands))?;
-    Ok(program.model().and_then(|model| model.ideal(operands).pair().ok()))
+    Ok(program.model().and_then(|model| model.ideal_at_first(operands).pair().ok()))
 }
 
 fn rank(subject: &Subject, generator: &Generator, witness: Witness) -> Result<Ranking> {

@@ -5,21 +5,27 @@ use rspirv::binary::Assemble;
 use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, Word};
 
+use super::buffers;
+use super::extent::Extent;
 use super::harness::FIRST_OUTPUT_BINDING;
 use super::{Mode, Origin};
-use crate::number::{Dtype, Kind};
+use crate::number::Dtype;
 use crate::op::Signature;
-use crate::spirv::{self, Features, Interface, Parameter, Pipeline, make_strict};
+use crate::spirv::{self, Buffer, Features, Interface, Parameter, Pipeline, make_strict};
 
 const FIRST_UNIFORM_BINDING: u32 = 5;
-/// About how many elements a dispatch has.
-const ELEMENTS: usize = 1 << 14;
 const MAX_GROUP_SIZE: u64 = 1024;
 
-/// A module is always dispatched over one number of elements, so that all of its parameters are constants.
+/// In each form a module is dispatched over one number of elements, so that all of its parameters are constants.
 #[derive(Clone, Debug)]
 pub struct Launch {
-    pub elements: usize,
+    pub extent: Extent,
+    /// Whether the form names a length.
+    pub has_length: bool,
+    /// The invocations in a workgroup.
+    pub group_size: usize,
+    /// Whether the code loads from a result's buffer.
+    pub loads_results: bool,
     /// The bytes of one element of each operand and each result.
     pub input_widths: Vec<usize>,
     pub output_widths: Vec<usize>,
@@ -37,7 +43,9 @@ pub fn adapt(
     features: &Features,
 ) -> Result<(Pipeline, Launch)> {
     let (interface, mut module) = (spirv::reflect(words)?, spirv::load(words)?);
-    let widths = element_widths(&interface, signature)?;
+    let buffers = buffers::assign(&interface.buffers, signature)?;
+    let (operands, results) = buffers.split_at(signature.arity());
+    let widths = |buffers: &[&Buffer]| buffers.iter().map(|buffer| buffer.element.storage_bytes()).collect();
     let settings = origin.set.iter().map(|text| setting(&interface, text).with_context(|| format!("--set {text}")));
     let settings = settings.collect::<Result<Vec<_>>>()?;
     for &(parameter, bits) in &settings {
@@ -47,9 +55,11 @@ pub fn adapt(
         Some([size @ 1..=MAX_GROUP_SIZE, 1, 1]) => size as usize,
         _ => bail!("its workgroup must be from 1 to {MAX_GROUP_SIZE} by 1 by 1"),
     };
-    let lanes_per_group = origin.group_elements.map_or(group_size, |elements| elements.get().into());
-    let elements = ELEMENTS.next_multiple_of(lanes_per_group);
-    let value = |parameter: &Parameter, bits: Option<u64>| bits.unwrap_or(parameter.dtype.nearest(elements as f64));
+    let group_elements = origin.group_elements.map_or(group_size, |elements| elements.get().into());
+    let told = settings.iter().any(|(_, bits)| bits.is_none());
+    let extent = Extent::new(mode.length, group_elements, &buffers, told);
+    let value =
+        |parameter: &Parameter, bits: Option<u64>| bits.unwrap_or(parameter.dtype.nearest(extent.elements as f64));
     settings.iter().for_each(|&(parameter, bits)| specialize(&mut module, parameter, value(parameter, bits)));
     ensure!(spirv::group_size(&module) == Some([group_size as u64, 1, 1]), "the workgroup's size cannot be n");
     let block = |variable: Word| {
@@ -65,9 +75,12 @@ pub fn adapt(
     };
     let is_unset = |parameter: &&Parameter| !settings.iter().any(|setting| std::ptr::eq(setting.0, *parameter));
     let launch = Launch {
-        elements,
-        input_widths: widths[..signature.arity()].into(),
-        output_widths: widths[signature.arity()..].into(),
+        extent,
+        has_length: mode.length > 0,
+        group_size,
+        loads_results: results.iter().any(|buffer| buffer.usage.loaded),
+        input_widths: widths(operands),
+        output_widths: widths(results),
         push: interface.push.map(block).unwrap_or_default(),
         uniforms: interface.uniforms.iter().copied().map(block).collect(),
         unset: interface.parameters.iter().filter(is_unset).map(label).collect(),
@@ -76,7 +89,7 @@ pub fn adapt(
     let (inputs, outputs) =
         (0..signature.arity() as u32, (FIRST_OUTPUT_BINDING as u32..).take(signature.outputs().len()));
     let uniforms: Vec<_> = (FIRST_UNIFORM_BINDING..).take(interface.uniforms.len()).collect();
-    let variables = interface.buffers.iter().map(|buffer| buffer.variable).chain(interface.uniforms.iter().copied());
+    let variables = buffers.iter().map(|buffer| buffer.variable).chain(interface.uniforms.iter().copied());
     for (variable, binding) in variables.zip(inputs.clone().chain(outputs.clone()).chain(uniforms.iter().copied())) {
         rebind(&mut module, variable, binding);
     }
@@ -91,29 +104,11 @@ pub fn adapt(
         uniforms,
         specialization: Vec::new(),
         push_bytes: launch.push.len() as u32,
-        groups: Some((elements / lanes_per_group) as u32),
+        groups: Some(extent.groups() as u32),
+        robust: true,
         maintenance8: mode.maintenance8,
     };
     Ok((pipeline, launch))
-}
-
-/// Checks the buffers against the signature. A dtype that SPIR-V has no arithmetic for travels as its bits.
-fn element_widths(interface: &Interface, signature: Signature) -> Result<Vec<usize>> {
-    let stored = |dtype: Dtype| match dtype {
-        Dtype::BOOL => Dtype::U32,
-        _ if dtype.is_native() => dtype,
-        _ => Dtype::find(Kind::Unsigned, dtype.bits.next_power_of_two()).unwrap_or(dtype),
-    };
-    let wanted: Vec<_> = signature.inputs().chain(signature.outputs()).map(stored).collect();
-    let found: Vec<_> = interface.buffers.iter().map(|buffer| buffer.element).collect();
-    let list = |dtypes: &[Dtype]| dtypes.iter().map(|dtype| dtype.name).collect::<Vec<_>>().join(", ");
-    ensure!(
-        found == wanted,
-        "its buffers hold [{}], but operands and results need [{}]; choose the --op and --dtype that it computes",
-        list(&found),
-        list(&wanted)
-    );
-    Ok(wanted.iter().map(|dtype| dtype.storage_bytes()).collect())
 }
 
 fn label(parameter: &Parameter) -> String {

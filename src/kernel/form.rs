@@ -39,7 +39,8 @@ pub struct Mode {
     /// For a framework: the operands are every other element of their arrays.
     pub strided: bool,
     /// For a framework: each case is the last element of an array this long. With 0, a batch is one long array.
-    pub length: u8,
+    /// For a user's module: the elements in a dispatch. With 0, they are many whole workgroups.
+    pub length: u16,
 }
 
 impl Mode {

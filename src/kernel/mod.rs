@@ -1,8 +1,10 @@
 //! Kernels, the forms that they run in, and the shaders that result.
 
 mod adapt;
+mod buffers;
 mod catalog;
 mod compile;
+mod extent;
 mod form;
 pub mod framework;
 mod glsl;
@@ -17,7 +19,7 @@ use anyhow::Result;
 
 pub use adapt::Launch;
 pub use catalog::{SOUND, built_in};
-pub use compile::CompileError;
+pub use compile::{CompileError, LimitError};
 pub use form::{Feed, Form, Mode, Plan, Slot};
 pub use framework::{Framework, Python};
 pub use origin::{Origin, to_hex};
@@ -87,7 +89,7 @@ impl Kernel {
         Shader::build(self, &plan, &Features::default())?;
         match &self.foreign {
             Some(Foreign::Module(bytes)) => Ok(origin::to_hex(bytes)),
-            _ => compile::expand(&self.glsl, &harness::prelude(self, false)),
+            _ => compile::expand(self, &harness::prelude(self, false)),
         }
     }
 }

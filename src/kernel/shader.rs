@@ -4,7 +4,8 @@ use anyhow::{Result, bail, ensure};
 use rspirv::binary::Assemble;
 
 use super::adapt::{Launch, adapt};
-use super::{CompileError, Foreign, Kernel, Plan, compile, glsl, harness};
+use super::source::abridged;
+use super::{CompileError, Foreign, Kernel, LimitError, Plan, compile, glsl, harness};
 use crate::spirv::{self, Features, Pipeline, make_strict};
 
 #[derive(Clone, Debug)]
@@ -20,30 +21,37 @@ pub struct Shader {
 
 impl Shader {
     pub fn build(kernel: &Kernel, plan: &Plan, features: &Features) -> Result<Self> {
-        let (name, signature) = (&kernel.name, kernel.signature);
-        let built = match (&kernel.foreign, &kernel.origin) {
+        let name = abridged(&kernel.name);
+        let signature = kernel.signature;
+        match (&kernel.foreign, &kernel.origin) {
             (None, _) => Self::from_glsl(kernel, plan, features).map_err(|error| {
-                format!("{name} does not compile for {signature}, as `{}`:\n{error}", glsl::prototype(signature))
+                if error.is::<LimitError>() {
+                    return LimitError(format!("{name} is refused for {signature}: {error}")).into();
+                }
+                let prototype = glsl::prototype(signature);
+                CompileError(format!("{name} does not compile for {signature}, as `{prototype}`:\n{error:#}")).into()
             }),
             (Some(Foreign::Module(bytes)), Some(origin)) => spirv::words(bytes)
                 .and_then(|words| adapt(&words, origin, signature, plan.mode, features))
                 .map(|(pipeline, launch)| Self::launched(pipeline, launch))
-                .map_err(|error| format!("{name} cannot run {signature}: {error:#}")),
+                .map_err(|error| CompileError(format!("{name} cannot run {signature}: {error:#}")).into()),
             _ => bail!("{name} runs in Python: name its framework with --backend, as in --backend torch"),
-        };
-        Ok(built.map_err(CompileError)?)
+        }
     }
 
     fn launched(pipeline: Pipeline, launch: Launch) -> Self {
-        let lanes_per_group = launch.elements / pipeline.groups.unwrap_or(1) as usize;
+        let lanes_per_group = launch.extent.group_elements;
         Self { pipeline, lanes_per_group, prelude: String::new(), main: String::new(), launch: Some(launch) }
     }
 
     fn from_glsl(kernel: &Kernel, plan: &Plan, features: &Features) -> Result<Self> {
         let (main, mut pipeline) = harness::main(kernel.signature, plan);
         let prelude = harness::prelude(kernel, plan.mode.vector);
-        let mut module = spirv::load(&compile::compile(&kernel.glsl, &prelude, &main)?)?;
+        let mut module = spirv::load(&compile::compile(kernel, &prelude, &main)?)?;
         spirv::check_enabled(&module)?;
+        if kernel.origin.is_some() {
+            spirv::check_size(&module, plan.slots.len()).map_err(|error| LimitError(error.to_string()))?;
+        }
         ensure!(
             spirv::resources(&module).count()
                 <= pipeline.inputs.len() + pipeline.outputs.len() + usize::from(pipeline.push_bytes > 0),

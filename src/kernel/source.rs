@@ -10,6 +10,7 @@ pub static SHADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/shaders");
 /// How the names of built-in files start.
 pub const BUILT_IN: &str = "ulpfuzz:";
 const MAX_FILE_BYTES: u64 = 4 << 20;
+const MAX_QUOTED_CHARACTERS: usize = 200;
 
 /// Whether a file exists in a folder, once links are followed. Hidden files do not count, since they often hold secrets.
 pub fn is_within(folder: &Path, file: &Path) -> bool {
@@ -33,4 +34,12 @@ pub fn read_source(path: &Path) -> Result<String> {
     let text = String::from_utf8_lossy(&read(path)?).into_owned();
     ensure!(!text.contains('\0'), "{} is not UTF-8 text; save it as UTF-8", path.display());
     Ok(text.trim_start_matches('\u{feff}').into())
+}
+
+/// The start of a text that may be too long for a message.
+pub fn abridged(text: &str) -> String {
+    match text.char_indices().nth(MAX_QUOTED_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
 }

@@ -123,14 +123,22 @@ impl Machine<'_, '_> {
     }
 
     fn built_in(&self, variable: Word) -> Run<Value> {
+        let index = u64::from(self.invocation.index);
+        let group_size = || match super::group_size(&self.module.source) {
+            Some([size, 1, 1]) if size > 0 => Ok(size),
+            _ => unmodelled("a workgroup of several dimensions"),
+        };
         match self.module.decoration(variable, None, Decoration::BuiltIn) {
             Some(Operand::BuiltIn(BuiltIn::GlobalInvocationId)) => {
                 Ok(Value::Composite([self.invocation.index.into(), 0, 0].map(Value::bits).into()))
             }
-            Some(Operand::BuiltIn(BuiltIn::WorkgroupId | BuiltIn::LocalInvocationId)) if self.invocation.index == 0 => {
-                Ok(Value::Composite([0; 3].map(Value::bits).into()))
+            Some(Operand::BuiltIn(BuiltIn::WorkgroupId)) => {
+                Ok(Value::Composite([index / group_size()?, 0, 0].map(Value::bits).into()))
             }
-            Some(Operand::BuiltIn(BuiltIn::LocalInvocationIndex)) if self.invocation.index == 0 => Ok(Value::bits(0)),
+            Some(Operand::BuiltIn(BuiltIn::LocalInvocationId)) => {
+                Ok(Value::Composite([index % group_size()?, 0, 0].map(Value::bits).into()))
+            }
+            Some(Operand::BuiltIn(BuiltIn::LocalInvocationIndex)) => Ok(Value::bits(index % group_size()?)),
             Some(Operand::BuiltIn(BuiltIn::NumWorkgroups)) if let Some(groups) = self.module.groups => {
                 Ok(Value::Composite([groups.into(), 1, 1].map(Value::bits).into()))
             }

@@ -1,6 +1,7 @@
 //! What a module from another compiler expects of its caller.
 
 use std::collections::HashSet;
+use std::fmt;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rspirv::dr::{Instruction, Operand};
@@ -9,15 +10,16 @@ use rspirv::spirv::{Decoration, ExecutionModel, Op, StorageClass, Word};
 use super::Pipeline;
 use super::demands::{check_enabled, resources};
 use super::module::{Module, Type, id, literal};
+use super::usage::{Usage, usages};
 use crate::number::Dtype;
 
 /// The least that Vulkan guarantees for a uniform buffer.
 const MAX_BLOCK_BYTES: usize = 16384;
 const MAX_NESTING: usize = 8;
 
-/// In the order in which buffers are taken as operands and then results.
+/// What a buffer's decorations allow.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Access {
+pub enum Access {
     Read,
     Both,
     Write,
@@ -26,7 +28,39 @@ enum Access {
 pub struct Buffer {
     pub variable: Word,
     pub element: Dtype,
-    order: (Access, u32, u32),
+    /// How many elements are in each of its vectors; 1 for scalars.
+    pub vector: usize,
+    pub declared: Access,
+    pub usage: Usage,
+    /// Empty if the module was stripped of names.
+    name: String,
+    set: u32,
+    binding: u32,
+}
+
+impl Buffer {
+    /// Its set and binding.
+    pub fn slot(&self) -> (u32, u32) {
+        (self.set, self.binding)
+    }
+}
+
+impl fmt::Display for Buffer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let qualifier = match self.declared {
+            Access::Read => "readonly ",
+            Access::Both => "",
+            Access::Write => "writeonly ",
+        };
+        let usage = match (self.usage.loaded, self.usage.stored) {
+            (true, true) => "read and written",
+            (true, false) => "read",
+            (false, true) => "written",
+            (false, false) => "neither read nor written",
+        };
+        let Self { set, binding, element, name, .. } = self;
+        write!(formatter, "set {set}, binding {binding}: {qualifier}{element} {name}[], {usage}")
+    }
 }
 
 /// A number that the caller supplies.
@@ -44,7 +78,7 @@ pub struct Parameter {
 
 #[derive(Default)]
 pub struct Interface {
-    /// The storage buffers: those only read, those not declared either way, those only written; each lot by binding.
+    /// The storage buffers, by set and binding.
     pub buffers: Vec<Buffer>,
     pub push: Option<Word>,
     pub uniforms: Vec<Word>,
@@ -69,12 +103,14 @@ pub fn reflect(words: &[u32]) -> Result<Interface> {
             });
         }
     }
+    let usages = usages(source);
     for (global, class) in resources(source) {
         if let (Some(variable), Some(pointer)) = (global.result_id, global.result_type) {
-            interface.add_variable(&module, variable, pointer, class)?;
+            let usage = usages.get(&variable).copied().unwrap_or_default();
+            interface.add_variable(&module, variable, pointer, class, usage)?;
         }
     }
-    interface.buffers.sort_by_key(|buffer| buffer.order);
+    interface.buffers.sort_by_key(Buffer::slot);
     Ok(interface)
 }
 
@@ -91,6 +127,7 @@ fn check(module: &Module) -> Result<()> {
     let header = source.header.as_ref().context("it has no header")?;
     ensure!(header.version() <= (1, 5), "it is newer than SPIR-V 1.5; compile it for Vulkan 1.2");
     check_enabled(source)?;
+    super::check_size(source, 1)?;
     let defined: HashSet<_> = source.all_inst_iter().filter_map(|instruction| instruction.result_id).collect();
     let mut named = source.all_inst_iter().flat_map(|instruction| {
         instruction.operands.iter().filter_map(Operand::id_ref_any).chain(instruction.result_type)
@@ -103,7 +140,14 @@ fn check(module: &Module) -> Result<()> {
 }
 
 impl Interface {
-    fn add_variable(&mut self, module: &Module, variable: Word, pointer: Word, class: StorageClass) -> Result<()> {
+    fn add_variable(
+        &mut self,
+        module: &Module,
+        variable: Word,
+        pointer: Word,
+        class: StorageClass,
+        usage: Usage,
+    ) -> Result<()> {
         let number = |decoration| module.number(variable, None, decoration).unwrap_or(0);
         let (set, binding) = (number(Decoration::DescriptorSet), number(Decoration::Binding));
         let Ok(&Type::Pointer(block)) = module.get_type(pointer) else { bail!("a variable's type is no pointer") };
@@ -113,17 +157,20 @@ impl Interface {
         };
         let prefix = match class {
             StorageClass::StorageBuffer => {
-                let element = module.element(block, 0).with_context(|| {
+                let (element, bytes) = module.element(block, 0).with_context(|| {
                     format!("the buffer at binding {binding} is not a plain array of numbers or vectors")
                 })?;
                 let has =
                     |decoration| module.is_decorated(variable, decoration) || module.member_has(block, decoration);
-                let access = match (has(Decoration::NonWritable), has(Decoration::NonReadable)) {
+                let declared = match (has(Decoration::NonWritable), has(Decoration::NonReadable)) {
                     (true, _) => Access::Read,
                     (_, true) => Access::Write,
                     _ => Access::Both,
                 };
-                self.buffers.push(Buffer { variable, element: element.0, order: (access, set, binding) });
+                let vector = (bytes / (element.bits as usize).div_ceil(8)).max(1);
+                let member = module.name(block, Some(0));
+                let name = if member.is_empty() { module.name(variable, None) } else { member };
+                self.buffers.push(Buffer { variable, element, vector, declared, usage, name, set, binding });
                 return Ok(());
             }
             StorageClass::PushConstant => {

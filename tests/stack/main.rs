@@ -5,6 +5,8 @@
 mod compilers;
 mod fold;
 mod frameworks;
+mod glsl;
+mod launches;
 mod modules;
 mod project;
 mod semantics;

@@ -18,7 +18,7 @@ use layout::Layout;
 use session::Session;
 
 /// One element, part of a vector, and a tail after two of the widest vectors of 16-bit values.
-const LENGTHS: [u8; 3] = [1, 7, 67];
+const LENGTHS: [u16; 3] = [1, 7, 67];
 /// A call that may compile gets so many times the hang limit.
 const COMPILE_ALLOWANCE: u32 = 30;
 
@@ -90,6 +90,7 @@ impl Backend for PythonBackend {
     }
 
     fn prepare(&self, kernel: &Kernel, plan: &Plan) -> Result<Rc<dyn Program>> {
+        anyhow::ensure!(plan.mode.length < 256, "a framework's forms have lengths up to 255");
         let mut plan = plan.clone();
         if plan.slots.iter().all(|slot| *slot == plan.slots[0]) {
             plan.slots.truncate(1);

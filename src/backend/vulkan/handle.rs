@@ -8,6 +8,13 @@ use ash::vk;
 
 use super::physical::{Instance, MAINTENANCE8, Maintenance8Features, Physical};
 
+/// The features that change what a pipeline means or costs, and so are enabled only for those that ask.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub maintenance8: bool,
+    pub robust: bool,
+}
+
 pub struct Handle {
     device: ash::Device,
     pub memory: vk::PhysicalDeviceMemoryProperties,
@@ -16,8 +23,10 @@ pub struct Handle {
 }
 
 impl Handle {
-    pub fn new(physical: &Physical, maintenance8: bool) -> Result<Self> {
+    pub fn new(physical: &Physical, options: Options) -> Result<Self> {
         let (v10, mut v11, mut v12) = physical.enabled;
+        // Vulkan requires it of every device.
+        let v10 = v10.robust_buffer_access(options.robust);
         let mut controls2 = vk::PhysicalDeviceShaderFloatControls2FeaturesKHR::default().shader_float_controls2(true);
         let mut maintenance = Maintenance8Features::new(true);
         let queues =
@@ -32,13 +41,13 @@ impl Handle {
             extensions.push(ash::khr::shader_float_controls2::NAME.as_ptr());
             info = info.push_next(&mut controls2);
         }
-        if maintenance8 {
+        if options.maintenance8 {
             extensions.push(MAINTENANCE8.as_ptr());
             info = info.push_next(&mut maintenance);
         }
         extensions.extend(physical.import_alignment.map(|_| ash::ext::external_memory_host::NAME.as_ptr()));
         let api = &physical.instance.handle;
-        // SAFETY: the device has reported every feature and extension asked for, and each info outlives its call.
+        // SAFETY: the device has every feature and extension asked for, and each info outlives its call.
         unsafe {
             let device = api
                 .create_device(physical.handle, &info.enabled_extension_names(&extensions), None)

@@ -10,6 +10,8 @@ mod protocol;
 mod resources;
 mod server;
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
@@ -20,33 +22,33 @@ pub use server::{WORKER_COMMAND, serve};
 
 use super::{Device, Dispatch, ShaderDevice};
 use crate::spirv::{Features, Pipeline};
-use handle::Handle;
+use handle::{Handle, Options};
 use logical::Logical;
 use memory::Window;
 
 /// What the threads of a process share.
 struct Opened {
-    /// Without maintenance8 and with it, each made when it is first needed.
-    handles: Mutex<[Option<Arc<Handle>>; 2]>,
+    /// Each is made when it is first needed.
+    handles: Mutex<HashMap<Options, Arc<Handle>>>,
     physical: Physical,
 }
 
 impl Opened {
-    fn handles(&self) -> MutexGuard<'_, [Option<Arc<Handle>>; 2]> {
+    fn handles(&self) -> MutexGuard<'_, HashMap<Options, Arc<Handle>>> {
         self.handles.lock().expect("nothing panics while it holds the devices")
     }
 
-    fn handle(&self, maintenance8: bool) -> Result<Arc<Handle>> {
-        Ok(match &mut self.handles()[usize::from(maintenance8)] {
-            Some(handle) => handle.clone(),
-            absent => absent.insert(Handle::new(&self.physical, maintenance8)?.into()).clone(),
+    fn handle(&self, options: Options) -> Result<Arc<Handle>> {
+        Ok(match self.handles().entry(options) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(absent) => absent.insert(Handle::new(&self.physical, options)?.into()).clone(),
         })
     }
 }
 
 pub struct Vulkan {
     /// One for each of the handles.
-    logical: [Option<Logical>; 2],
+    logical: HashMap<Options, Logical>,
     opened: Arc<Opened>,
     /// Memory of the host in which most dispatches' buffers lie.
     window: Option<Window>,
@@ -59,7 +61,7 @@ impl Vulkan {
     }
 
     fn on(opened: Arc<Opened>) -> Self {
-        Self { logical: [None, None], opened, window: None }
+        Self { logical: HashMap::new(), opened, window: None }
     }
 }
 
@@ -69,10 +71,13 @@ impl ShaderDevice for Vulkan {
     }
 
     fn dispatch(&mut self, pipeline: &Pipeline, dispatch: Dispatch) -> Result<()> {
-        let (opened, maintenance8) = (&self.opened, pipeline.maintenance8);
-        let logical = match &mut self.logical[usize::from(maintenance8)] {
-            Some(logical) => logical,
-            absent => absent.insert(Logical::new(&opened.physical, opened.handle(maintenance8)?, self.window)?),
+        let opened = &self.opened;
+        let options = Options { maintenance8: pipeline.maintenance8, robust: pipeline.robust };
+        let logical = match self.logical.entry(options) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(absent) => {
+                absent.insert(Logical::new(&opened.physical, opened.handle(options)?, self.window)?)
+            }
         };
         // A device that is lost stays lost, and would fail every later kernel.
         logical.dispatch(pipeline, dispatch).inspect_err(|_| (self.logical, *opened.handles()) = Default::default())
