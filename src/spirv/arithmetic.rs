@@ -52,8 +52,8 @@ impl Machine<'_, '_> {
         use Name::{Core as C, Glsl as G};
         match (name, operands) {
             (C(Core::Select), &[condition, yes, no]) if matches!(self.value(condition)?, Value::Scalar(_)) => {
-                match self.settle(self.value(condition)?.scalar()?) {
-                    Ok(holds) => self.value(if holds != 0 { yes } else { no }).cloned(),
+                match self.decide(self.value(condition)?.scalar()?) {
+                    Ok(holds) => self.value(if holds { yes } else { no }).cloned(),
                     Err(unknown) => self.filled(result_type, unknown),
                 }
             }
@@ -173,9 +173,7 @@ impl Machine<'_, '_> {
 
     fn component(&mut self, site: Site, second: bool, arguments: &[(Scalar, Dtype)]) -> Run<Scalar> {
         if let (Name::Core(Core::Select), &[(condition, _), (yes, _), (no, _)]) = (site.name, arguments) {
-            return Ok(self
-                .settle(condition)
-                .map_or_else(|unknown| unknown, |holds| if holds != 0 { yes } else { no }));
+            return Ok(self.decide(condition).map_or_else(|unknown| unknown, |holds| if holds { yes } else { no }));
         }
         if let Some(result) = self.float_instruction(site, second, arguments)? {
             return Ok(result);

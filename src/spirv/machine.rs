@@ -16,8 +16,8 @@ use crate::number::Dtype;
 
 const MAX_STEPS: usize = 200_000;
 const MAX_CALL_DEPTH: usize = 64;
-/// One path takes at most so many branches on values that could be anything.
-const MAX_FREE_BRANCHES: usize = 16;
+/// One path decides at most so many conditions that could be anything.
+const MAX_FREE_CONDITIONS: usize = 32;
 
 /// The device that the machine stands for.
 pub enum Device<'a> {
@@ -77,7 +77,7 @@ pub struct Machine<'a, 'device> {
     pub integer_instructions: Vec<Name>,
     pub looped: bool,
     steps: usize,
-    free_branches: usize,
+    free_conditions: usize,
 }
 
 impl<'a, 'device> Machine<'a, 'device> {
@@ -97,7 +97,7 @@ impl<'a, 'device> Machine<'a, 'device> {
             integer_instructions: Vec::new(),
             looped: false,
             steps: 0,
-            free_branches: 0,
+            free_conditions: 0,
         }
     }
 
@@ -128,14 +128,25 @@ impl<'a, 'device> Machine<'a, 'device> {
         self.settle(scalar).map_err(Scalar::steering)
     }
 
-    /// Whether a conditional branch is taken. A search that samples goes both ways on a value that could be anything.
-    fn branches(&mut self, instruction: &Instruction) -> Run<bool> {
-        let is_free = matches!(self.operand(instruction, 0)?.scalar()?, Scalar::Free | Scalar::Poison(_));
-        if is_free && self.samples() && self.free_branches < MAX_FREE_BRANCHES {
-            self.free_branches += 1;
-            return Ok(self.choose(2) == 1);
+    /// Whether a condition holds on this path, or else what to pass on in place of what it selects.
+    pub fn decide(&mut self, condition: Scalar) -> Result<bool, Scalar> {
+        if condition != Scalar::Free {
+            return self.settle(condition).map(|bits| bits != 0);
         }
-        Ok(self.steer(instruction, 0)? != 0)
+        // It explains the result of either choice, and no other. Nothing is certain, though: it may be poison.
+        if !self.samples() || self.free_conditions == MAX_FREE_CONDITIONS {
+            return Err(Scalar::Unknown("a choice that a value with no bound makes"));
+        }
+        self.free_conditions += 1;
+        Ok(self.choose(2) == 1)
+    }
+
+    fn branches(&mut self, instruction: &Instruction) -> Run<bool> {
+        let condition = match self.operand(instruction, 0)?.scalar()? {
+            Scalar::Poison(_) if self.samples() => Scalar::Free,
+            condition => condition,
+        };
+        self.decide(condition).map_err(Scalar::steering)
     }
 
     /// Counts work, so that no module can take unbounded time or memory.

@@ -37,6 +37,7 @@ fn nothing_in_a_kernel_permits_five_plus_three_to_be_two() {
         "T unused = 0.0; if (sin(a) > 0.0) unused = 1.0; return a + b;",
         "return a + b + float(floatBitsToUint(exp(a)) >> 31);",
         "T sum = a + b; for (int i = 0; i < 9; i++) sum += float(floatBitsToUint(a / b) >> 31); return sum;",
+        "T x = a + b, y = b + a; return mix(x, y, sin(a) > 0.0);",
         "return a + b + 0.0 * fract(a / a);",
     ] {
         let judgement = judge("add", Dtype::F32, body, "5 3", "2");
