@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
-use rspirv::dr::{Function, Module};
-use rspirv::spirv::{Op, Word};
+use rspirv::dr::{Function, Module, Operand};
+use rspirv::spirv::{Op, StorageClass, Word};
+
+use super::module::literal;
 
 const MAX_INSTRUCTIONS: u64 = 100_000;
 const MAX_NESTING: usize = 256;
 const MAX_CALL_DEPTH: usize = 64;
+const MAX_VARIABLE_SCALARS: u64 = 1 << 16;
 
 /// Of a function with all that it calls inlined.
 #[derive(Clone, Copy, Default)]
@@ -27,7 +30,31 @@ pub fn check_size(module: &Module, copies: usize) -> Result<()> {
         "with its calls inlined it has more than the limit of {MAX_INSTRUCTIONS} instructions"
     );
     ensure!(size.nesting <= MAX_NESTING, "its branches and loops nest more than the limit of {MAX_NESTING} deep");
+    ensure!(
+        largest_variable(module) <= MAX_VARIABLE_SCALARS,
+        "one of its variables holds more than the limit of {MAX_VARIABLE_SCALARS} numbers"
+    );
     Ok(())
+}
+
+/// The scalars in the largest variable that the driver must find room for.
+fn largest_variable(module: &Module) -> u64 {
+    // For a type its scalars, for a pointer those of what it points to, and for a constant its value.
+    let mut counts = HashMap::new();
+    for global in &module.types_global_values {
+        let count_of = |operand: &Operand| literal(operand).or_else(|| counts.get(&operand.id_ref_any()?).copied());
+        let parts = global.operands.iter().filter_map(count_of);
+        let count = match global.class.opcode {
+            Op::TypeVector | Op::TypeMatrix | Op::TypeArray => parts.fold(1, u64::saturating_mul),
+            Op::TypeStruct | Op::TypePointer | Op::Constant | Op::SpecConstant => parts.fold(0, u64::saturating_add),
+            _ => 1,
+        };
+        counts.extend(global.result_id.map(|id| (id, count)));
+    }
+    let own = [StorageClass::Function, StorageClass::Private, StorageClass::Workgroup].map(Operand::StorageClass);
+    let variables = module.all_inst_iter().filter(|instruction| instruction.class.opcode == Op::Variable);
+    let variables = variables.filter(|variable| variable.operands.first().is_some_and(|class| own.contains(class)));
+    variables.filter_map(|variable| counts.get(&variable.result_type?).copied()).max().unwrap_or(0)
 }
 
 /// How many copies of the module's code fit within the limit on one.

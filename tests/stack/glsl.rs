@@ -56,6 +56,13 @@ fn a_constant_that_fills_memory_is_refused() {
 }
 
 #[test]
+fn a_huge_array_is_refused() {
+    let with_rows = |rows| returning(&format!("ivec4 table[{rows}][2];"), "(table[a][1].x = a) + b");
+    assert!(is_right(&with_rows(4), ADD));
+    with_rows(8193).refuses(ADD, "limit of 65536 numbers");
+}
+
+#[test]
 fn includes_that_multiply_are_refused() {
     let project = returning("#include \"h0.glsl\"", "a + b");
     let headers = |guarded: bool, padding: usize| {
