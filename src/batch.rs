@@ -161,6 +161,16 @@ impl Batch {
         batch
     }
 
+    /// The cases in these lanes, with their results.
+    pub fn select(&self, signature: Signature, lanes: &[usize]) -> Self {
+        let cases: Vec<_> = lanes.iter().map(|&lane| self.operands(lane)).collect();
+        let mut selected = Self::of(signature, &cases);
+        for (index, &lane) in lanes.iter().enumerate() {
+            selected.set_results(index, self.results(lane));
+        }
+        selected
+    }
+
     pub fn resize(&mut self, len: usize) {
         self.len = len;
         for column in self.inputs.iter_mut().chain(&mut self.outputs) {

@@ -45,7 +45,10 @@ impl fmt::Display for Device {
 /// An error that is an outcome of testing, and not the end of the run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fault {
+    /// The device has no place for the kernel or dtype.
     Unsupported(String),
+    /// It should run, but a compiler under test will not take it, or every form of it crashes.
+    Refused(String),
     Crash(String),
     Hang,
 }
@@ -53,7 +56,7 @@ pub enum Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Fault::Unsupported(reason) | Fault::Crash(reason) => formatter.write_str(reason),
+            Fault::Unsupported(reason) | Fault::Refused(reason) | Fault::Crash(reason) => formatter.write_str(reason),
             Fault::Hang => formatter.write_str("the device gave no answer within its time limit"),
         }
     }
@@ -61,10 +64,10 @@ impl fmt::Display for Fault {
 
 impl std::error::Error for Fault {}
 
-/// Parts [`Fault::Unsupported`], as its reason, from every other error.
+/// Parts [`Fault::Unsupported`] and [`Fault::Refused`], as their reason, from every other error.
 pub fn supported<T>(outcome: Result<T>) -> Result<Result<T, String>> {
     outcome.map(Ok).or_else(|error| match error.downcast_ref() {
-        Some(Fault::Unsupported(reason)) => Ok(Err(reason.clone())),
+        Some(Fault::Unsupported(reason) | Fault::Refused(reason)) => Ok(Err(reason.clone())),
         _ => Err(error),
     })
 }
@@ -94,6 +97,11 @@ pub trait Backend {
 
     /// How many slots one plan for this kernel should have at most.
     fn slots(&self, kernel: &Kernel) -> Result<usize>;
+
+    /// What reaches the device in the plain form, where that depends on more than the kernel's own text.
+    fn fingerprint(&self, _: &Kernel) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
 
     fn prepare(&self, kernel: &Kernel, plan: &Plan) -> Result<Rc<dyn Program>>;
 }

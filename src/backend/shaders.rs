@@ -133,6 +133,12 @@ impl Backend for ShaderBackend {
         Ok(1 << slots.clamp(4, 32).ilog2())
     }
 
+    fn fingerprint(&self, kernel: &Kernel) -> Result<Vec<u8>> {
+        let Some((via, limit)) = &self.compiler else { return Ok(Vec::new()) };
+        let shader = Shader::build(kernel, &Plan::bulk(Mode::default(), Feed::Buffer), &self.features)?;
+        Ok(bytemuck::cast_slice(&via.compile(&shader.pipeline.words, *limit)?).to_vec())
+    }
+
     fn prepare(&self, kernel: &Kernel, plan: &Plan) -> Result<Rc<dyn Program>> {
         let shader = Shader::build(kernel, plan, &self.features)?;
         self.supported(&shader)?;

@@ -46,12 +46,12 @@ impl Via {
             Some(0) => {}
             // 101 is a panic in Rust, and the range is how a wrapping script passes on a signal.
             None | Some(101 | 129..=159) => return Err(Fault::Crash(ending).into()),
-            Some(_) => return Err(Fault::Unsupported(ending).into()),
+            Some(_) => return Err(Fault::Refused(ending).into()),
         }
         let bytes = read_start(&output, MAX_MIB << 20)
             .with_context(|| format!("`{self}` wrote nothing to {{out}} ({said})"))?;
         let words = spirv::words(&bytes).and_then(|words| spirv::check_entry(&words).map(|()| words));
-        words.map_err(|error| Fault::Unsupported(format!("what `{self}` wrote cannot be run: {error:#}")).into())
+        words.map_err(|error| Fault::Refused(format!("what `{self}` wrote cannot be run: {error:#}")).into())
     }
 
     fn command(&self, input: &Path, output: &Path, log: &Path) -> Result<Command> {

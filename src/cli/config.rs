@@ -1,6 +1,7 @@
 //! ulpfuzz.toml: a team's devices and kernels. Its keys are the options of `run`.
 
 use std::io::ErrorKind;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use toml::{Table, Value};
@@ -9,6 +10,7 @@ use ulpfuzz::corpus::Corpus;
 use ulpfuzz::number::Dtype;
 use ulpfuzz::op::Signature;
 use ulpfuzz::search::{KernelChoice, Selection, Work};
+use ulpfuzz::terminal::write_stderr;
 
 use super::options::{Options, names, parse, show};
 use super::shared::{Effort, Gate};
@@ -48,6 +50,24 @@ impl Choice {
         Ok(Self { signatures: selection.signatures()?, selection, options })
     }
 
+    /// The part of it that the command line allows, if any. Dtypes that the command line names count as its own.
+    fn narrowed(self, allowed: &[Signature], names_dtypes: bool) -> Result<Option<Self>> {
+        let Self { mut options, selection, mut signatures } = self;
+        signatures.retain(|signature| allowed.contains(signature));
+        if signatures.is_empty() {
+            return Ok(None);
+        }
+        if names_dtypes || options.contains_key("dtype") {
+            let dtypes =
+                Dtype::ALL.iter().filter(|&&dtype| signatures.iter().any(|signature| signature.dtype == dtype));
+            options.insert("dtype".into(), dtypes.map(Dtype::to_string).collect());
+        }
+        if options.contains_key("op") {
+            options.insert("op".into(), selection.op_names_among(&signatures));
+        }
+        Ok(Some(Self { selection: parse(&options)?, options, signatures }))
+    }
+
     pub fn work(&self, corpus: &Corpus) -> Result<Work> {
         self.selection.work(&corpus.root()?, &self.signatures)
     }
@@ -81,6 +101,9 @@ impl Config {
     /// Every kernel on every device. The command line's `--op` and `--dtype` narrow the file's kernels, its kernels and
     /// device replace the file's, and its other options win.
     pub fn jobs(&self, selection: &Options, settings: &Options) -> Result<Vec<Job>> {
+        if !self.no_config {
+            check_for_file_above(selection)?;
+        }
         let (mut devices, mut kernels) =
             if self.no_config { Default::default() } else { read().with_context(|| format!("in {FILE}"))? };
         for name in ["device", "backend"].into_iter().filter(|&name| settings.contains_key(name)) {
@@ -95,18 +118,21 @@ impl Config {
             let (mut own, rest): (Options, Options) =
                 kernel.clone().into_iter().partition(|(name, _)| choosing.contains(name));
             own.extend(selection.clone().into_iter().filter(|(name, _)| name != "op" && name != "dtype"));
-            let mut choice = Choice::new(own)?;
-            choice.signatures.retain(|signature| allowed.contains(signature));
-            entries.extend((!choice.signatures.is_empty()).then_some((choice, rest)));
+            let narrowed = Choice::new(own)?.narrowed(&allowed, selection.contains_key("dtype"))?;
+            entries.extend(narrowed.map(|choice| (choice, rest)));
         }
         if kernels.is_empty() {
-            entries.push((asked, Options::new()));
+            entries.push((asked.clone(), Options::new()));
         }
         ensure!(
             !entries.is_empty(),
             "{FILE} has no kernel for{}; add --no-config to test the built-in ones",
             show(selection)
         );
+        let chosen: Vec<_> = entries.iter().flat_map(|(choice, _)| choice.signatures.clone()).collect();
+        if let Some(name) = asked.selection.name_without(&chosen)? {
+            bail!("{FILE} has no kernel for {name}; add --no-config to test the built-in ones");
+        }
         if devices.is_empty() {
             devices.push(Options::new());
         }
@@ -136,6 +162,18 @@ impl Config {
 
 pub fn names_kernels(selection: &Options) -> bool {
     selection.contains_key("kernel") || selection.contains_key("expr")
+}
+
+/// From a subfolder of a project, testing the built-in kernels would pass for testing the project's. A file up there is
+/// not simply used, since it can name programs to run, and may be somebody else's.
+fn check_for_file_above(selection: &Options) -> Result<()> {
+    let current = Path::new(".").canonicalize()?;
+    let nearest = current.ancestors().find(|folder| folder.join(FILE).is_file());
+    let Some(file) = nearest.filter(|&folder| folder != current).map(|folder| folder.join(FILE)) else { return Ok(()) };
+    let file = file.display();
+    ensure!(names_kernels(selection), "{file} is read only from its own folder; run this there, or add --no-config");
+    write_stderr(&format!("note: {file} is not read from this folder\n"));
+    Ok(())
 }
 
 /// The file's devices and kernels, checked.

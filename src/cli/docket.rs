@@ -4,7 +4,8 @@ use std::path::Path;
 
 use ulpfuzz::backend::Device;
 use ulpfuzz::corpus::Finding;
-use ulpfuzz::op::Limits;
+use ulpfuzz::kernel::{Kernel, Origin};
+use ulpfuzz::op::{Contract, Limits};
 use ulpfuzz::replay::Suspect;
 
 use super::config::{Choice, Job};
@@ -30,11 +31,17 @@ pub fn suspects(
 fn claim(job: &Job, root: &Path, finding: &Finding) -> Option<Suspect> {
     let claim = |Choice { selection, .. }: &Choice| {
         let kernels = selection.kernels.resolve(root, finding.signature).ok()?;
-        let given = kernels.into_iter().find(|kernel| kernel.name == finding.kernel)?;
+        // With other settings or include folders it is another kernel.
+        let stored = finding.user_kernel.as_ref().map(|user| user.origin.fingerprint());
+        let is_it = |kernel: &Kernel| kernel.origin.as_ref().map(Origin::fingerprint) == stored;
+        let given = kernels.into_iter().find(|kernel| kernel.name == finding.kernel && is_it(kernel))?;
         let limits = if selection.limits.is_default() { &finding.limits } else { &selection.limits };
         let limits = Limits { semantics: limits.semantics.or(finding.limits.semantics), ..limits.clone() };
         Some(Suspect { given: Some(given), limits, findings: vec![finding.clone()] })
     };
     let choices = job.choices.iter().filter(|choice| choice.signatures.contains(&finding.signature));
-    choices.filter_map(claim).min_by_key(|suspect| suspect.limits != finding.limits)
+    let fingerprint = |limits| Contract::new(finding.signature, limits).ok().map(|contract| contract.fingerprint());
+    let mut suspects: Vec<_> = choices.filter_map(claim).collect();
+    let same = suspects.iter().position(|suspect| fingerprint(&suspect.limits) == fingerprint(&finding.limits));
+    (!suspects.is_empty()).then(|| suspects.swap_remove(same.unwrap_or(0)))
 }

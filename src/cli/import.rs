@@ -48,6 +48,7 @@ impl Import {
         }
         ensure!(!by_target.is_empty(), "there is no file there whose name starts with crash-, timeout- or oom-");
         let (backend, mut imported) = (self.target.connect()?, Vec::new());
+        let corpus = &corpus.for_device(backend.device());
         for (target, paths) in by_target {
             let target: FuzzTarget = target.parse()?;
             let work = target.work(&self.selection, corpus)?;

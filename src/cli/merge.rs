@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use ulpfuzz::corpus::{Corpus, Status};
+use ulpfuzz::corpus::{Corpus, Finding, Status};
 use ulpfuzz::history::{self, RunRecord};
 use ulpfuzz::report::json;
 use ulpfuzz::report::text::{count, counted, plain};
@@ -56,21 +56,16 @@ impl Merge {
             ));
         }
         let mut findings = corpus.load_all()?;
-        findings.retain(|finding| taken.ids.contains(&finding.id));
-        let totals = |sweep: &SweepRecord| {
-            sweep
-                .chunks
-                .values()
-                .fold((0, 0), |(cases, wrong), chunk| (cases + chunk.tally.cases, wrong + chunk.tally.wrong))
+        findings.retain(|finding| taken.ids.contains(&finding.current_id()));
+        let object = |sweep: &SweepRecord| {
+            let tally = sweep.tally();
+            json!({"title": sweep.title, "complete": sweep.is_complete(), "cases": tally.cases, "wrong": tally.wrong})
         };
-        let object = |sweep: &SweepRecord| json!({"title": sweep.title, "complete": sweep.is_complete(), "cases": totals(sweep).0, "wrong": totals(sweep).1});
         let line = |sweep: &SweepRecord| {
-            plain(&format!(
-                "{}: wrong on {} of all {} inputs",
-                sweep.title,
-                count(totals(sweep).1),
-                count(totals(sweep).0)
-            )) + "\n"
+            let tally = sweep.tally();
+            let which = if tally.excluded == 0 { "inputs" } else { "inputs that neither crash nor hang" };
+            plain(&format!("{}: wrong on {} of all {} {which}", sweep.title, count(tally.wrong), count(tally.cases)))
+                + "\n"
         };
         self.output.print(
             || json!({"findings": findings.iter().map(json::finding).collect::<Vec<_>>(), "sweeps": sweeps.iter().map(object).collect::<Vec<_>>(), "missing": missing}),
@@ -98,7 +93,8 @@ impl Taken {
         for of_op in findings.chunk_by(|left, right| left.signature.op == right.signature.op) {
             into.join(of_op[0].signature.op, of_op)?;
         }
-        self.ids.extend(findings.into_iter().map(|finding| finding.id));
+        into.add_tested_dtypes(source.tested_dtypes()?)?;
+        self.ids.extend(findings.iter().map(Finding::current_id));
         for path in sweeps {
             let joined = into.local(SweepRecord::FOLDER)?.join(path.file_name().unwrap_or_default());
             SweepRecord::load(&path).with_context(|| format!("cannot read {}", path.display()))?.save(&joined)?;

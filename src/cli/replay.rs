@@ -1,14 +1,15 @@
 //! `ulpfuzz replay`
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
-use ulpfuzz::backend::Target;
+use ulpfuzz::backend::{Device, Target};
 use ulpfuzz::corpus::{Corpus, Finding};
 
 use ulpfuzz::history::RunRecord;
 
-use ulpfuzz::replay::{self, Replayed, first_failure};
+use ulpfuzz::replay::{self, Fate, Replayed, first_failure};
 use ulpfuzz::report::text::plain;
 use ulpfuzz::report::{self, json};
 use ulpfuzz::search::Selection;
@@ -17,7 +18,7 @@ use super::config::{Config, Job, names_kernels};
 use super::docket::suspects;
 use super::options::Given;
 use super::progress::progress;
-use super::shared::{Exit, Gate, Output, Store, remember};
+use super::shared::{Exit, Gate, Output, Store, remember, require_whole};
 
 /// Run stored findings again, and say what is still failing, fixed, back again or flaky
 #[derive(clap::Args)]
@@ -60,13 +61,35 @@ impl Replay {
         self.output.print(|| serde_json::json!({"result": result, "detail": detail}), text).map(|_| exit)
     }
 
-    fn docket(&self, corpus: &Corpus) -> Result<(Vec<Job>, Vec<Finding>)> {
+    fn jobs(&self) -> Result<Vec<Job>> {
         let settings = self.target.options.clone().into_iter().chain(self.gate.options.clone()).collect();
-        let (jobs, signatures) =
-            (self.config.jobs(&self.selection.options, &settings)?, self.selection.value.allowed()?);
+        self.config.jobs(&self.selection.options, &settings)
+    }
+
+    fn findings(&self, corpus: &Corpus) -> Result<Vec<Finding>> {
+        let signatures: BTreeSet<_> = self.selection.value.allowed()?.into_iter().collect();
         let mut findings = corpus.named(&self.ids)?;
+        if let Some(finding) = findings.iter().find(|finding| !signatures.contains(&finding.signature)) {
+            ensure!(self.ids.is_empty(), "--op and --dtype leave out {}", finding.id);
+        }
         findings.retain(|finding| signatures.contains(&finding.signature));
-        Ok((jobs, findings))
+        Ok(findings)
+    }
+
+    /// The findings that were asked for and not run. One that is named by its id must run on at least one device.
+    fn missed(&self, replays: &[(replay::Replay, f64)]) -> Vec<String> {
+        let all =
+            || replays.iter().flat_map(|(replay, _)| replay.replayed.iter().map(move |each| (&replay.device, each)));
+        let ran: BTreeSet<_> =
+            all().filter(|(_, each)| each.fate != Fate::NotRun).map(|(_, each)| &each.finding.id).collect();
+        let missed = all().filter(|(device, each)| {
+            let is_named = !self.ids.is_empty() && !ran.contains(&each.finding.id);
+            is_named || each.is_missed(device)
+        });
+        let line = |(device, Replayed { finding, detail, .. }): (&Device, &Replayed)| {
+            format!("{} of {} {} on {}: {detail}", finding.id, finding.signature, finding.kernel, device.key)
+        };
+        missed.map(line).collect()
     }
 
     /// Whether a finding is replayed though neither the options nor ulpfuzz.toml name its kernel.
@@ -76,17 +99,18 @@ impl Replay {
 
     fn replay(&self) -> Result<Exit> {
         let corpus = self.store.open();
-        let ((jobs, findings), root) = (self.docket(&corpus)?, corpus.root()?);
+        let (jobs, root) = (self.jobs()?, corpus.root()?);
         let (mut replays, mut exit) = (Vec::new(), Exit::Clean);
         let bar = progress("{spinner} {elapsed} replaying", 0)?;
         for job in &jobs {
             let (effort, start) = (&job.settings.effort, Instant::now());
             let connect = || effort.target.connect();
             let device = connect()?.device().clone();
+            let findings = self.findings(&corpus.for_device(&device))?;
             let suspects = suspects(job, &jobs, &root, &device, &findings, |finding| self.wants(finding));
             let mut replay = replay::Replay::run(&corpus, &device, &suspects, effort.crew(&connect))?;
             let foreign = findings.iter().filter(|finding| !self.ids.is_empty() && !finding.applies_to(&device));
-            replay.replayed.extend(foreign.map(|finding| Replayed::not_run(finding, &elsewhere(finding))));
+            replay.replayed.extend(foreign.map(|finding| Replayed::not_run(finding, &elsewhere(finding), true)));
             exit = exit.max(job.settings.gate.exit(replay.failing()));
             replays.push((replay, start.elapsed().as_secs_f64()));
         }
@@ -106,8 +130,9 @@ impl Replay {
             || json::together(replays.iter().map(|(replay, seconds)| report::replay::json(replay, *seconds)).collect()),
             || replays.iter().map(|(replay, _)| report::replay::render(replay)).collect::<Vec<_>>().join("\n"),
         )?;
+        require_whole(&self.missed(&replays))?;
         ensure!(
-            exit == Exit::NewFinding || all().any(|each| each.fate != replay::Fate::NotRun),
+            exit == Exit::NewFinding || all().any(|each| each.fate != Fate::NotRun),
             "none of the findings could be run"
         );
         Ok(exit)
@@ -116,10 +141,11 @@ impl Replay {
     /// The first failure.
     fn check(&self) -> Result<Option<String>> {
         let corpus = self.store.open();
-        let ((jobs, findings), root) = (self.docket(&corpus)?, corpus.root()?);
+        let (jobs, root) = (self.jobs()?, corpus.root()?);
         let (mut checked, mut trouble) = (Vec::new(), None);
         for job in &jobs {
             let backend = job.settings.effort.target.connect()?;
+            let findings = self.findings(&corpus.for_device(backend.device()))?;
             for suspect in suspects(job, &jobs, &root, backend.device(), &findings, |_| true) {
                 match first_failure(&suspect, &root, &*backend) {
                     Ok(None) => checked.extend(suspect.findings.into_iter().map(|finding| finding.id)),
@@ -129,10 +155,9 @@ impl Replay {
             }
         }
         trouble.map_or(Ok(()), Err)?;
-        if let Some(finding) = findings.iter().find(|finding| !checked.contains(&finding.id)) {
+        if let Some(finding) = self.findings(&corpus)?.iter().find(|finding| !checked.contains(&finding.id)) {
             bail!(elsewhere(finding));
         }
-        ensure!(!checked.is_empty(), "--op and --dtype leave none of those findings");
         Ok(None)
     }
 }

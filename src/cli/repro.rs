@@ -59,10 +59,10 @@ impl Repro {
                 Err(_) if self.target.options.is_empty() => continue,
                 backend => backend?,
             };
-            if let (None, Some(finding)) =
-                (&confirmed, findings.iter().find(|finding| finding.applies_to(backend.device())))
-            {
-                confirmed = Reproducer::confirmed(finding, &root, &*backend)?;
+            let findings = corpus.for_device(backend.device()).named(std::slice::from_ref(&self.id))?;
+            let finding = findings.into_iter().find(|finding| finding.applies_to(backend.device()));
+            if let (None, Some(finding)) = (&confirmed, finding) {
+                confirmed = Reproducer::confirmed(&finding, &root, &*backend)?;
                 manifest = job
                     .settings
                     .effort

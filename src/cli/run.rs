@@ -1,6 +1,5 @@
 //! `ulpfuzz run`
 
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -13,7 +12,7 @@ use ulpfuzz::search::{Budget, Crew, Selection, Summary, Work};
 use super::config::{Config, Job, Settings};
 use super::options::Given;
 use super::progress::search;
-use super::shared::{Exit, Output, Store, remember, require_work};
+use super::shared::{Exit, Output, Store, remember, require_whole, require_work};
 
 /// Each plot costs a pipeline, after the time is up.
 const PLOTS: usize = 4;
@@ -42,12 +41,14 @@ impl Run {
     pub fn execute(self) -> Result<Exit> {
         let (corpus, jobs) = (self.store.open(), self.config.jobs(&self.selection.options, &self.settings.options)?);
         let (mut summaries, mut exit, start) = (Vec::new(), Exit::Clean, Instant::now());
+        let mut untested = Vec::new();
         for (index, job) in jobs.iter().enumerate() {
             let Settings { cases, effort, gate, .. } = &job.settings;
             let connect = || effort.target.connect();
             let mut crew = effort.crew(&connect);
-            if index > 0 && crew.interrupted.load(Ordering::Relaxed) {
-                break;
+            if index > 0 && crew.is_interrupted() {
+                untested.push(format!("the work of{}", job.title()));
+                continue;
             }
             // What the command line gives is for all jobs together.
             let given = &self.settings.value;
@@ -55,17 +56,20 @@ impl Run {
                 given.effort.time.map(|time| start + time / jobs.len() as u32 * (index as u32 + 1)).or(crew.deadline);
             let cases = given.cases.map(|cases| cases.div_ceil(jobs.len() as u64)).or(*cases);
             let budget = cases.map(Budget::Cases).or(effort.time.map(|_| Budget::Time)).unwrap_or(Budget::Pass);
-            let summary = run_job(job, &corpus, crew, budget)?;
+            let (summary, missed) = run_job(job, &corpus, crew, budget)?;
             exit = exit.max(gate.exit(&summary.findings));
+            untested.extend(missed);
             summaries.push(summary);
         }
         let texts = || summaries.iter().map(|summary| summary::render(summary, &corpus.folder)).collect::<Vec<_>>();
         self.output.print(|| json::together(summaries.iter().map(json::summary).collect()), || texts().join("\n"))?;
+        require_whole(&untested)?;
         Ok(exit)
     }
 }
 
-fn run_job(job: &Job, corpus: &Corpus, crew: Crew, budget: Budget) -> Result<Summary> {
+/// Also gives what was named and not tested.
+fn run_job(job: &Job, corpus: &Corpus, crew: Crew, budget: Budget) -> Result<(Summary, Vec<String>)> {
     let mut work = Work::default();
     for choice in &job.choices {
         work.extend(choice.work(corpus)?);
@@ -73,8 +77,10 @@ fn run_job(job: &Job, corpus: &Corpus, crew: Crew, budget: Budget) -> Result<Sum
     let mut record = RunRecord::new(format!("run{}", job.title()));
     let summary = search(&work, corpus, crew, budget, job.settings.seed)?;
     record.add_summary(&summary);
-    record.add_shard(crew.shard, !crew.interrupted.load(Ordering::Relaxed));
+    let untested = job.settings.gate.untested(&summary, corpus)?;
+    let is_whole = untested.is_empty();
+    record.add_shard(crew.shard, !crew.is_interrupted() && is_whole);
     record.add_plots(&work, Crew { deadline: None, threads: 1, ..crew }, PLOTS);
     remember(&record, corpus);
-    require_work(&summary).map(|()| summary)
+    require_work(&summary).map(|()| (summary, untested))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use ulpfuzz::backend::{Target, parse_duration};
 use ulpfuzz::corpus::{Corpus, Finding, Status};
@@ -16,6 +16,11 @@ use ulpfuzz::terminal::{write_stderr, write_stdout};
 
 /// Each thread may have a process and a device context of its own, so more than this costs more than it gains.
 const MAX_DEFAULT_THREADS: usize = 16;
+
+/// More threads than this for each core only take memory, so `--jobs` is cut down to it.
+const MAX_THREADS_PER_CORE: usize = 4;
+/// A message names at most so many things that were not tested.
+const LISTED: usize = 20;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -70,18 +75,27 @@ pub struct Gate {
 }
 
 impl Gate {
+    pub fn fails(&self, finding: &Finding) -> bool {
+        finding.status == Status::New && (self.fail_on.is_empty() || self.fail_on.contains(&finding.class.verdict))
+    }
+
     pub fn exit<'a>(&self, findings: impl IntoIterator<Item = &'a Finding>) -> Exit {
-        let fails = |finding: &Finding| {
-            finding.status == Status::New && (self.fail_on.is_empty() || self.fail_on.contains(&finding.class.verdict))
-        };
-        if findings.into_iter().any(fails) { Exit::NewFinding } else { Exit::Clean }
+        if findings.into_iter().any(|finding| self.fails(finding)) { Exit::NewFinding } else { Exit::Clean }
+    }
+
+    /// What was named and not tested. What was tested is stored, so that it is missed if a later run leaves it out.
+    pub fn untested(&self, summary: &Summary, corpus: &Corpus) -> Result<Vec<String>> {
+        let untested = summary.untested(&corpus.tested_dtypes()?, |finding| self.fails(finding));
+        corpus.add_tested_dtypes(summary.tested_dtypes())?;
+        Ok(untested)
     }
 }
 
-/// Having tested nothing is an error.
+/// Having tested nothing is an error, unless it is all other shards' work.
 pub fn require_work(summary: &Summary) -> Result<()> {
+    let is_own_work = summary.tested.iter().any(|tested| !tested.is_in_other_shard);
     match summary.skipped().first() {
-        Some((signature, _, reason)) if summary.cases() == 0 && summary.findings.is_empty() => {
+        Some((signature, _, reason)) if is_own_work && summary.cases() == 0 && summary.findings.is_empty() => {
             bail!(
                 "nothing was tested on {}, for {signature} because {reason}; `ulpfuzz devices` shows what each device takes",
                 summary.device
@@ -91,13 +105,29 @@ pub fn require_work(summary: &Summary) -> Result<()> {
     }
 }
 
+/// Fails if any of the work was left undone, or a signal has cut it short.
+pub fn require_whole(untested: &[String]) -> Result<()> {
+    let mut lines: String = untested.iter().take(LISTED).map(|line| format!("\n  {line}")).collect();
+    if untested.len() > LISTED {
+        lines += &format!("\n  and {} more", untested.len() - LISTED);
+    }
+    let and_lines = if lines.is_empty() { String::new() } else { format!(", and this was not tested:{lines}") };
+    ensure!(!is_interrupted(), "a signal cut the work short{and_lines}");
+    ensure!(untested.is_empty(), "this was asked for and not tested:{lines}");
+    Ok(())
+}
+
+pub fn is_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Effort")]
 pub struct Effort {
     /// Stop after this long, as in 30s or 2h
     #[arg(long, value_parser = parse_duration)]
     pub time: Option<Duration>,
-    /// Threads [default: the cores, up to 16]
+    /// Threads, of which at most four for each core are started [default: the cores, up to 16]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// Do only the I-th of N equal shares of the work
@@ -116,11 +146,12 @@ impl Effort {
                 std::process::exit(130);
             }
         });
-        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_DEFAULT_THREADS));
+        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let threads = self.jobs.map_or(cores.min(MAX_DEFAULT_THREADS), NonZeroUsize::get);
         let deadline = self.time.map(|time| Instant::now() + time);
         Crew {
             connect,
-            threads: self.jobs.map_or(cores, NonZeroUsize::get),
+            threads: threads.min(cores * MAX_THREADS_PER_CORE),
             shard: self.shard,
             deadline,
             interrupted: &INTERRUPTED,

@@ -9,7 +9,7 @@ use ulpfuzz::search::{Ledger, Selection, SweepRecord, Swept, Tested, sweep, swee
 
 use super::options::{Given, show};
 use super::progress::progress;
-use super::shared::{Effort, Exit, Gate, Output, Store, remember, require_work};
+use super::shared::{Effort, Exit, Gate, Output, Store, remember, require_whole, require_work};
 
 /// Try every input of a space; the same command resumes one that was interrupted
 #[derive(clap::Args)]
@@ -39,11 +39,12 @@ impl Sweep {
         let crew = self.effort.crew(&connect);
         let work = self.selection.value.work(&corpus.root()?, &self.selection.value.signatures()?)?;
         let total = work.units.iter().map(sweep_size).sum::<Result<u64>>()?;
-        let mut ledger = Ledger::open(&work, &corpus, connect()?.device().clone(), false)?;
+        let backend = connect()?;
+        let mut ledger = Ledger::open(&work, &corpus, backend.device().clone(), false)?;
         let bar = progress("{elapsed} {wide_bar} {percent}%, {eta} left", total / crew.shard.count)?;
         let (mut records, mut worked) = (Vec::new(), false);
         while records.len() < work.units.len() && !(worked && crew.should_stop()) {
-            records.push(sweep(&mut ledger, records.len(), crew, |cases, just_now| {
+            records.push(sweep(&mut ledger, records.len(), &*backend, crew, |cases, just_now| {
                 bar.inc(cases);
                 worked |= just_now;
                 if !just_now {
@@ -78,14 +79,30 @@ impl Sweep {
         let outcomes = || swept().map(|(tested, record)| outcome(tested, record)).collect::<String>();
         self.output.print(with_completeness, || outcomes() + &summary::render(&summary, &corpus.folder))?;
         let exit = self.gate.exit(&summary.findings);
-        ensure!(finished || exit == Exit::NewFinding, "the sweep is not finished; run the same command to resume it");
+        let was_stopped = summary.tested.iter().any(|tested| tested.stopped_by.is_some());
+        if finished || was_stopped {
+            require_whole(&self.gate.untested(&summary, &corpus)?)?;
+        }
+        ensure!(
+            finished || (exit == Exit::NewFinding && !crew.is_interrupted()),
+            "the sweep is not finished; run the same command to resume it"
+        );
         Ok(exit)
     }
 }
 
 fn outcome(tested: &Tested, record: &SweepRecord) -> String {
-    let (cases, wrong) = (count(tested.tally.cases), tested.tally.wrong);
+    // Other shards may have done some of the parts.
+    let tally = record.tally();
+    let (cases, wrong) = (count(tally.cases), tally.wrong);
     let outcome = match (record.is_complete(), wrong) {
+        (true, _) if tally.excluded > 0 => {
+            format!(
+                "wrong on {} of {cases} inputs; {} more crash or hang, and were not run",
+                count(wrong),
+                count(tally.excluded)
+            )
+        }
         (true, 0) => format!("right on all {cases} inputs"),
         (true, _) => format!("wrong on {} of all {cases} inputs", count(wrong)),
         (false, _) => format!(

@@ -154,11 +154,7 @@ impl Triage {
             Action::Accept { ids, all, note, filter } => {
                 let mut findings = select(ids, filter)?;
                 findings.retain(|finding| !all || finding.status == Status::New);
-                let accepted = amend(&corpus, &findings, |finding| {
-                    finding.reopened = None;
-                    (finding.status, finding.note) =
-                        (Status::Known, note.clone().or(finding.note.take()).or(Some(String::new())));
-                })?;
+                let accepted = amend(&corpus, &findings, |finding| finding.accept(note.as_deref()))?;
                 print(&accepted, &|| format!("accepted {}\n", counted(accepted.len(), "finding")))
             }
             Action::Reopen { ids, filter } => {
@@ -171,12 +167,12 @@ impl Triage {
 
 /// Applies a change to the findings as they are stored now, and gives them as they then stand.
 fn amend(corpus: &Corpus, findings: &[Finding], change: impl Fn(&mut Finding)) -> Result<Vec<Finding>> {
-    let chosen: BTreeSet<_> = findings.iter().map(|finding| (&finding.id, finding.scope())).collect();
+    let chosen: BTreeSet<_> = findings.iter().map(Finding::order).collect();
     let mut amended = Vec::new();
     for op in findings.iter().map(|finding| finding.signature.op).collect::<BTreeSet<_>>() {
         corpus.update(op, |stored| {
             for finding in stored {
-                if chosen.contains(&(&finding.id, finding.scope())) {
+                if chosen.contains(&finding.order()) {
                     change(finding);
                     amended.push(finding.clone());
                 }
@@ -188,7 +184,7 @@ fn amend(corpus: &Corpus, findings: &[Finding], change: impl Fn(&mut Finding)) -
 
 fn list(findings: &[Finding]) -> String {
     let row = |finding: &Finding| {
-        let Finding { id, status, class, signature, kernel, examples, .. } = finding;
+        let Finding { id, status, class, signature, kernel, examples, limits, .. } = finding;
         let device = finding.scope().unwrap_or("any").into();
         [
             id.clone(),
@@ -196,7 +192,7 @@ fn list(findings: &[Finding]) -> String {
             class.verdict.to_string(),
             class.cause.to_string(),
             device,
-            format!("{signature} {kernel}"),
+            format!("{signature} {kernel} {limits}").trim_end().into(),
             finding.describe(&examples[0]),
         ]
     };

@@ -1,14 +1,13 @@
-//! A finding, and how a new sighting changes the stored one.
+//! A finding: the failures of one kernel that share a verdict and a cause.
 
 use serde::{Deserialize, Serialize};
 
+use super::Measurement;
 use crate::backend::Device;
 use crate::explain::{Cause, Class, Verdict};
-use crate::kernel::{Form, Origin};
-use crate::op::{Limits, Operands, Region, Results, Signature};
+use crate::kernel::{Form, Mode, Origin};
+use crate::op::{Contract, Limits, Operands, Region, Results, Signature};
 
-/// An accepted error must grow by this factor to be new again.
-const CLEARLY_LARGER: f64 = 4.0;
 const MAX_ARTIFACTS: usize = 8;
 
 #[derive(
@@ -72,11 +71,23 @@ pub struct Artifact {
     pub generator: u32,
 }
 
-/// All disagreements that share kernel, op, dtype, verdict and cause. One that does not belong to the kernel is stored,
-/// and accepted, once for each device.
+/// How an edited kernel compares with the text that was accepted, when both were run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Comparison {
+    #[default]
+    NotMade,
+    NoWorse,
+    Worse(String),
+}
+
+/// All disagreements that share kernel, configuration, op, dtype, verdict and cause. One that does not belong to the
+/// kernel is stored, and accepted, once for each device.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
+    /// What people call it. A finding from format version 1 keeps the id that it had there.
     pub id: String,
+    /// See [`configuration`].
+    pub configuration: String,
     pub signature: Signature,
     pub kernel: String,
     pub class: Class,
@@ -95,12 +106,32 @@ pub struct Finding {
     pub limits: Limits,
     pub user_kernel: Option<UserKernel>,
     pub artifacts: Vec<Artifact>,
+    pub measurements: Vec<Measurement>,
+    /// How it stood before a worsening reopened it, so that undoing the change brings the acceptance back.
+    pub as_accepted: Option<Box<Finding>>,
+    /// Only a sighting has one; it is not stored.
+    pub comparison: Comparison,
+    /// The kernel's name in format version 1, if that was another.
+    pub former_kernel: Option<String>,
+    /// Whether its devices' keys are those of format version 1, which left out what a name has in brackets.
+    pub short_device_keys: bool,
+}
+
+/// All that makes one kernel's text another kernel, however it was spelt. It is empty for the defaults.
+pub fn configuration(contract: &Contract, origin: Option<&Origin>) -> String {
+    contract.fingerprint() + &origin.map(Origin::fingerprint).unwrap_or_default()
 }
 
 impl Finding {
-    pub fn id_of(kernel: &str, signature: Signature, Class { verdict, cause }: Class) -> String {
-        let key = format!("{kernel}\n{}\n{}\n{verdict}\n{cause}", signature.op, signature.dtype);
+    pub fn id_of(kernel: &str, configuration: &str, signature: Signature, class: Class) -> String {
+        let Signature { op, dtype } = signature;
+        let key = format!("{kernel}\n{op}\n{dtype}\n{}\n{}{configuration}", class.verdict, class.cause);
         sha1_smol::Sha1::from(key).digest().to_string()[..12].into()
+    }
+
+    /// The id that it would get if it were first seen now.
+    pub fn current_id(&self) -> String {
+        Self::id_of(&self.kernel, &self.configuration, self.signature, self.class)
     }
 
     /// The device for which it is accepted; `None` for all of them.
@@ -118,17 +149,35 @@ impl Finding {
     }
 
     pub fn is(&self, other: &Finding) -> bool {
-        self.id == other.id && self.scope() == other.scope()
+        self.order() == other.order()
     }
 
-    /// Accusations first, and like beside like.
-    pub fn order(&self) -> (Verdict, Cause, Signature, &str, Option<&str>) {
-        (self.class.verdict, self.class.cause, self.signature, &self.kernel, self.scope())
+    /// Accusations first, and like beside like. No two findings share it.
+    pub fn order(&self) -> (Verdict, Cause, Signature, &str, &str, Option<&str>) {
+        (self.class.verdict, self.class.cause, self.signature, &self.kernel, &self.configuration, self.scope())
+    }
+
+    /// The text of a user's kernel.
+    pub fn text(&self) -> Option<&str> {
+        self.user_kernel.as_ref().map(|user| user.copy.as_str())
+    }
+
+    pub fn has_same_text(&self, other: &Finding) -> bool {
+        self.text() == other.text()
+    }
+
+    /// Whether it is a finding of `fold`, which stands for all trees with the same ops.
+    pub fn is_about_a_tree(&self) -> bool {
+        self.limits.tree.is_some()
+    }
+
+    pub fn sort(findings: &mut [Finding]) {
+        findings.sort_by(|left, right| left.order().cmp(&right.order()));
     }
 
     /// In [`Self::order`], each once.
     pub fn in_order(mut findings: Vec<Finding>) -> Vec<Finding> {
-        findings.sort_by(|left, right| left.order().cmp(&right.order()));
+        Self::sort(&mut findings);
         findings.dedup_by(|left, right| left.is(right));
         findings
     }
@@ -171,71 +220,34 @@ impl Finding {
                 Err(index) => {
                     self.examples.insert(index, *example);
                     if index == 0 {
-                        (self.reason, self.forms, self.limits) =
-                            (other.reason.clone(), other.forms.clone(), other.limits.clone());
+                        self.reason = other.reason.clone();
+                        self.forms = other.forms.clone();
                     }
                 }
             }
         }
         self.complete_forms(other);
+        self.comparison = other.comparison.clone().max(self.comparison.clone());
+        other.measurements.iter().for_each(|measurement| self.keep_measurement(measurement));
+    }
+
+    /// It is measured as users ship a kernel, and in the form of its first example.
+    pub fn measured_forms(&self) -> Vec<Form> {
+        let mut forms = vec![Form::buffers(self.signature.arity(), Mode::default()), self.examples[0].form];
+        forms.dedup();
+        forms
+    }
+
+    pub(super) fn keep_measurement(&mut self, measurement: &Measurement) {
+        match self.measurements.iter_mut().find(|own| own.is_of_same(measurement)) {
+            Some(own) => *own = measurement.clone(),
+            None => self.measurements.push(measurement.clone()),
+        }
     }
 
     fn complete_forms(&mut self, other: &Finding) {
         if self.forms.fails.is_empty() && self.examples[0].operands == other.examples[0].operands {
             self.forms = other.forms.clone();
-        }
-    }
-
-    /// Learns from a sighting, and tells it its status. What teaches nothing changes nothing.
-    pub fn absorb(&mut self, seen: &mut Finding) {
-        let event = &seen.history[0];
-        // A driver version from before the fix still has the fault, and that is no news.
-        let unfixed_version = self.status == Status::Fixed
-            && self.scope().is_some()
-            && self.user_kernel.is_none()
-            && self.outcome_on(&event.device) == Some(Outcome::Fails);
-        let back_again = self.status == Status::Fixed && !unfixed_version;
-        if back_again || self.is_worsened_by(seen) {
-            self.reopen(&match seen.examples[0].region {
-                _ if back_again => "it was fixed, and is back".into(),
-                region if region < self.examples[0].region => format!("it now fails on {region} cases too"),
-                _ => format!("its errors are now over {CLEARLY_LARGER} times as large"),
-            });
-            // Even a line that repeats the last one tells `merge` that this is later than the acceptance.
-            self.history.push(event.clone());
-        }
-        if self.status == Status::New {
-            if self.user_kernel != seen.user_kernel || back_again {
-                let Finding { history, artifacts, reopened, .. } = self.clone();
-                *self = Finding { history, artifacts, reopened, ..seen.clone() };
-            }
-            let mut news = seen.clone();
-            for example in news
-                .examples
-                .iter_mut()
-                .filter(|example| self.has_region(example.region) && !self.is_outgrown_by(example))
-            {
-                example.largest_error = None;
-            }
-            self.extend(&news);
-            if self.artifacts.is_empty() {
-                self.artifacts = seen.artifacts.clone();
-            }
-        }
-        (seen.note, seen.reopened) = (self.note.clone(), self.reopened.clone());
-        seen.status = match self.status {
-            Status::Fixed if self.note.is_some() => Status::Known,
-            Status::Fixed => Status::New,
-            status => status,
-        };
-    }
-
-    /// Makes it new, and keeps what its acceptance said.
-    pub fn reopen(&mut self, why: &str) {
-        if self.status != Status::New {
-            let note =
-                self.note.take().filter(|note| !note.is_empty()).map(|note| format!("; it was accepted as: {note}"));
-            (self.status, self.reopened) = (Status::New, Some(why.to_owned() + &note.unwrap_or_default()));
         }
     }
 
@@ -269,30 +281,5 @@ impl Finding {
 
     pub fn has_region(&self, region: Region) -> bool {
         self.examples.iter().any(|example| example.region == region)
-    }
-
-    /// Whether it fails in a more ordinary region, or with a clearly larger error, than was accepted.
-    pub(super) fn is_worsened_by(&self, seen: &Finding) -> bool {
-        seen.examples[0].region < self.examples[0].region
-            || seen.examples.iter().any(|example| self.is_outgrown_by(example))
-    }
-
-    /// Past the point where hardly a bit is right, one error is as bad as another.
-    fn is_outgrown_by(&self, example: &Example) -> bool {
-        let hopeless = self
-            .signature
-            .output(0)
-            .format()
-            .map_or(0.0, |format| f64::from(format.fraction_bits).exp2() / CLEARLY_LARGER);
-        // An error that was accepted on more ordinary cases is no news on these.
-        let recorded = self
-            .examples
-            .iter()
-            .filter(|own| own.region <= example.region)
-            .filter_map(|own| own.largest_error)
-            .reduce(f64::max);
-        recorded
-            .zip(example.largest_error)
-            .is_some_and(|(recorded, error)| error.min(hopeless) > recorded * CLEARLY_LARGER)
     }
 }

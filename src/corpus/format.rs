@@ -1,16 +1,18 @@
 //! The text of one corpus file. `docs/corpus.md` describes it.
 
 use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::finding::{Artifact, Event, Example, Finding, Forms, Status, UserKernel};
+use super::finding::{Artifact, Comparison, Event, Example, Finding, Forms, Status, UserKernel, configuration};
+use super::measurement::{Measurement, RegionFailures, three_digits};
 use crate::backend::Device;
 use crate::explain::{Cause, Class, Verdict};
 use crate::kernel::{Form, Mode};
 use crate::number::Dtype;
-use crate::op::{Limits, Op, RegionMap, Results, Signature};
+use crate::op::{Contract, Limits, Op, RegionMap, Results, Signature};
 
-const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +28,7 @@ struct FindingText {
     id: String,
     dtype: Dtype,
     kernel: String,
+    former_kernel: Option<String>,
     verdict: Verdict,
     cause: Cause,
     status: Status,
@@ -37,12 +40,27 @@ struct FindingText {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     passes: Vec<String>,
     history: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    short_device_keys: bool,
     #[serde(default, skip_serializing_if = "Limits::is_default")]
     limits: Limits,
     source: Option<UserKernel>,
     example: Vec<ExampleText>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     artifact: Vec<Artifact>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    measured: Vec<MeasurementText>,
+    as_accepted: Option<Box<FindingText>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct MeasurementText {
+    device: String,
+    form: Option<Form>,
+    case_set: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    failures: Vec<RegionFailures>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,29 +73,34 @@ struct ExampleText {
     largest_error: Option<f64>,
 }
 
-pub fn read(op: Op, text: &str) -> Result<Vec<Finding>> {
+/// The findings of a file, and its format version. Version 2 only adds keys to version 1, so one parser reads both.
+pub fn read(op: Op, text: &str) -> Result<(Vec<Finding>, u32)> {
+    let file = parse::<FileText>(text, |file| file.version)?;
+    let mut findings = Vec::new();
+    for text in file.finding {
+        let id = text.id.clone();
+        findings.push(finding(op, text).with_context(|| format!("in the finding {id}"))?);
+    }
+    Ok((findings, file.version))
+}
+
+/// Parses any file of a corpus, unless a later release wrote it.
+pub fn parse<T: DeserializeOwned>(text: &str, version_of: impl Fn(&T) -> u32) -> Result<T> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,
     }
-    let file = toml::from_str::<FileText>(text);
+    let file = toml::from_str::<T>(text);
     // A later format may not parse as this one, and its version is then the better thing to say.
-    let version = file
-        .as_ref()
-        .map(|file| file.version)
-        .or_else(|error| toml::from_str(text).map(|Versioned { version }| version).map_err(|_| error.clone()))?;
+    let version = match &file {
+        Ok(file) => version_of(file),
+        Err(_) => toml::from_str(text).map_or(VERSION, |file: Versioned| file.version),
+    };
     ensure!(
-        version == VERSION,
-        "it has format version {version} and this ulpfuzz reads version {VERSION}; upgrade ulpfuzz"
+        (1..=VERSION).contains(&version),
+        "it has format version {version} and this ulpfuzz reads up to version {VERSION}; upgrade ulpfuzz"
     );
-    file?
-        .finding
-        .into_iter()
-        .map(|text| {
-            let id = text.id.clone();
-            finding(op, text).with_context(|| format!("in the finding {id}"))
-        })
-        .collect()
+    Ok(file?)
 }
 
 pub fn write(findings: &[Finding]) -> Result<String> {
@@ -86,8 +109,11 @@ pub fn write(findings: &[Finding]) -> Result<String> {
 
 fn finding(op: Op, text: FindingText) -> Result<Finding> {
     let (signature, class) = (Signature::new(op, text.dtype)?, Class { verdict: text.verdict, cause: text.cause });
+    let origin = text.source.as_ref().map(|user| &user.origin);
+    let configuration = configuration(&Contract::new(signature, &text.limits)?, origin);
+    let first_id = || Finding::id_of(text.former_kernel.as_ref().unwrap_or(&text.kernel), "", signature, class);
     ensure!(
-        text.id == Finding::id_of(&text.kernel, signature, class),
+        text.id == Finding::id_of(&text.kernel, &configuration, signature, class) || text.id == first_id(),
         "the id does not match its kernel, op, dtype, verdict and cause"
     );
     let mut examples = text.example.iter().map(|text| example(signature, text)).collect::<Result<Vec<_>>>()?;
@@ -98,8 +124,11 @@ fn finding(op: Op, text: FindingText) -> Result<Finding> {
         .map(|line| event(line).with_context(|| format!("`{line}` is not like `fails on DEVICE @ VERSION`")));
     let history = history.collect::<Result<Vec<_>>>()?;
     ensure!(!examples.is_empty() && !history.is_empty(), "it needs an example and a line of history");
+    let measurements = text.measured.into_iter().map(|text| measurement(signature, text)).collect::<Result<_>>()?;
+    let as_accepted = text.as_accepted.map(|text| finding(op, *text)).transpose()?;
     Ok(Finding {
         id: text.id,
+        configuration,
         signature,
         kernel: text.kernel,
         class,
@@ -113,13 +142,40 @@ fn finding(op: Op, text: FindingText) -> Result<Finding> {
         limits: text.limits,
         user_kernel: text.source,
         artifacts: text.artifact,
+        measurements,
+        as_accepted: as_accepted.map(Box::new),
+        comparison: Comparison::NotMade,
+        former_kernel: text.former_kernel,
+        short_device_keys: text.short_device_keys,
     })
 }
 
+fn device(text: &str) -> Option<Device> {
+    let (key, version) = text.split_once(" @ ")?;
+    Some(Device { key: key.into(), version: version.into() })
+}
+
+fn device_text(device: &Device) -> String {
+    format!("{} @ {}", device.key, device.version)
+}
+
 fn event(line: &str) -> Option<Event> {
-    let (outcome, device) = line.split_once(" on ")?;
-    let (key, version) = device.split_once(" @ ")?;
-    Some(Event { device: Device { key: key.into(), version: version.into() }, outcome: outcome.parse().ok()? })
+    let (outcome, place) = line.split_once(" on ")?;
+    Some(Event { device: device(place)?, outcome: outcome.parse().ok()? })
+}
+
+/// A form is left out of the file where it is this one.
+fn plain_form(signature: Signature) -> Form {
+    Form::buffers(signature.arity(), Mode::default())
+}
+
+fn measurement(signature: Signature, text: MeasurementText) -> Result<Measurement> {
+    Ok(Measurement {
+        device: device(&text.device).with_context(|| format!("`{}` is not like `DEVICE @ VERSION`", text.device))?,
+        form: text.form.unwrap_or(plain_form(signature)),
+        case_set: text.case_set,
+        regions: text.failures,
+    })
 }
 
 fn example(signature: Signature, text: &ExampleText) -> Result<Example> {
@@ -129,8 +185,7 @@ fn example(signature: Signature, text: &ExampleText) -> Result<Example> {
         Ok([signature.output(0).parse(words[0])?, words.get(1).map_or(Ok(0), |word| signature.output(1).parse(word))?])
     };
     let operands = signature.parse_operands(&text.inputs.split_whitespace().collect::<Vec<_>>(), Dtype::parse)?;
-    let (expected, form) =
-        (results(&text.expected)?, text.form.unwrap_or(Form::buffers(signature.arity(), Mode::default())));
+    let (expected, form) = (results(&text.expected)?, text.form.unwrap_or(plain_form(signature)));
     ensure!(form.arity == signature.arity(), "the form {form} does not have {} operand(s)", signature.arity());
     let (region, got) =
         (RegionMap::new(signature).region(operands, expected), text.got.as_deref().map(results).transpose()?);
@@ -140,35 +195,41 @@ fn example(signature: Signature, text: &ExampleText) -> Result<Example> {
 fn text(finding: &Finding) -> FindingText {
     let signature = finding.signature;
     let results = |results: Results| signature.result_words(results, Dtype::show).join(" ");
+    let unless_plain = |form: Form| (form != plain_form(signature)).then_some(form);
     let example = |example: &Example| ExampleText {
         inputs: signature.operand_words(example.operands, Dtype::show_exact).join(" "),
         expected: results(example.expected),
         got: example.got.map(results),
-        form: Some(example.form).filter(|&form| form != Form::buffers(signature.arity(), Mode::default())),
-        largest_error: example.largest_error.map(|error| format!("{:.2e}", error.min(1e300)).parse().unwrap_or(error)),
+        form: unless_plain(example.form),
+        largest_error: example.largest_error.map(three_digits),
     };
-    let Finding { id, kernel, class, status, note, reopened, reason, forms, limits, user_kernel, artifacts, .. } =
-        finding.clone();
+    let measurement = |measurement: &Measurement| MeasurementText {
+        device: device_text(&measurement.device),
+        form: unless_plain(measurement.form),
+        case_set: measurement.case_set.clone(),
+        failures: measurement.regions.clone(),
+    };
+    let event = |event: &Event| format!("{} on {}", event.outcome, device_text(&event.device));
     FindingText {
-        id,
+        id: finding.id.clone(),
         dtype: signature.dtype,
-        kernel,
-        verdict: class.verdict,
-        cause: class.cause,
-        status,
-        note,
-        reopened,
-        reason,
-        fails: forms.fails,
-        passes: forms.passes,
-        history: finding
-            .history
-            .iter()
-            .map(|event| format!("{} on {} @ {}", event.outcome, event.device.key, event.device.version))
-            .collect(),
-        limits,
-        source: user_kernel,
+        kernel: finding.kernel.clone(),
+        former_kernel: finding.former_kernel.clone(),
+        verdict: finding.class.verdict,
+        cause: finding.class.cause,
+        status: finding.status,
+        note: finding.note.clone(),
+        reopened: finding.reopened.clone(),
+        reason: finding.reason.clone(),
+        fails: finding.forms.fails.clone(),
+        passes: finding.forms.passes.clone(),
+        history: finding.history.iter().map(event).collect(),
+        short_device_keys: finding.short_device_keys,
+        limits: finding.limits.clone(),
+        source: finding.user_kernel.clone(),
         example: finding.examples.iter().map(example).collect(),
-        artifact: artifacts,
+        artifact: finding.artifacts.clone(),
+        measured: finding.measurements.iter().map(measurement).collect(),
+        as_accepted: finding.as_accepted.as_deref().map(text).map(Box::new),
     }
 }

@@ -94,6 +94,10 @@ pub fn import(
         ));
     }
 
+    let stored = corpus.load_all()?;
+    for unit in units {
+        unit.set_stored(stored.iter().filter(|finding| unit.is_named_in(finding) && finding.applies_to(device)));
+    }
     let entry = Fuzzer::new(target, backend, units).run(&data)?;
     let (mut findings, unsupported) = entry.map(|entry| (entry.findings, entry.unsupported)).unwrap_or_default();
     // A wrong result does not account for running out of time or memory.
@@ -112,5 +116,9 @@ pub fn import(
     }
     let elsewhere = matched.iter().find_map(Finding::scope).map(|key| format!("it comes from another device, {key}"));
     let unknown = "it does not show here, and may come from another generator version, device or choice of kernels";
-    Ok(imported(Conclusion::CannotTell, findings, unsupported.or(elsewhere).as_deref().unwrap_or(unknown)))
+    Ok(imported(
+        Conclusion::CannotTell,
+        findings,
+        unsupported.map(|fault| fault.to_string()).or(elsewhere).as_deref().unwrap_or(unknown),
+    ))
 }

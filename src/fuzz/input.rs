@@ -13,7 +13,7 @@ use crate::batch::Batch;
 
 use crate::explain::{Cause, Explainer, Verdict};
 use crate::generate::Recipe;
-use crate::kernel::{Feed, Form, Mode, Plan};
+use crate::kernel::{Form, Mode};
 use crate::number::lanes::LANES;
 use crate::op::Region;
 use crate::screen::{Checker, Mismatch};
@@ -116,7 +116,7 @@ impl<'a> Fuzzer<'a> {
                 }
                 Some((Step::Identities(mode), _)) => visit.try_identities(mode),
                 Some((Step::Buffers(mode), _)) => check(&mut visit, index, mode, &input.recipes, seen),
-                None => check(&mut visit, index, Mode::default(), &input.recipes, seen),
+                None => check(&mut visit, index, explainer.subject.plain_form().mode, &input.recipes, seen),
             };
             if step.is_some() {
                 unit.tolerate(outcome)?
@@ -144,7 +144,7 @@ fn check(
     let mut batch = Batch::new(unit.contract.signature);
     batch.resize(recipes.len() * BLOCKS_PER_RECIPE * LANES);
     unit.generator.write(recipes.iter().cloned(), BLOCKS_PER_RECIPE, &mut batch);
-    explainer.subject.run(&Plan::bulk(mode, Feed::Buffer), &mut batch)?;
+    explainer.subject.run_buffers(mode, &mut batch)?;
     let (mut checker, mut sample) =
         (Checker::new(&unit.contract, recipes[0].rng().u64(..)), Vec::<(usize, Mismatch)>::new());
     for position in 0..batch.blocks() {
@@ -155,6 +155,9 @@ fn check(
     }
     visit.tally.add(&checker.tally);
     let form = Form::buffers(unit.contract.signature.arity(), mode);
+    if checker.tally.wrong > 0 {
+        visit.inquiry.note_changes(form, &batch)?;
+    }
     let mut due = HashMap::new();
     for (_, mismatch) in sample {
         let kind = (form, mismatch.region, explainer.cause(Verdict::Unexplained, form, &mismatch)?);

@@ -7,5 +7,5 @@ mod session;
 mod target;
 
 pub use input::Fuzzer;
-pub use session::{Bytes, start, test};
+pub use session::{Bytes, UNTESTABLE, start, test};
 pub use target::FuzzTarget;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use arbitrary::{Arbitrary, Unstructured};
 use clap::Parser;
 
@@ -19,6 +19,8 @@ use crate::report::text::{command, count, counted};
 use crate::search::{Ledger, Selection, Work};
 use crate::terminal::{plain_lines, write_stderr};
 
+/// How a target starts its last words when part of its work cannot be done.
+pub const UNTESTABLE: &str = "this was asked for and cannot be tested";
 const COMPILE_LIMIT: Duration = Duration::from_secs(10);
 const REPORT_PERIOD: Duration = Duration::from_secs(10);
 
@@ -77,8 +79,10 @@ fn open(target: FuzzTarget) -> Result<Session> {
         leak(ShaderBackend::new(Vulkan::open(device).context(remedy)?).via(via.as_ref(), COMPILE_LIMIT));
     let corpus: &Corpus = leak(Corpus::at(&corpus));
     let work: &Work = leak(target.work(&selection, corpus)?);
-    let refusals: Option<Vec<_>> = work.units.iter().map(|unit| backend.modes(&unit.kernel).err()).collect();
-    if let Some(refusal) = refusals.and_then(|mut refusals| refusals.pop()) {
+    let mut refusals: Vec<_> = work.units.iter().map(|unit| backend.modes(&unit.kernel).err()).collect();
+    if refusals.iter().all(Option::is_some)
+        && let Some(refusal) = refusals.pop().flatten()
+    {
         return Err(refusal.context(format!("{} runs none of the chosen kernels", backend.device())));
     }
     write_stderr(&format!(
@@ -87,7 +91,11 @@ fn open(target: FuzzTarget) -> Result<Session> {
         backend.device(),
         corpus.folder.display()
     ));
-    let ledger = Ledger::open(work, corpus, backend.device().clone(), true)?;
+    let mut ledger = Ledger::open(work, corpus, backend.device().clone(), true)?;
+    for (tested, refusal) in ledger.summary.tested.iter_mut().zip(refusals) {
+        tested.unsupported = refusal.map(anyhow::Error::downcast).transpose()?;
+    }
+    require_named_work(&ledger)?;
     Ok(Session {
         target,
         fuzzer: Fuzzer::new(target, backend, &work.units),
@@ -96,6 +104,13 @@ fn open(target: FuzzTarget) -> Result<Session> {
         start: Instant::now(),
         reported: Instant::now(),
     })
+}
+
+/// Fails if something that the variables name cannot be tested, since libFuzzer would end with 0 without it.
+fn require_named_work(ledger: &Ledger) -> Result<()> {
+    let untested = ledger.summary.untestable(&ledger.corpus.tested_dtypes()?);
+    ensure!(untested.is_empty(), "{UNTESTABLE}: {}", untested.join("; "));
+    Ok(())
 }
 
 /// An input as libFuzzer gives it.
@@ -111,7 +126,7 @@ impl<'a> Arbitrary<'a> for Bytes<'a> {
 impl fmt::Debug for Bytes<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let describe = |session: &Session| {
-            let findings = found_by(session.ledger.corpus, session.target, self.0).ok()?;
+            let findings = found_by(&session.ledger.corpus, session.target, self.0).ok()?;
             findings.iter().map(|finding| session.announce(finding)).reduce(|all, next| all + "\n" + &next)
         };
         match SESSION.with_borrow(|session| describe(session.as_ref()?)) {
@@ -144,7 +159,11 @@ impl Session {
             .filter(|finding| finding.status == Status::New)
             .map(|finding| finding.id.clone())
             .collect();
+        let is_refused = entry.unsupported.is_some();
         self.ledger.enter(entry)?;
+        if is_refused {
+            require_named_work(&self.ledger)?;
+        }
         let new: Vec<_> = self
             .ledger
             .seen(unit)

@@ -25,7 +25,7 @@ impl FuzzTarget {
         if self == FuzzTarget::Fold {
             (selection.op, selection.kernels) = (vec![self.to_string()], Default::default());
         }
-        let mut signatures = selection.signatures()?;
+        let mut signatures = selection.allowed()?;
         signatures.retain(|&signature| self.covers(signature));
         ensure!(!signatures.is_empty(), "the target {self} covers none of the chosen ops");
         selection.work(&corpus.root()?, &signatures)

@@ -7,6 +7,7 @@ mod plot;
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::SystemTime;
 
@@ -136,12 +137,15 @@ impl RunRecord {
         self.shard = (shard != Shard::WHOLE).then_some((shard.index, shard.count, finished));
     }
 
-    /// Adds it to the history, unless it is there already.
-    pub fn store(&self, corpus: &Corpus) -> Result<()> {
+    /// Adds it to the history, unless it is there already, and gives its file.
+    pub fn store(&self, corpus: &Corpus) -> Result<PathBuf> {
         let (text, seconds) =
             (serde_json::to_vec(self)?, self.started.duration_since(SystemTime::UNIX_EPOCH)?.as_secs());
         let path = corpus.local(FOLDER)?.join(format!("{seconds:012}-{}.json", sha1_smol::Sha1::from(&text).digest()));
-        if path.exists() { Ok(()) } else { corpus::replace(&path, &text) }
+        if !path.exists() {
+            corpus::replace(&path, &text)?;
+        }
+        Ok(path)
     }
 
     /// Stores it, and makes room.
@@ -161,7 +165,7 @@ impl RunRecord {
 
 /// Oldest first. A file that cannot be read is as good as lost.
 pub fn load(corpus: &Corpus) -> Vec<RunRecord> {
-    let read = |path| serde_json::from_slice(&fs::read(path).ok()?).ok();
+    let read = |path: PathBuf| serde_json::from_str(&corpus::read(&path).ok()?).ok();
     let mut records: Vec<RunRecord> = corpus.local_records(FOLDER).into_iter().filter_map(read).collect();
     records.sort_by_key(|record| record.started);
     records

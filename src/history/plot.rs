@@ -29,7 +29,7 @@ fn measure(backend: &dyn Backend, unit: &Unit) -> Result<Vec<Point>> {
         operands[0] = dtype.at_ordinal(least + span * index as i128 / CASES as i128);
     }
     cases.retain(|&operands| contract.admits(operands) && (least..=greatest).contains(&dtype.ordinal(operands[0])));
-    let subject = Subject::new(backend, &unit.kernel, contract);
+    let subject = Subject::new(backend, &unit.kernel, contract).excluding(&unit.exclusions);
     let (batch, mut bins) = (subject.evaluate(subject.plain_form(), &cases)?, [None::<Point>; BINS]);
     for (lane, &operands) in cases.iter().enumerate() {
         let truth = oracle::truth(signature, operands);

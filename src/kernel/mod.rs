@@ -22,9 +22,8 @@ pub use catalog::{SOUND, built_in};
 pub use compile::{CompileError, LimitError};
 pub use form::{Feed, Form, Mode, Plan, Slot};
 pub use framework::{Framework, Python};
-pub use origin::{Origin, to_hex};
+pub use origin::{Origin, path_from, to_hex};
 pub use shader::Shader;
-pub use source::is_within;
 pub use tidy::tidy;
 
 use crate::op::Signature;

@@ -7,11 +7,11 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::glsl::type_name;
-use super::source::{read, read_source};
+use super::source::{is_within, read, read_source};
 use super::{Foreign, Framework, Glsl, Kernel, Python, tree};
 use crate::op::{Formula, OPERAND_NAMES, Signature};
 
-/// How to load a user's kernel again. Paths inside the project's root are relative to it.
+/// How to load a user's kernel again. Paths are relative to the project's root, if they share a folder with it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Origin {
@@ -37,7 +37,7 @@ impl Origin {
     pub fn anchored(mut self, root: &Path) -> Result<Self> {
         for path in self.file.iter_mut().chain(&mut self.include) {
             let full = path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?;
-            *path = full.strip_prefix(root).map_or(full.clone(), Path::to_path_buf);
+            *path = path_from(root, &full);
         }
         self.define.sort();
         self.framework = self
@@ -75,6 +75,39 @@ impl Origin {
         let file = self.file.iter().map(|file| file.display().to_string());
         let expr = self.expr.iter().flat_map(|expr| expr.split_whitespace().map(String::from));
         file.chain(expr).chain(self.define.iter().map(|define| format!("-D{define}"))).collect::<Vec<_>>().join(" ")
+    }
+
+    /// What sets it apart from other kernels of its name. Order and blanks in `--set` do not.
+    pub fn fingerprint(&self) -> String {
+        let mut settings: Vec<_> = self.set.iter().map(|setting| setting.replace(' ', "")).collect();
+        // Of two values for one name the last wins, so the sort must keep them in order.
+        settings.sort_by_key(|setting| setting.split('=').next().map(String::from));
+        let mut lines: Vec<_> = settings.iter().map(|setting| format!("\nset {setting}")).collect();
+        lines.extend(self.include.iter().map(|folder| format!("\ninclude {}", folder.display())));
+        lines.extend(self.group_elements.map(|elements| format!("\ngroup-elements {elements}")));
+        lines.concat()
+    }
+
+    /// Whether a corpus may have its file read: the file is there, in the current folder or below. A corpus can come
+    /// from anyone, so it can have nothing else read.
+    pub fn is_in_project(&self, root: &Path) -> bool {
+        let is_inside = |file: &PathBuf| project().is_ok_and(|project| is_within(&project, &root.join(file)));
+        self.file.as_ref().is_none_or(is_inside)
+    }
+
+    /// The kernel as it is now, for an origin that only a corpus names.
+    pub fn load_confined(&self, root: &Path, signature: Signature) -> Result<Kernel> {
+        ensure!(self.is_in_project(root), "{} is not a file of this project", self.name());
+        let mut kernel = self.load(root, signature)?;
+        kernel.glsl.confined_to = Some(project()?);
+        Ok(kernel)
+    }
+
+    /// The kernel from a corpus's copy of its text, which may include nothing from outside the current folder.
+    pub fn copy(&self, root: &Path, signature: Signature, text: &str) -> Result<Kernel> {
+        let mut kernel = self.kernel(root, signature, text.into());
+        kernel.glsl.confined_to = Some(project()?);
+        Ok(kernel)
     }
 
     pub fn load(&self, root: &Path, signature: Signature) -> Result<Kernel> {
@@ -118,6 +151,24 @@ impl Origin {
             foreign,
         }
     }
+}
+
+fn project() -> Result<PathBuf> {
+    Path::new(".").canonicalize().context("cannot find the current folder")
+}
+
+/// The way from the project's root to a file, both without links. A file that shares no folder with the root, such as
+/// one under `/opt`, does not move with the project, and so keeps its absolute path.
+pub fn path_from(root: &Path, file: &Path) -> PathBuf {
+    let mut way = PathBuf::new();
+    for ancestor in root.ancestors().filter(|ancestor| ancestor.parent().is_some() || *ancestor == root) {
+        if let Ok(rest) = file.strip_prefix(ancestor) {
+            way.extend(rest);
+            return way;
+        }
+        way.push("..");
+    }
+    file.into()
 }
 
 /// A binary file as text, which `xxd -r -p` turns back.

@@ -124,6 +124,25 @@ impl Contract {
         Self::new(signature, &Limits::default()).expect("no limit can be malformed when there are none")
     }
 
+    /// Equal for two contracts that count the same cases and pass the same results, and empty for the op's own.
+    pub fn fingerprint(&self) -> String {
+        let mut text = String::new();
+        for (name, bounds) in OPERAND_NAMES.iter().zip(self.bounds) {
+            if let Some((least, greatest)) = bounds {
+                text += &format!("\n{name} {least} {greatest}");
+            }
+        }
+        if self.tolerance != tolerance(self.signature, &Limits::default()).unwrap_or_default()
+            && let Some(Tolerance { ulp, absolute }) = self.tolerance
+        {
+            text += &format!("\ntolerance {ulp:?} {absolute:?}");
+        }
+        if let Some(semantics) = self.limits.semantics.filter(|semantics| semantics.applies_to(self.signature)) {
+            text += &format!("\nsemantics {semantics}");
+        }
+        text
+    }
+
     /// The bits of an operand that has only one value.
     pub fn pinned(&self, index: usize) -> Option<u64> {
         let (least, greatest) = self.bounds[index]?;

@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 
 use super::{Suspect, runs_spirv};
-use crate::backend::Backend;
-use crate::corpus::{Example, Finding, Outcome, Status};
+use crate::backend::{Backend, Fault};
+use crate::corpus::{Comparison, Example, Finding, Outcome, Status};
 use crate::explain::{Explainer, judge_breakdown, verdict_on_paper};
 use crate::kernel::{Mode, Plan};
 use crate::op::Contract;
@@ -61,38 +61,52 @@ pub enum Evidence {
         /// Whether the kernel has changed since it failed.
         edited: bool,
     },
-    NotRun(String),
+    NotRun {
+        reason: String,
+        /// Whether it is only that the device lacks something.
+        is_unsupported: bool,
+    },
 }
 
 /// The evidence on each of the suspect's findings, and the other faults that their examples show.
 pub fn gather(suspect: &Suspect, root: &Path, backend: &dyn Backend) -> (Vec<Evidence>, Vec<Finding>) {
-    let not_run = |error: &anyhow::Error| Evidence::NotRun(format!("{error:#}"));
+    let not_run = |error: &anyhow::Error| Evidence::NotRun {
+        reason: format!("{error:#}"),
+        is_unsupported: matches!(error.downcast_ref(), Some(Fault::Unsupported(_))),
+    };
     let runs_spirv = runs_spirv(backend);
     let unit = match suspect.unit(root, runs_spirv) {
         Ok(unit) => unit,
         Err(error) => return (suspect.findings.iter().map(|_| not_run(&error)).collect(), Vec::new()),
     };
+    unit.set_stored(&suspect.findings);
     let explainer = unit.explainer(backend);
     let mut hearing = Hearing {
         unit: &unit,
         explainer: &explainer,
+        subject: Subject::new(backend, &unit.kernel, &unit.contract),
         others: Inquiry::new(&unit, &explainer),
         from_copy: suspect.uses_copy(root),
         searched: HashSet::new(),
         found: Vec::new(),
     };
     let hear = |finding: &Finding| {
-        ensure!(runs_spirv || finding.scope().is_some(), "this back end runs no GLSL");
+        ensure!(runs_spirv || finding.scope().is_some(), Fault::Unsupported("this back end runs no GLSL".into()));
         hearing.hear(finding)
     };
     let evidence =
         suspect.findings.iter().map(hear).map(|heard| heard.unwrap_or_else(|error| not_run(&error))).collect();
-    (evidence, hearing.others.findings)
+    // What a search met on the way is a finding too.
+    let mut others = hearing.others.findings;
+    others.append(&mut hearing.found);
+    (evidence, others)
 }
 
 struct Hearing<'a> {
     unit: &'a Unit,
     explainer: &'a Explainer<'a>,
+    /// Unlike the explainer's, it runs what is known to crash.
+    subject: Subject<'a>,
     others: Inquiry<'a>,
     from_copy: bool,
     searched: HashSet<Step>,
@@ -102,8 +116,9 @@ struct Hearing<'a> {
 
 impl Hearing<'_> {
     fn hear(&mut self, finding: &Finding) -> Result<Evidence> {
-        let (unit, subject, from_copy) = (self.unit, &self.explainer.subject, self.from_copy);
-        let (device, edited) = (subject.backend.device(), finding.user_kernel != unit.user_kernel);
+        let (unit, subject, from_copy) = (self.unit, &self.subject, self.from_copy);
+        let (device, edited) = (subject.backend.device(), finding.text() != unit.text());
+        let mut own_breakdown = None;
         // Wrong bits vary with the device and the program, so while the culprit is the same, any will do.
         let same_culprit = finding.scope().is_none() || finding.outcome_on(device) == Some(Outcome::Fails);
         let (mut failing, mut right, mut trouble) = (Vec::new(), Vec::new(), None);
@@ -134,7 +149,8 @@ impl Hearing<'_> {
                     }
                 }
                 Trial::Broke(breakdown) if judge_breakdown(subject, &breakdown)?.0 == finding.class.cause => {
-                    failing.push(*example)
+                    failing.push(*example);
+                    own_breakdown = Some(breakdown);
                 }
                 Trial::Broke(breakdown) => {
                     let reason = breakdown.to_string();
@@ -149,11 +165,15 @@ impl Hearing<'_> {
         if let Some(&first) = failing.first() {
             let forms =
                 if first.region == finding.examples[0].region { finding.forms.clone() } else { Default::default() };
-            let seen = Finding {
+            let mut seen = Finding {
                 examples: failing,
                 forms,
                 ..unit.finding(device, finding.class, finding.reason.clone(), first)
             };
+            // Figures under other limits say nothing of this finding.
+            if unit.is_named_in(finding) {
+                self.measure(&mut seen, own_breakdown)?;
+            }
             return Ok(Evidence::Fails { seen: seen.into(), moved: false, from_copy });
         }
         trouble.map_or(Ok(()), Err)?;
@@ -165,13 +185,37 @@ impl Hearing<'_> {
         }
         for example in right {
             if finding.scope().is_none()
-                && verdict_on_paper(subject, example.form, example.operands)? == Some(finding.class.verdict)
+                && verdict_on_paper(&self.subject, example.form, example.operands)? == Some(finding.class.verdict)
             {
                 return Ok(Evidence::Dormant);
             }
         }
         covers(&unit.contract, finding)?;
         Ok(Evidence::Passes { edited })
+    }
+
+    /// Finds how far a finding that still fails reaches now, since an acceptance covers only so much.
+    fn measure(&mut self, seen: &mut Finding, breakdown: Option<Breakdown>) -> Result<()> {
+        let mut inquiry = Inquiry::new(self.unit, self.explainer);
+        let outcome = match breakdown {
+            Some(breakdown) => Err(breakdown.into()),
+            None => inquiry.measure(seen),
+        };
+        let met_a_breakdown = outcome.is_err();
+        inquiry.settle(outcome)?;
+        if seen.is_breakdown() {
+            seen.measurements.extend(inquiry.findings.into_iter().take(1).flat_map(|found| found.measurements));
+        } else if met_a_breakdown {
+            inquiry.measure(seen)?;
+            self.others.findings.append(&mut inquiry.findings);
+        }
+        // An edit may be worse on cases that neither the examples nor the fixed ones have.
+        if seen.comparison == Comparison::NoWorse {
+            self.search(seen)?;
+            let class = seen.class;
+            self.found.iter().filter(|found| found.class == class).for_each(|found| seen.extend(found));
+        }
+        Ok(())
     }
 
     /// A fault that has only moved to another form, or to other operands, is not fixed.

@@ -43,6 +43,8 @@ pub struct Replayed {
     pub changed: bool,
     /// The versions between which it changed, or why it was not run.
     pub detail: String,
+    /// For one that was not run: whether it is only that the device lacks something.
+    pub is_unsupported: bool,
 }
 
 impl Replayed {
@@ -51,8 +53,13 @@ impl Replayed {
         self.changed || (self.fate == Fate::NotRun && self.finding.has_met(device))
     }
 
-    pub fn not_run(finding: &Finding, reason: &str) -> Self {
-        Self { finding: finding.clone(), fate: Fate::NotRun, changed: false, detail: reason.into() }
+    /// Whether it should have been run, and was not.
+    pub fn is_missed(&self, device: &Device) -> bool {
+        self.fate == Fate::NotRun && (!self.is_unsupported || self.finding.has_met(device))
+    }
+
+    pub fn not_run(finding: &Finding, reason: &str, is_unsupported: bool) -> Self {
+        Self { finding: finding.clone(), fate: Fate::NotRun, changed: false, detail: reason.into(), is_unsupported }
     }
 }
 
@@ -60,7 +67,7 @@ pub fn decide(stored: &mut Finding, evidence: Evidence, device: &Device) -> Repl
     let (before, mut details, mut status_here) = (stored.clone(), Vec::new(), None);
     let edited = matches!(evidence, Evidence::Passes { edited: true });
     let fate = match evidence {
-        Evidence::NotRun(reason) => return Replayed::not_run(stored, &reason),
+        Evidence::NotRun { reason, is_unsupported } => return Replayed::not_run(stored, &reason, is_unsupported),
         // What was fixed and fails at times is news, whatever was accepted before.
         Evidence::Flaky if stored.status == Status::Fixed && stored.outcome_on(device) != Some(Outcome::Fails) => {
             stored.reopen("it was fixed, and fails at times");
@@ -71,11 +78,13 @@ pub fn decide(stored: &mut Finding, evidence: Evidence, device: &Device) -> Repl
             stored.absorb(&mut seen);
             status_here = Some(seen.status);
             // A kernel's own finding keeps its examples, which may still be the best on another device.
-            if stored.user_kernel != seen.user_kernel || (moved && stored.scope().is_some()) {
+            // So does one whose text was accepted, since the examples go with that text.
+            if moved && stored.scope().is_some() && stored.has_same_text(&seen) {
                 refresh(stored, *seen);
             }
             details.extend(moved.then(|| "at other operands or in another form".into()));
-            details.extend(from_copy.then(|| "from the stored copy, since its file has gone".into()));
+            details.extend(from_copy.then(|| "from the stored copy, since its file is not in this folder".into()));
+            details.extend(stored.reopened.clone().filter(|_| before.status == Status::Known));
             if before.status == Status::Fixed && stored.status == Status::New {
                 Fate::BackAgain
             } else {
@@ -107,7 +116,7 @@ pub fn decide(stored: &mut Finding, evidence: Evidence, device: &Device) -> Repl
     let turned = before.outcome_on(device).or_else(on_another_version).is_some_and(|earlier| earlier != outcome);
     let changed = fate == Fate::Flaky || stored.status != before.status || (turned && before.status != Status::Fixed);
     let finding = Finding { status: status_here.unwrap_or(stored.status), ..stored.clone() };
-    Replayed { finding, fate, changed, detail: details.join("; ") }
+    Replayed { finding, fate, changed, detail: details.join("; "), is_unsupported: false }
 }
 
 /// Takes the examples that fail now, and keeps the other regions, since they are part of what was accepted.
@@ -121,7 +130,6 @@ fn refresh(stored: &mut Finding, seen: Finding) {
     if stored.examples[0].region == seen.examples[0].region {
         (stored.reason, stored.forms) = (seen.reason, seen.forms);
     }
-    stored.user_kernel = seen.user_kernel;
 }
 
 /// Whether it fails on later versions of this driver, and has never failed on this one.

@@ -16,7 +16,7 @@ pub use fate::{Fate, Replayed};
 pub use suspect::{Suspect, runs_spirv};
 
 use crate::backend::{Backend, Device};
-use crate::corpus::{Corpus, Finding};
+use crate::corpus::{self, Corpus, Finding};
 use crate::search::Crew;
 use evidence::Evidence;
 
@@ -36,6 +36,7 @@ impl Replay {
     /// Replays the suspects on all cores, and stores what changed. Those that the deadline cuts off are not run.
     pub fn run(corpus: &Corpus, device: &Device, suspects: &[Suspect], crew: Crew) -> Result<Self> {
         let (mut replay, root) = (Self::new(device), corpus.root()?);
+        let corpus = &corpus.for_device(device);
         let mut waiting: BTreeSet<_> = (0..suspects.len()).collect();
         crew.run(
             0..suspects.len(),
@@ -46,7 +47,9 @@ impl Replay {
             },
         )?;
         let unreached = waiting.into_iter().flat_map(|index| &suspects[index].findings);
-        replay.replayed.extend(unreached.map(|finding| Replayed::not_run(finding, "the time ran out before its turn")));
+        replay
+            .replayed
+            .extend(unreached.map(|finding| Replayed::not_run(finding, "the replay ended before its turn", false)));
         replay
             .replayed
             .sort_by(|left, right| (left.fate, left.finding.order()).cmp(&(right.fate, right.finding.order())));
@@ -67,11 +70,20 @@ impl Replay {
         let op = suspect.findings[0].signature.op;
         corpus.update(op, |stored| {
             for (finding, evidence) in suspect.findings.iter().zip(evidence) {
-                let stored = stored.iter_mut().find(|stored| stored.is(finding));
-                self.replayed.extend(stored.map(|stored| fate::decide(stored, evidence, &self.device)));
+                if let Ok(index) = corpus::position(stored, finding) {
+                    self.replayed.push(fate::decide(&mut stored[index], evidence, &self.device));
+                }
             }
         })?;
         others.retain(|other| !suspect.findings.iter().any(|finding| finding.is(other)));
+        Finding::sort(&mut others);
+        others.dedup_by(|later, kept| {
+            let is_same = later.is(kept);
+            if is_same {
+                kept.extend(later);
+            }
+            is_same
+        });
         if !others.is_empty() {
             corpus.record(op, &mut others)?;
         }

@@ -31,9 +31,9 @@ impl Suspect {
     pub fn group(suspects: impl IntoIterator<Item = Self>) -> Vec<Self> {
         let mut groups = BTreeMap::<_, Self>::new();
         for suspect in suspects {
-            let Finding { signature, kernel, user_kernel, .. } = &suspect.findings[0];
+            let Finding { signature, kernel, configuration, user_kernel, .. } = &suspect.findings[0];
             let copy = user_kernel.as_ref().filter(|_| suspect.given.is_none()).map(|user| user.copy.clone());
-            let key = (*signature, kernel.clone(), suspect.limits.to_string(), copy);
+            let key = (*signature, kernel.clone(), configuration.clone(), suspect.limits.to_string(), copy);
             groups
                 .entry(key)
                 .and_modify(|group| group.findings.extend_from_slice(&suspect.findings))
@@ -42,10 +42,10 @@ impl Suspect {
         groups.into_values().collect()
     }
 
-    /// Whether the user's file has gone, so that the stored copy stands in for it.
+    /// Whether the user's file has gone or lies outside the project, so that the stored copy stands in for it.
     pub fn uses_copy(&self, root: &Path) -> bool {
-        let file = self.findings[0].user_kernel.as_ref().and_then(|user| user.origin.file.as_ref());
-        self.given.is_none() && file.is_some_and(|file| !root.join(file).exists())
+        let user = self.findings[0].user_kernel.as_ref();
+        self.given.is_none() && user.is_some_and(|user| !user.origin.is_in_project(root))
     }
 
     /// `runs_spirv` says that the back end only compiles a kernel. Any other may run it as a program on this machine,
@@ -65,9 +65,9 @@ impl Suspect {
                     "code from a corpus is never run; give the kernel again with --kernel or --expr"
                 );
                 if !self.uses_copy(root) {
-                    return Unit::new(user.origin.load(root, *signature)?, contract);
+                    return Unit::new(user.origin.load_confined(root, *signature)?, contract);
                 }
-                let mut unit = Unit::new(user.origin.kernel(root, *signature, user.copy.clone()), contract)?;
+                let mut unit = Unit::new(user.origin.copy(root, *signature, &user.copy)?, contract)?;
                 unit.user_kernel = Some(user.clone());
                 Ok(unit)
             }

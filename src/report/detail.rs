@@ -1,7 +1,7 @@
 //! All that is known of one finding.
 
 use super::text::{table, ulp};
-use crate::corpus::{Example, Finding};
+use crate::corpus::{Example, Finding, Measurement, RegionFailures};
 use crate::kernel::{self, SOUND};
 use crate::number::Dtype;
 use crate::op::{OPERAND_NAMES, Results};
@@ -39,11 +39,19 @@ pub fn facts(finding: &Finding) -> Vec<(&'static str, String)> {
             "passes as",
             if forms.fails.is_empty() { "no other form has been tried yet".into() } else { forms.passes.join(" ") },
         ),
+        ("measured", finding.measurements.iter().filter_map(measured).collect::<Vec<_>>().join("; ")),
         ("history", history.join("; ")),
         ("artifact", artifacts.join("; ")),
         ("fix", fix(finding).unwrap_or_default()),
     ];
     facts.into_iter().filter(|(_, fact)| !fact.is_empty()).collect()
+}
+
+/// The share of the fixed cases that fail in each region. `None` if none does.
+fn measured(measurement: &Measurement) -> Option<String> {
+    let share = |each: &RegionFailures| format!("{} of {} {}", each.failed, each.cases, each.region);
+    let shares = measurement.regions.iter().map(share).reduce(|all, next| all + ", " + &next)?;
+    Some(format!("{shares} cases fail as {} on {}", measurement.form, measurement.device))
 }
 
 /// Each value of an example: its name, then as a decimal, a hex float and bits.

@@ -60,7 +60,7 @@ pub struct Digest {
 impl Digest {
     /// `runs` are oldest first.
     pub fn new(mut findings: Vec<Finding>, runs: &[RunRecord]) -> Self {
-        findings.sort_by(|left, right| left.order().cmp(&right.order()));
+        Finding::sort(&mut findings);
         let night = runs.iter().rfind(|run| run.title == RunRecord::NIGHTLY).map(|run| run.started);
         let of_night = |list: fn(&RunRecord) -> &Vec<String>| {
             let mut lines: Vec<_> =

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::corpus::{Example, Finding};
+use crate::corpus::{Example, Finding, Measurement};
 use crate::number::Dtype;
 use crate::op::{Operands, Results, Signature};
 use crate::search::{Summary, Tested};
@@ -30,6 +30,10 @@ fn example(finding: &Finding, example: &Example) -> Value {
     })
 }
 
+fn measurement(Measurement { device, form, regions, .. }: &Measurement) -> Value {
+    json!({"device": device.key, "version": device.version, "form": form, "failures": regions})
+}
+
 pub fn finding(finding: &Finding) -> Value {
     let examples: Vec<_> = finding.examples.iter().map(|each| example(finding, each)).collect();
     let history: Vec<_> = finding.history.iter().map(|event| json!({"device": event.device.key, "version": event.device.version, "outcome": event.outcome.to_string()})).collect();
@@ -49,6 +53,7 @@ pub fn finding(finding: &Finding) -> Value {
         "device": finding.scope(),
         "history": history,
         "limits": finding.limits,
+        "measured": finding.measurements.iter().map(measurement).collect::<Value>(),
         "inputs": examples[0]["inputs"],
         "expected": examples[0]["expected"],
         "got": examples[0]["got"],

@@ -38,7 +38,7 @@ pub fn render(replay: &Replay) -> String {
     let mut text =
         if rows.is_empty() { String::new() } else { table(&["id", "replay", "status", "fault", "kernel", ""], rows) };
     for other in replay.others.iter().filter(|other| other.status == Status::New) {
-        text += &format!("A stored example now fails in another way:\n{}", brief(other));
+        text += &format!("The kernel also fails in another way:\n{}", brief(other));
     }
     text + &headline(replay)
 }

@@ -55,7 +55,10 @@ pub fn render(summary: &Summary, corpus: &Path) -> String {
 
 pub fn headline(summary: &Summary) -> String {
     let kernels = match summary.tested.iter().filter(|tested| tested.tally.cases > 0).collect::<Vec<_>>()[..] {
-        [only] => format!("{} {}", only.signature, only.kernel),
+        [only] if summary.tested.len() == 1 => format!("{} {}", only.signature, only.kernel),
+        ref several if several.len() < summary.tested.len() => {
+            format!("{} of {}", count(several.len() as u64), counted(summary.tested.len(), "kernel"))
+        }
         ref several => counted(several.len(), "kernel"),
     };
     let mut text =

@@ -56,6 +56,9 @@ pub struct Tally {
     pub wrong: u64,
     /// Cases that the screen left to the oracle.
     pub asked: u64,
+    /// Cases that were not run, and are not counted above, because they crash or hang.
+    #[serde(default)]
+    pub excluded: u64,
     pub worst: Option<Worst>,
 }
 
@@ -64,6 +67,7 @@ impl Tally {
         self.cases += other.cases;
         self.wrong += other.wrong;
         self.asked += other.asked;
+        self.excluded += other.excluded;
         self.note(other.worst);
     }
 
@@ -86,6 +90,8 @@ pub struct Checker<'a> {
     counts: [u32; BUCKETS],
     /// Under a tolerance, the wrong result with the largest error in each region, as the screen measures it.
     pub peaks: [Option<Worst>; 4],
+    /// The largest error that the oracle was asked about. Past the last right digit, the oracle's own figure is less.
+    screened_record: f64,
     rng: Rng,
 }
 
@@ -99,6 +105,7 @@ impl<'a> Checker<'a> {
             tally: Tally::default(),
             counts: [0; BUCKETS],
             peaks: [None; 4],
+            screened_record: 0.0,
             rng: Rng::with_seed(seed),
         }
     }
@@ -200,10 +207,11 @@ impl<'a> Checker<'a> {
 
     /// The screen's errors are lower bounds, so the oracle is asked only about a lane that surely beats the record.
     fn track_worst(&mut self, batch: &Batch, first: usize, len: usize) {
-        let record = self.tally.worst.map_or(0.0, |worst| worst.error * (1.0 + 1e-9));
+        let record = self.tally.worst.map_or(0.0, |worst| worst.error).max(self.screened_record) * (1.0 + 1e-9);
         let errors = &self.screen.errors;
         if any_above(errors, record) {
             let lane = (0..len).max_by(|&left, &right| errors[left].total_cmp(&errors[right]));
+            self.screened_record = errors[lane.unwrap_or(0)];
             self.ask(batch, first + lane.unwrap_or(0));
         }
     }

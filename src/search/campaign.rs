@@ -52,6 +52,9 @@ impl Campaign<'_> {
         let device = (self.crew.connect)()?.device().clone();
         let mut ledger = Ledger::open(self.work, self.corpus, device, self.work.units.len() > FEW_UNITS)?;
         ledger.summary.seed = Some(self.seed);
+        for (index, tested) in ledger.summary.tested.iter_mut().enumerate() {
+            tested.is_in_other_shard = !self.crew.shard.owns(index as u64);
+        }
         self.crew.run(
             self.jobs(),
             |backend, job| self.visit(backend, job),
@@ -131,7 +134,8 @@ impl Campaign<'_> {
                 .take_while(|_| !stop())
                 .try_for_each(|_| visit.take_step(Step::Constants(Mode::default()), stop))?;
         }
-        visit.search(Mode::default(), job.round <= 1, visit.left(), stop)?;
+        let main_mode = visit.inquiry.explainer.subject.plain_form().mode;
+        visit.search(main_mode, job.round <= 1, visit.left(), stop)?;
         visit.inquiry.conclude()?;
         visit.inquiry.survey(few || (job.round > 0 && !stop()))
     }

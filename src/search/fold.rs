@@ -60,7 +60,7 @@ impl<'a> Grove<'a> {
             let (refusal, leaf) = (error.downcast::<Fault>()?, self.root.explainer(self.backend).subject);
             tracing::info!(tree = formula.show(self.root.contract.signature.dtype), "{refusal}");
             if leaf.alone(leaf.plain_form(), self.root.generator.fallback).is_err() {
-                self.entry.unsupported = Some(refusal.to_string());
+                self.entry.unsupported = Some(refusal);
             }
         }
         Ok(formula)
@@ -134,8 +134,8 @@ impl<'a> Grove<'a> {
             Ok(())
         };
         let outcome = work();
-        if let Some(reason) = inquiry.settle(outcome)? {
-            return Err(Fault::Unsupported(reason).into());
+        if let Some(refusal) = inquiry.settle(outcome)? {
+            return Err(refusal.into());
         }
         let broke_down = inquiry.findings.first().map(|finding| (finding.class.verdict, true));
         Ok((accused.or(broke_down), inquiry.findings))

@@ -5,14 +5,17 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::Unit;
+use super::baseline::Baseline;
+use super::fixed_cases::FixedCases;
 use super::survey::{sort_forms, survey};
-use crate::backend::supported;
-use crate::corpus::{Example, Finding};
+use crate::backend::{Fault, supported};
+use crate::batch::Batch;
+use crate::corpus::{Comparison, Example, Finding, Measurement};
 use crate::explain::{Cause, Class, Explainer, Verdict, judge_breakdown};
-use crate::kernel::Form;
+use crate::kernel::{Form, Mode, Plan};
 use crate::op::Region;
 use crate::oracle;
-use crate::screen::{Mismatch, Worst};
+use crate::screen::{Checker, Mismatch, Worst};
 use crate::shrink::Shrinker;
 use crate::subject::Breakdown;
 
@@ -23,12 +26,50 @@ pub struct Inquiry<'a> {
     leads: BTreeMap<(Class, Region), (Form, Mismatch)>,
     /// The largest error in each region.
     peaks: [Option<f64>; 4],
+    /// One for each accepted text, if the kernel has been edited since.
+    baselines: Vec<Baseline<'a>>,
+    /// The first case of each class that shows the edited kernel to be worse.
+    regressions: BTreeMap<Class, String>,
     pub findings: Vec<Finding>,
 }
 
 impl<'a> Inquiry<'a> {
     pub fn new(unit: &'a Unit, explainer: &'a Explainer<'a>) -> Self {
-        Self { unit, explainer, leads: BTreeMap::new(), peaks: [None; 4], findings: Vec::new() }
+        let backend = explainer.subject.backend;
+        Self {
+            unit,
+            explainer,
+            leads: BTreeMap::new(),
+            peaks: [None; 4],
+            baselines: unit.earlier_texts().iter().map(|text| Baseline::new(text, backend)).collect(),
+            regressions: BTreeMap::new(),
+            findings: Vec::new(),
+        }
+    }
+
+    /// Runs a batch under a plan without constants, and notes a sample of its wrong results.
+    pub fn check(&mut self, plan: &Plan, checker: &mut Checker, batch: &mut Batch) -> Result<()> {
+        let form = Form::buffers(self.unit.contract.signature.arity(), plan.mode);
+        let excluded = self.explainer.subject.run(plan, batch)?;
+        let wrong_before = checker.tally.wrong;
+        let sample = checker.sample(batch)?;
+        checker.tally.cases -= excluded;
+        checker.tally.excluded += excluded;
+        sample.into_iter().try_for_each(|(_, mismatch)| self.note(form, mismatch))?;
+        if checker.tally.wrong > wrong_before {
+            self.note_changes(form, batch)?;
+        }
+        Ok(())
+    }
+
+    /// Notes a sample of the wrong results that differ from those of the accepted text.
+    pub fn note_changes(&mut self, form: Form, batch: &Batch) -> Result<()> {
+        for index in 0..self.baselines.len() {
+            for mismatch in self.baselines[index].changed_failures(form, batch)? {
+                self.note(form, mismatch)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn note(&mut self, form: Form, mismatch: Mismatch) -> Result<()> {
@@ -36,6 +77,58 @@ impl<'a> Inquiry<'a> {
         self.leads.entry((class, mismatch.region)).or_insert((form, mismatch));
         if class.cause == Cause::Inaccurate && mismatch.error > self.peaks[mismatch.region as usize] {
             self.peaks[mismatch.region as usize] = mismatch.error;
+        }
+        // With constants, asking the accepted text would cost a pipeline for each case.
+        if !form.has_constants()
+            && !self.regressions.contains_key(&class)
+            && let Some((accepted, baseline)) = self.baseline(class)
+            && let Ok(cases) = supported(self.unit.fixed_cases(self.explainer, form))?
+            && let Some(why) = baseline.worsening_at(accepted, &cases, &mismatch)
+        {
+            self.regressions.insert(class, why);
+        }
+        Ok(())
+    }
+
+    /// The accepted finding of a class with its text, if the kernel has been edited since.
+    fn baseline(&self, class: Class) -> Option<(&Finding, &Baseline<'a>)> {
+        let accepted = self.unit.accepted(class)?;
+        Some((accepted, self.baselines.iter().find(|baseline| baseline.is_text_of(accepted))?))
+    }
+
+    /// `None` if the kernel cannot be run in that form.
+    fn measurement(&self, form: Form, class: Class) -> Result<Option<Measurement>> {
+        let cases = supported(self.unit.fixed_cases(self.explainer, form))?;
+        Ok(cases.ok().map(|cases| cases.measurement(self.explainer, class)))
+    }
+
+    /// Gives a sighting its figures on the fixed cases, and says how it compares with the accepted text.
+    pub fn measure(&self, finding: &mut Finding) -> Result<()> {
+        if finding.is_about_a_tree() {
+            return Ok(());
+        }
+        let class = finding.class;
+        for form in self.unit.accepted(class).unwrap_or(finding).measured_forms() {
+            finding.measurements.extend(self.measurement(form, class)?);
+        }
+        finding.comparison = match (self.regressions.get(&class), self.baseline(class)) {
+            (Some(why), _) => Comparison::Worse(why.clone()),
+            (None, Some((_, baseline))) => baseline.compare(class, &finding.measurements),
+            (None, None) => Comparison::NotMade,
+        };
+        Ok(())
+    }
+
+    /// The fixed cases are run once anything has failed, and what fails among them is a finding too.
+    fn note_fixed_cases(&mut self) -> Result<()> {
+        if self.leads.is_empty() || self.unit.contract.formula.is_some() {
+            return Ok(());
+        }
+        let form = self.explainer.subject.plain_form();
+        if let Ok(cases) = supported(self.unit.fixed_cases(self.explainer, form))? {
+            for &(class, mismatch) in &cases.failures {
+                self.leads.entry((class, mismatch.region)).or_insert((form, mismatch));
+            }
         }
         Ok(())
     }
@@ -48,6 +141,7 @@ impl<'a> Inquiry<'a> {
 
     /// Makes findings of what was noted. One that the unit already knows is not shrunk again.
     pub fn conclude(&mut self) -> Result<()> {
+        self.note_fixed_cases()?;
         let mut shrinker = Shrinker::new(self.explainer);
         let device = self.explainer.subject.backend.device();
         while let Some((&(class, region), &(form, lead))) = self.leads.first_key_value() {
@@ -69,6 +163,7 @@ impl<'a> Inquiry<'a> {
             };
             finding.examples[0].largest_error =
                 self.peaks[region as usize].filter(|_| class.cause == Cause::Inaccurate);
+            self.measure(&mut finding)?;
             self.leads.pop_first();
             self.add(finding);
         }
@@ -108,26 +203,49 @@ impl<'a> Inquiry<'a> {
         Ok(())
     }
 
-    /// Takes the outcome of work on the unit. A crash or hang becomes a finding. Gives the reason if the device does
-    /// not support the unit, and passes any other error on.
-    pub fn settle(&mut self, outcome: Result<()>) -> Result<Option<String>> {
-        let breakdown = match supported(outcome) {
-            Ok(outcome) => return Ok(outcome.err()),
-            Err(error) => error.downcast::<Breakdown>()?,
-        };
-        let (subject, Breakdown { form, operands, .. }) = (&self.explainer.subject, &breakdown);
-        let (cause, judgement) = judge_breakdown(subject, &breakdown)?;
-        let expected = oracle::truth_under(subject.contract, *operands).expected;
-        let region = subject.contract.regions.region(*operands, expected);
-        let example = Example { region, form: *form, operands: *operands, expected, got: None, largest_error: None };
-        self.add(self.unit.finding(
-            subject.backend.device(),
-            Class { verdict: judgement.verdict, cause },
-            judgement.reason,
-            example,
-        ));
+    /// Takes the outcome of work on the unit. A crash or hang becomes a finding, and is left out from then on. Gives
+    /// the reason if the unit cannot be run, and passes any other error on.
+    pub fn settle(&mut self, outcome: Result<()>) -> Result<Option<Fault>> {
+        let Err(error) = outcome else { return Ok(None) };
+        if let Some(refusal @ (Fault::Unsupported(_) | Fault::Refused(_))) = error.downcast_ref() {
+            return Ok(Some(refusal.clone()));
+        }
+        let mut breakdowns = vec![error.downcast::<Breakdown>()?];
+        let is_tree = self.unit.contract.formula.is_some();
+        let measurement = if is_tree { None } else { Some(self.exclude(&mut breakdowns)?) };
+        for breakdown in &breakdowns {
+            let mut finding = self.breakdown_finding(breakdown)?;
+            finding.measurements.extend(measurement.clone());
+            self.add(finding);
+        }
         // What was noted before is kept, unless shrinking it meets the same end.
-        self.conclude().or_else(|error| error.downcast::<Breakdown>().map(drop))?;
+        supported(self.conclude()).map(drop).or_else(|error| error.downcast::<Breakdown>().map(drop))?;
         Ok(None)
+    }
+
+    /// Leaves out a crash or hang, and adds every other one among the fixed cases. Gives how much of those is left out.
+    fn exclude(&self, breakdowns: &mut Vec<Breakdown>) -> Result<Measurement> {
+        let subject = &self.explainer.subject;
+        let form = Form::buffers(self.unit.contract.signature.arity(), Mode::default());
+        let fixed = FixedCases::new(self.explainer, form)?;
+        while let Some(latest) = breakdowns.last() {
+            self.unit.exclusions.add(subject, latest)?;
+            match supported(subject.evaluate(form, &fixed.cases)) {
+                Ok(_) => break,
+                Err(error) => breakdowns.push(error.downcast()?),
+            }
+        }
+        Ok(fixed.measurement_of_exclusions(self.explainer))
+    }
+
+    fn breakdown_finding(&self, breakdown: &Breakdown) -> Result<Finding> {
+        let subject = &self.explainer.subject;
+        let Breakdown { form, operands, .. } = *breakdown;
+        let (cause, judgement) = judge_breakdown(subject, breakdown)?;
+        let expected = oracle::truth_under(subject.contract, operands).expected;
+        let region = subject.contract.regions.region(operands, expected);
+        let example = Example { region, form, operands, expected, got: None, largest_error: None };
+        let class = Class { verdict: judgement.verdict, cause };
+        Ok(self.unit.finding(subject.backend.device(), class, judgement.reason, example))
     }
 }

@@ -54,8 +54,12 @@ pub struct Crew<'a> {
 }
 
 impl Crew<'_> {
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
+    }
+
     pub fn should_stop(&self) -> bool {
-        self.interrupted.load(Ordering::Relaxed) || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.is_interrupted() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     /// Starts jobs until there are none or it is time to stop. After an error, the jobs that were finished are still taken.
@@ -76,18 +80,25 @@ impl Crew<'_> {
         std::thread::scope(|scope| {
             let (sender, receiver) = mpsc::sync_channel(self.threads);
             let labour = |sender: mpsc::SyncSender<_>| {
+                // A thread that gets no job starts no driver.
+                let Some(first) = next() else { return Ok(()) };
                 let backend = (self.connect)()?;
-                while let Some((index, job)) = next() {
+                for (index, job) in std::iter::once(first).chain(std::iter::from_fn(next)) {
                     sender.send((index, work(&*backend, job)?)).ok().context("the results are no longer wanted")?;
                 }
                 anyhow::Ok(())
             };
-            let threads: Vec<_> = (0..self.threads)
-                .map(|_| {
-                    let (sender, failed) = (sender.clone(), &failed);
-                    scope.spawn(move || labour(sender).inspect_err(|_| failed.store(true, Ordering::Relaxed)))
-                })
-                .collect();
+            let mut threads = Vec::new();
+            for _ in 0..self.threads {
+                let (sender, failed) = (sender.clone(), &failed);
+                let body = move || labour(sender).inspect_err(|_| failed.store(true, Ordering::Relaxed));
+                match std::thread::Builder::new().spawn_scoped(scope, body) {
+                    Ok(thread) => threads.push(thread),
+                    Err(error) if threads.is_empty() => return Err(error).context("cannot start a thread"),
+                    // Those that have started do all the jobs.
+                    Err(_) => break,
+                }
+            }
             drop(sender);
             let (mut waiting, mut due) = (BTreeMap::new(), 0);
             for (index, output) in receiver {

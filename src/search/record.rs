@@ -17,6 +17,8 @@ pub struct Chunk {
     pub findings: BTreeSet<String>,
     /// Whether the command that it was part of has run to its end, so that the next one starts anew.
     pub closed: bool,
+    /// A hash of how the kernel behaved on the fixed cases. It tells apart drivers that give the same version.
+    pub behaviour: String,
 }
 
 /// How far the sweep of one kernel under one contract on one driver has come. Shards of it fill different chunks.
@@ -35,8 +37,15 @@ impl SweepRecord {
         self.chunks.len() as u64 == self.total_chunks
     }
 
+    /// The sum over its chunks.
+    pub fn tally(&self) -> Tally {
+        let mut tally = Tally::default();
+        self.chunks.values().for_each(|chunk| tally.add(&chunk.tally));
+        tally
+    }
+
     pub fn load(path: &Path) -> Result<Self> {
-        Ok(serde_json::from_slice(&fs::read(path)?)?)
+        Ok(serde_json::from_str(&corpus::read(path)?)?)
     }
 
     /// Adds the chunks to those at `path`, which another shard may be writing too.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::Unit;
+use super::{Named, Unit};
 use crate::kernel::{self, Framework, Kernel, Origin};
 use crate::number::Dtype;
 use crate::op::{Contract, Limits, Op, Signature};
@@ -120,12 +120,22 @@ impl KernelChoice {
     }
 }
 
+/// A signature that has no kernel, or that a kernel or the limits do not fit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LeftOut {
+    pub signature: Signature,
+    pub kernel: Option<String>,
+    pub named: Named,
+    pub reason: String,
+    /// The whole message, if the kernel does not compile.
+    pub compile_error: Option<String>,
+}
+
 /// The chosen work, and what had to be left out.
 #[derive(Default)]
 pub struct Work {
     pub units: Vec<Unit>,
-    /// Each signature that has no kernel, or that the limits do not fit, with the reason.
-    pub left_out: Vec<(Signature, String)>,
+    pub left_out: Vec<LeftOut>,
 }
 
 impl Work {
@@ -140,7 +150,44 @@ impl Selection {
     pub fn signatures(&self) -> Result<Vec<Signature>> {
         let mut signatures = self.allowed()?;
         signatures.retain(|signature| signature.op != Op::Fold || words(&self.op).next().is_some());
+        if let Some(name) = self.name_without(&signatures)? {
+            bail!("none of the chosen ops and dtypes goes with {name}; `ulpfuzz list` shows what each op takes");
+        }
         Ok(signatures)
+    }
+
+    /// The first op, family or dtype that is named, and that none of these signatures has.
+    pub fn name_without(&self, signatures: &[Signature]) -> Result<Option<&str>> {
+        for name in words(&self.op) {
+            let ops = Op::select(name)?;
+            if !signatures.iter().any(|signature| ops.contains(&signature.op)) {
+                return Ok(Some(name));
+            }
+        }
+        for name in words(&self.dtype) {
+            let dtype: Dtype = name.parse()?;
+            if !signatures.iter().any(|signature| signature.dtype == dtype) {
+                return Ok(Some(name));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The names in `--op` that stand for any of these signatures.
+    pub fn op_names_among(&self, signatures: &[Signature]) -> Vec<String> {
+        let is_among = |ops: Vec<Op>| signatures.iter().any(|signature| ops.contains(&signature.op));
+        words(&self.op).filter(|name| Op::select(name).is_ok_and(is_among)).map(String::from).collect()
+    }
+
+    fn named(&self, signature: Signature, kernel: Option<&Kernel>) -> Named {
+        let origin = kernel.and_then(|kernel| kernel.origin.as_ref()).filter(|origin| origin.library().is_none());
+        Named {
+            own_kernel: origin.is_some(),
+            own_file: origin.is_some_and(|origin| origin.file.is_some()),
+            built_in: kernel.is_some_and(|kernel| self.kernels.names().contains(&kernel.name)),
+            op: words(&self.op).any(|name| name.parse::<Op>().is_ok_and(|op| op == signature.op)),
+            dtype: words(&self.dtype).next().is_some(),
+        }
     }
 
     /// What `--op` and `--dtype` do not rule out. That includes fold, which is tested only if something asks for it.
@@ -174,8 +221,13 @@ impl Selection {
         let named_dtypes = words(&self.dtype).next().is_some();
         for &signature in signatures {
             let kernels = self.kernels.resolve(root, signature)?;
-            if kernels.is_empty() && self.kernels.kernel.is_empty() {
-                left_out.push((signature, "GLSL has no instruction for it, so there is no built-in kernel".into()));
+            let named = self.named(signature, None);
+            if kernels.is_empty() && (self.kernels.kernel.is_empty() || named.op) {
+                let reason = match self.kernels.kernel.is_empty() {
+                    true => "GLSL has no instruction for it, so there is no built-in kernel",
+                    false => "it has no built-in kernel of that name",
+                };
+                left_out.push(LeftOut { signature, kernel: None, named, reason: reason.into(), compile_error: None });
             }
             for (rank, kernel) in kernels.into_iter().enumerate() {
                 // A kernel written for `float` is not at fault for having no `double` form, unless that was asked for.
@@ -185,14 +237,18 @@ impl Selection {
                 } else {
                     "the kernel does not compile for it"
                 };
+                let named = self.named(signature, Some(&kernel));
+                let name = Some(kernel.name.clone());
                 match Contract::new(signature, &limits).and_then(|contract| Unit::new(kernel, contract)) {
-                    Ok(unit) => ranked.push((rank, unit)),
+                    Ok(mut unit) => {
+                        unit.named = named;
+                        ranked.push((rank, unit));
+                    }
                     Err(error) if named_dtypes && own.is_some() => return Err(error),
                     Err(error) => {
-                        left_out.push((
-                            signature,
-                            if error.is::<kernel::CompileError>() { misfit.into() } else { format!("{error:#}") },
-                        ));
+                        let compile_error = error.is::<kernel::CompileError>().then(|| format!("{error:#}"));
+                        let reason = if compile_error.is_some() { misfit.into() } else { format!("{error:#}") };
+                        left_out.push(LeftOut { signature, kernel: name, named, reason, compile_error });
                         refused.push((own, error));
                     }
                 }

@@ -8,15 +8,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::fixed_cases::FixedCases;
 use super::record::{Chunk, SweepRecord};
 use super::space::Space;
 use super::visit::BATCH;
 use super::{Crew, Entry, Inquiry, Ledger, Unit};
-use crate::backend::Backend;
+use crate::backend::{Backend, Fault};
 use crate::batch::Batch;
-
+use crate::corpus::{Finding, Status};
 use crate::kernel::{Feed, Mode};
-use crate::screen::Checker;
+use crate::screen::{Checker, Tally};
 
 const CHUNK: u64 = 1 << 24;
 const SAVE_PERIOD: Duration = Duration::from_secs(1);
@@ -45,35 +46,64 @@ impl Swept {
     }
 }
 
+/// Names the kernel, its configuration and space, and the compiler and device that run it.
+fn identity(unit: &Unit, backend: &dyn Backend) -> String {
+    let Unit { contract, kernel, configuration, .. } = unit;
+    let (device, text) = (backend.device(), unit.text().unwrap_or(&kernel.glsl.text));
+    let version = env!("CARGO_PKG_VERSION");
+    let mut hash = sha1_smol::Sha1::new();
+    hash.update(format!("{:?}", (contract.signature, &kernel.name, configuration, text, device, version)).as_bytes());
+    // What stops the compiler here stops the sweep too, which reports it.
+    hash.update(&backend.fingerprint(kernel).unwrap_or_default());
+    hash.digest().to_string()
+}
+
+/// Which of the fixed cases are wrong. A rebuilt driver, or a Python kernel's imports, can change under one identity.
+fn behaviour(unit: &Unit, backend: &dyn Backend) -> String {
+    let explainer = unit.explainer(backend);
+    let form = explainer.subject.plain_form();
+    let wrong_lanes = || {
+        let batch = explainer.subject.evaluate(form, &FixedCases::new(&explainer, form)?.cases)?;
+        Checker::new(&unit.contract, 0).wrong_lanes(&batch)
+    };
+    sha1_smol::Sha1::from(format!("{:?}", wrong_lanes().ok())).digest().to_string()
+}
+
 /// Sweeps the crew's share of one unit, from where an unfinished sweep of it stopped. `progress` gets the size of each
 /// chunk, and whether it was done just now.
-pub fn sweep(ledger: &mut Ledger, index: usize, crew: Crew, mut progress: impl FnMut(u64, bool)) -> Result<Swept> {
+pub fn sweep(
+    ledger: &mut Ledger,
+    index: usize,
+    backend: &dyn Backend,
+    crew: Crew,
+    mut progress: impl FnMut(u64, bool),
+) -> Result<Swept> {
     let unit = &ledger.units[index];
     let space = Space::new(&unit.contract)?;
     let title = format!(
         "{} {} {} on {}",
         unit.contract.signature, unit.kernel.name, unit.contract.limits, ledger.summary.device
     );
-    let identity = format!("{title}\n{}\n{}", unit.kernel.standalone()?, env!("CARGO_PKG_VERSION"));
-    let path =
-        ledger.corpus.local(SweepRecord::FOLDER)?.join(format!("{}.json", sha1_smol::Sha1::from(identity).digest()));
+    let path = ledger.corpus.local(SweepRecord::FOLDER)?.join(format!("{}.json", identity(unit, backend)));
+    let behaviour = behaviour(unit, backend);
     let fresh = SweepRecord { title, total_chunks: space.size.div_ceil(CHUNK), chunks: BTreeMap::new() };
     // The offset keeps the first shard from getting every small unit.
     let owns = |chunk: u64| crew.shard.owns(chunk + index as u64);
     let mine: Vec<_> = (0..fresh.total_chunks).filter(|&chunk| owns(chunk)).collect();
-    if mine.is_empty() {
-        ledger.summary.tested[index].gap = Some("it is in another shard".into());
-    }
+    ledger.summary.tested[index].is_in_other_shard = mine.is_empty();
     let len = |chunk: u64| CHUNK.min(space.size - chunk * CHUNK);
 
     // A finished sweep is done anew, and so is a chunk whose findings the corpus has lost.
     let stored = ledger.corpus.load(unit.contract.signature.op)?;
     let stored = |id: &String| {
-        stored.iter().find(|finding| finding.id == *id && finding.applies_to(&ledger.summary.device)).cloned()
+        let is_current = |finding: &&Finding| finding.status != Status::Fixed;
+        let own = stored.iter().filter(|finding| unit.is_named_in(finding) && finding.current_id() == *id);
+        own.filter(is_current).find(|finding| finding.applies_to(&ledger.summary.device)).cloned()
     };
     let mut record = fresh.update(&path, |record| {
         record.chunks.retain(|&chunk, done| {
-            !owns(chunk) || (!done.closed && done.findings.iter().all(|id| stored(id).is_some()))
+            let can_resume = !done.closed && done.findings.iter().all(|id| stored(id).is_some());
+            done.behaviour == behaviour && (can_resume || !owns(chunk))
         });
     })?;
     let resumed = |(&chunk, done): (&u64, &Chunk)| {
@@ -93,8 +123,9 @@ pub fn sweep(ledger: &mut Ledger, index: usize, crew: Crew, mut progress: impl F
     let outcome = crew.run(jobs, work, |(chunk, entry): (u64, Entry)| {
         let done = Chunk {
             tally: entry.tally,
-            findings: entry.findings.iter().map(|finding| finding.id.clone()).collect(),
+            findings: entry.findings.iter().map(Finding::current_id).collect(),
             closed: false,
+            behaviour: behaviour.clone(),
         };
         ledger.enter(entry)?;
         if !unit.retired.load(Ordering::Relaxed) {
@@ -112,7 +143,8 @@ pub fn sweep(ledger: &mut Ledger, index: usize, crew: Crew, mut progress: impl F
         Some(_) => fs::remove_file(&path).or(Ok(())),
         None => record.save(&path),
     };
-    let finished = unit.retired.load(Ordering::Relaxed) || mine.iter().all(|chunk| record.chunks.contains_key(chunk));
+    let finished = ledger.summary.tested[index].unsupported.is_some()
+        || mine.iter().all(|chunk| record.chunks.contains_key(chunk));
     kept.and(outcome).map(|()| Swept { record, finished, path, mine })
 }
 
@@ -124,24 +156,40 @@ fn sweep_chunk(
     range: std::ops::Range<u64>,
 ) -> Result<Entry> {
     let explainer = unit.explainer(backend);
-    let (subject, mut inquiry) = (&explainer.subject, Inquiry::new(unit, &explainer));
-    let counts = space.counter.is_some() && backend.counts(&unit.kernel);
-    let (feed, form) = (if counts { Feed::Index } else { Feed::Buffer }, subject.plain_form());
-    let (mut checker, mut batch) = (Checker::new(&unit.contract, range.start), Batch::new(unit.contract.signature));
-    let mut work = || {
-        let plan = subject.plan_for(range.end - range.start, Mode::default(), feed)?;
-        for first in range.clone().step_by(BATCH) {
-            space.fill(first, BATCH.min((range.end - first) as usize), &mut batch);
-            if !batch.is_empty() {
-                subject.run(&plan, &mut batch)?;
-                checker.sample(&batch)?.into_iter().try_for_each(|(_, mismatch)| inquiry.note(form, mismatch))?;
-            }
+    let mut inquiry = Inquiry::new(unit, &explainer);
+    loop {
+        let mut checker = Checker::new(&unit.contract, range.start);
+        let outcome = check_range(&mut inquiry, &mut checker, space, range.clone());
+        let is_whole = outcome.is_ok();
+        let unsupported = inquiry.settle(outcome)?;
+        // A crash or hang is left out once it has been met, so the next try gets further.
+        let is_new = |finding: &Finding| finding.is_breakdown() && unit.accepted(finding.class).is_none();
+        if is_whole || unsupported.is_some() || inquiry.findings.iter().any(is_new) {
+            let tally = if is_whole { checker.tally } else { Tally::default() };
+            return Ok(Entry { unit: index, tally, findings: inquiry.findings, warning: None, unsupported });
         }
-        inquiry.note_peaks(form, checker.peaks)?;
-        inquiry.conclude()?;
-        inquiry.survey(true)
-    };
-    let outcome = work();
-    let unsupported = inquiry.settle(outcome)?;
-    Ok(Entry { unit: index, tally: checker.tally, findings: inquiry.findings, warning: None, unsupported })
+    }
+}
+
+fn check_range(inquiry: &mut Inquiry, checker: &mut Checker, space: &Space, range: std::ops::Range<u64>) -> Result<()> {
+    let subject = &inquiry.explainer.subject;
+    let form = subject.plain_form();
+    if form.mode != Mode::default() {
+        return Err(
+            Fault::Refused("it crashes or hangs in the plain form, the only one that a sweep tries".into()).into()
+        );
+    }
+    let counts = space.counter.is_some() && subject.backend.counts(subject.kernel);
+    let feed = if counts { Feed::Index } else { Feed::Buffer };
+    let plan = subject.plan_for(range.end - range.start, form.mode, feed)?;
+    let mut batch = Batch::new(subject.contract.signature);
+    for first in range.clone().step_by(BATCH) {
+        space.fill(first, BATCH.min((range.end - first) as usize), &mut batch);
+        if !batch.is_empty() {
+            inquiry.check(&plan, checker, &mut batch)?;
+        }
+    }
+    inquiry.note_peaks(form, checker.peaks)?;
+    inquiry.conclude()?;
+    inquiry.survey(true)
 }

@@ -101,19 +101,15 @@ impl<'a> Visit<'a> {
         let climbing = if unit.contract.tolerance.is_some() { (5 * CLIMB_STEPS * CLIMB_CASES) as u64 } else { 0 }
             .min((self.left - end) / 4);
         let mut batch = Batch::new(unit.contract.signature);
-        let check = |visit: &mut Self, checker: &mut Checker, batch: &mut Batch| {
-            subject.run(&plan, batch)?;
-            checker.sample(batch)?.into_iter().try_for_each(|(_, mismatch)| visit.inquiry.note(form, mismatch))
-        };
         let mut work = || {
             if with_ladder && self.left > end {
                 let cases = ladder(&unit.contract);
                 let len = self.take(cases.len().min(((self.left - end) / 2) as usize));
                 if len > 0 {
-                    check(self, &mut checker, &mut Batch::of(unit.contract.signature, &cases[..len]))?;
+                    self.inquiry.check(&plan, &mut checker, &mut Batch::of(unit.contract.signature, &cases[..len]))?;
                 }
             }
-            while self.left > end && (checker.tally.cases == 0 || !stop()) {
+            while self.left > end && (checker.tally.cases + checker.tally.excluded == 0 || !stop()) {
                 let peaks: Vec<_> =
                     checker.peaks.iter().chain([&checker.tally.worst]).flatten().map(|peak| peak.operands).collect();
                 if self.left > end + climbing || peaks.is_empty() {
@@ -128,7 +124,7 @@ impl<'a> Visit<'a> {
                     let cases: Vec<_> = peaks.iter().cycle().take(len).map(|&peak| self.near(peak)).collect();
                     batch = Batch::of(unit.contract.signature, &cases);
                 }
-                check(self, &mut checker, &mut batch)?;
+                self.inquiry.check(&plan, &mut checker, &mut batch)?;
             }
             self.inquiry.note_peaks(form, checker.peaks)
         };
@@ -200,6 +196,7 @@ impl<'a> Visit<'a> {
 
     fn check_constants(&mut self, mode: Mode, mut cases: Vec<(Form, Operands)>) -> Result<()> {
         let (unit, subject) = (self.inquiry.unit, self.subject());
+        cases.retain(|&(form, operands)| !subject.excluded(form).holds(unit.contract.signature, operands));
         cases.truncate(self.take(cases.len()));
         let results = subject.evaluate_mixed(&cases)?;
         // What buffer operands give too is their search's to find, so only the lanes that differ are looked at.
@@ -212,9 +209,7 @@ impl<'a> Visit<'a> {
         let mut checker = Checker::new(&unit.contract, self.rng.u64(..));
         checker.wrong_lanes(&batch)?;
         self.tally.add(&checker.tally);
-        let mut batch = Batch::of(signature, &differing.iter().map(|&lane| operands[lane]).collect::<Vec<_>>());
-        differing.iter().enumerate().for_each(|(index, &lane)| batch.set_results(index, results[lane]));
-        let sample = Checker::new(&unit.contract, 0).sample(&batch)?;
+        let sample = Checker::new(&unit.contract, 0).sample(&batch.select(signature, &differing))?;
         let mut failures: Vec<_> =
             sample.into_iter().map(|(index, mismatch)| (cases[differing[index]].0, mismatch)).collect();
         failures.extend(self.inquiry.explainer.defined_relatives(&failures)?);

@@ -68,7 +68,7 @@ fn a_damaged_or_newer_file_is_reported_and_left_alone() {
     let sound = project.corpus().into_values().next().unwrap();
     for (text, part) in [
         (&sound[..sound.len() / 2], "restore"),
-        (&sound.replace("version = 1", "version = 2"), "upgrade"),
+        (&sound.replace("version = 2", "version = 3"), "upgrade"),
         (&sound.replace("identity", "overflow"), "id"),
     ] {
         project.write("corpus/floor.toml", text);
@@ -111,7 +111,7 @@ fn ctrl_c_keeps_what_was_found() {
         std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", run.id())]).status().unwrap().success()
     );
     let output = run.wait_with_output().unwrap();
-    assert_eq!(output.status.code(), Some(1));
+    assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8(output.stdout).unwrap().contains("floor(0.1) = 0.1"));
     assert_eq!(project.findings("triage")[0]["cause"], "identity");
 }

@@ -1,5 +1,6 @@
 //! The nightly service and triage, through the binary. It needs lavapipe, Vulkan's headers, cc, make and Chromium.
 
+mod acceptance;
 mod config;
 mod durability;
 mod import;
@@ -9,3 +10,5 @@ mod project;
 mod replay;
 mod report;
 mod repro;
+mod travel;
+mod untested;

@@ -6,8 +6,9 @@ use crate::project::{FLOORS, Project, RUN_OWN, TRUNCATES, assert_has};
 fn order_and_repetition_make_no_difference() {
     let project = Project::new();
     project.write("own.glsl", TRUNCATES);
-    for (corpus, range) in [("a", "-100..-1"), ("b", "-9..-5"), ("c", "-1e-20..-1e-30")] {
-        project.text(&format!("{} --corpus {corpus}", RUN_OWN.replace("-100..-1", range)), 1);
+    for (corpus, seed) in [("a", "--seed 1"), ("b", "--seed 2"), ("c", "--seed 3")] {
+        let run = RUN_OWN.replace("-100..-1", "-100..-1e-30").replace("--seed 1", seed);
+        project.text(&format!("{run} --corpus {corpus}"), 1);
     }
     project.text("triage accept --all --note filed --corpus b", 0);
     let merged = |into: &str, steps: &[&str]| {

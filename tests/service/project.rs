@@ -39,6 +39,12 @@ impl Project {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// The text of all TOML files in a folder.
+    pub fn read_all(&self, folder: &str) -> String {
+        let paths = fs::read_dir(self.path(folder)).unwrap().map(|entry| entry.unwrap().path());
+        paths.filter(|path| path.is_file()).map(|path| fs::read_to_string(path).unwrap()).collect()
+    }
+
     pub fn unname_device(&mut self) {
         self.variables.remove("ULPFUZZ_DEVICE");
     }
@@ -86,8 +92,21 @@ impl Project {
     /// Both output streams of a command that must exit so.
     #[track_caller]
     pub fn text(&self, line: &str, status: i32) -> String {
-        let (out, error) = expect(&mut self.command(line), status);
+        self.text_in("", line, status)
+    }
+
+    #[track_caller]
+    pub fn text_in(&self, folder: &str, line: &str, status: i32) -> String {
+        let (out, error) = expect(self.command(line).current_dir(self.path(folder)), status);
         out + &error
+    }
+
+    /// Runs a command that has findings, accepts them all, and sees that it then passes.
+    #[track_caller]
+    pub fn accept_baseline(&self, line: &str) {
+        self.text(line, 1);
+        self.text("triage accept --all", 0);
+        self.text(line, 0);
     }
 
     #[track_caller]

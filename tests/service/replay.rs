@@ -105,11 +105,13 @@ fn a_fault_that_shows_in_another_form_is_not_fixed() {
 #[test]
 fn a_reopened_finding_says_why_and_keeps_its_note() {
     let project = Project::new();
-    project.write("own.glsl", TRUNCATES);
-    project.text(&RUN_OWN.replace("-100..-1", "-1e-20..-1e-30"), 1);
-    project.text("triage accept --all --note 'only tiny ones'", 0);
-    let reopened = "it now fails on ordinary cases too; it was accepted as: only tiny ones";
-    assert_has(&project.text(RUN_OWN, 1), reopened);
+    let run = RUN_OWN.replace("floor", "ceil").replace("-100..-1", "1..100");
+    project.write("own.glsl", "T kernel(T a) { return a == 3.0 ? 9.0 : ceil(a); }");
+    project.text(&run, 1);
+    project.text("triage accept --all --note 'only three'", 0);
+    project.write("own.glsl", "T kernel(T a) { return a == 3.0 || a == 4.0 ? 9.0 : ceil(a); }");
+    let reopened = project.finding(&run, 1)["reopened"].take();
+    assert_has(reopened.as_str().unwrap(), "; it was accepted as: only three");
     assert_eq!(project.finding("triage", 0)["reopened"], reopened);
     assert!(project.finding("triage accept --all", 0)["reopened"].is_null());
 }

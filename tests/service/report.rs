@@ -49,8 +49,8 @@ fn the_page_filters_and_plots_and_users_text_stays_text() {
 #[test]
 fn it_says_what_was_skipped_and_why() {
     let project = Project::new();
-    project.text("run --op left_shift --dtype i8,u32 --fix a=1000 --kernel instruction --cases 100 -j1", 0);
+    project.text("run --op left_shift --dtype i8,u32 --fix a=1000 --kernel instruction --cases 100 -j1", 2);
     project.text("report --out out", 0);
-    assert_has(&project.read("out/summary.md"), "Skipped 1, such as left_shift i8: --fix a=1000");
+    assert_has(&project.read("out/summary.md"), "Skipped 1, such as left_shift i8 instruction: --fix a=1000");
     assert_has(&project.read("out/junit.xml"), "<skipped message=\"--fix a=1000");
 }

@@ -15,7 +15,7 @@ fn the_runner_fails_on_the_faulty_driver_and_passes_on_the_mended_one() {
     let stored = project.read("corpus/floor.toml");
     for form in ["buffer", "spec+strict", "buffer+vec4"] {
         project.install_driver("2.0", "truncates");
-        project.write("corpus/floor.toml", format!("{stored}form = \"{form}\"\n"));
+        project.write("corpus/floor.toml", stored.replace("example]]\n", &format!("example]]\nform = \"{form}\"\n")));
         assert_eq!(project.json(&format!("repro {id} --out bug"), 0)["confirmed"], true);
         assert_has(&run(&project, 1), "WRONG: expected 0xc0000000, got 0xbf800000");
         for part in ["| driver | 2.0 |", "0xc0000000", "Floor must be", "| host |", form] {

@@ -14,9 +14,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use strum::VariantArray;
 use ulpfuzz::backend::{Detached, Device, Target};
-use ulpfuzz::corpus::{Finding, entries};
-use ulpfuzz::fuzz::FuzzTarget;
+use ulpfuzz::corpus::{Finding, entries, replace};
 use ulpfuzz::fuzz::import::{Conclusion, artifacts, import};
+use ulpfuzz::fuzz::{FuzzTarget, UNTESTABLE};
 use ulpfuzz::history::RunRecord;
 use ulpfuzz::search::Selection;
 
@@ -155,7 +155,7 @@ impl Spell<'_> {
     fn spend(&self, end: Instant, notes: &mut Vec<String>) -> Result<()> {
         let (inputs, search_end) = (self.folder("inputs")?, share(end, SEARCH_SHARE));
         let log = inputs.with_file_name("log");
-        File::create(&log).with_context(|| format!("cannot write {}", log.display()))?;
+        replace(&log, b"")?;
         for _ in 0..MAX_STARTS {
             // To libFuzzer, zero seconds means no limit.
             let seconds @ 1.. = search_end.saturating_duration_since(Instant::now()).as_secs() else { break };
@@ -166,7 +166,7 @@ impl Spell<'_> {
                 let text = String::from_utf8_lossy(&fs::read(&log)?).into_owned();
                 // `run` says which kernels the device refuses, and why.
                 ensure!(
-                    text.contains("runs none of the chosen kernels"),
+                    text.contains("runs none of the chosen kernels") || text.contains(UNTESTABLE),
                     "it ended with {status}: {} (more is in {})",
                     text.lines().last().unwrap_or_default(),
                     log.display()
@@ -184,7 +184,7 @@ impl Spell<'_> {
         let (trimmed, control) = (self.folder("trimmed")?, inputs.with_file_name("merge-control"));
         let mut control_flag = OsString::from("-merge_control_file=");
         control_flag.push(&control);
-        File::create(&control)?;
+        replace(&control, b"")?;
         let status = self.run(&["-merge=1".into(), control_flag, trimmed.clone().into(), inputs.into()], log, end)?;
         fs::remove_file(control)?;
         if status.is_some_and(|status| status.success()) && !entries(&trimmed).is_empty() {
@@ -216,7 +216,7 @@ impl Spell<'_> {
 
     /// Says how many there were. Those that nothing explains are kept for a person to look at.
     fn import_artifacts(&self, notes: &mut Vec<String>) -> Result<usize> {
-        let (paths, corpus) = (artifacts(&self.folder("artifacts")?), self.shift.corpus);
+        let (paths, corpus) = (artifacts(&self.folder("artifacts")?), &self.shift.corpus.for_device(self.device));
         if paths.is_empty() {
             return Ok(0);
         }

@@ -5,12 +5,11 @@ mod shift;
 mod stages;
 
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use ulpfuzz::corpus::{Finding, Status};
+use ulpfuzz::corpus::{Corpus, Finding, Status};
 use ulpfuzz::history::{self, RunRecord};
 use ulpfuzz::report::digest::Digest;
 use ulpfuzz::report::json;
@@ -54,6 +53,19 @@ pub struct Nightly {
 }
 
 impl Nightly {
+    /// Makes the history and the reports say that the night did not finish, which stays true unless it does. Gives the
+    /// file that says so in the history.
+    fn report_unfinished(&self, corpus: &Corpus, past: &[RunRecord]) -> Result<Option<PathBuf>> {
+        let mut record = RunRecord::new(RunRecord::NIGHTLY.into());
+        record.errors.push("the night has not finished".into());
+        let path = record.store(corpus).ok();
+        // A damaged file is reported now, and not after the night.
+        let findings = corpus.load_all();
+        let digest = Digest::new(findings.as_ref().cloned().unwrap_or_default(), &[past, &[record]].concat());
+        self.destination.write(corpus, &digest)?;
+        findings.map(|_| path)
+    }
+
     pub fn execute(self) -> Result<Exit> {
         ensure!(
             !self.effort.options.contains_key("shard"),
@@ -62,19 +74,20 @@ impl Nightly {
         let (start, time) = (Instant::now(), self.effort.value.time.unwrap_or(DEFAULT_TIME));
         let end = start + time - time.mul_f64(RESERVE.0).min(RESERVE.1);
         let settings = self.effort.options.clone().into_iter().chain(self.gate.options.clone()).collect();
-        let (corpus, jobs) = (self.store.open(), self.config.jobs(&self.selection.options, &settings)?);
+        let corpus = self.store.open();
+        let past = history::load(&corpus);
+        let unfinished = self.report_unfinished(&corpus, &past)?;
+        let jobs = self.config.jobs(&self.selection.options, &settings)?;
         let (binaries, signatures) = (Binaries::find(self.fuzz_targets.as_deref())?, self.selection.value.allowed()?);
-        let (past, root) = (history::load(&corpus), corpus.root()?);
-        // A damaged file is reported now, and not after the night.
-        corpus.load_all()?;
+        let root = corpus.root()?;
 
         let (mut records, mut findings, mut exit) = (Vec::new(), Vec::new(), Exit::Clean);
         for (index, job) in jobs.iter().enumerate() {
             let connect = || job.settings.effort.target.connect();
             let crew = job.settings.effort.crew(&connect);
             let mut record = RunRecord::new(RunRecord::NIGHTLY.into());
-            if crew.interrupted.load(Ordering::Relaxed) {
-                record.errors.push(format!("interrupted before{}", job.title()));
+            if crew.is_interrupted() {
+                record.errors.push(format!("a signal ended the night before the work of{}", job.title()));
             } else {
                 let end = share(end, 1.0 / (jobs.len() - index) as f64);
                 let shift = Shift {
@@ -95,10 +108,18 @@ impl Nightly {
                     }
                     Err(error) => record.errors.push(format!("{error:#}")),
                 }
+                if crew.is_interrupted() {
+                    record.errors.push(format!("a signal cut short the work of{}", job.title()));
+                }
             }
             record.notes.extend(binaries.absence());
             remember(&record, &corpus);
             records.push(record);
+        }
+
+        if let Some(path) = unfinished {
+            // With `.local` deleted during the night, it has gone already.
+            let _ = std::fs::remove_file(path);
         }
 
         let cases: u64 = records.iter().flat_map(|record| &record.units).map(|unit| unit.tally.cases).sum();

@@ -1,6 +1,6 @@
 //! What a shift does: replay, libFuzzer, `run` and the plots.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, ensure};
 use ulpfuzz::backend::Device;
@@ -56,6 +56,8 @@ impl Shift<'_> {
         write_stderr(&summary::headline(&found));
         record.add_summary(&found);
         require_work(&found)?;
+        let untested = self.job.settings.gate.untested(&found, self.corpus)?;
+        record.errors.extend(untested.iter().map(|line| format!("not tested: {line}")));
 
         let plotted: HashMap<_, _> = self
             .units_before(&device)
@@ -66,23 +68,21 @@ impl Shift<'_> {
         record.units.sort_by_cached_key(|unit| plotted.get(&(unit.signature(), &unit.kernel)).copied());
         record.add_plots(&work, self.until(1.0), PLOTS);
 
-        let is_tested = |finding: &Finding| {
-            work.units.iter().any(|unit| {
-                unit.is_named_in(finding)
-                    && finding.examples.iter().any(|example| unit.contract.admits(example.operands))
-            })
-        };
-        let mut open = self.corpus.load_all()?;
+        let tested: BTreeSet<_> =
+            work.units.iter().map(|unit| (unit.contract.signature, &unit.kernel.name, &unit.configuration)).collect();
+        let failing: BTreeSet<_> = replayed.failing().map(Finding::order).collect();
+        let mut open = self.corpus.for_device(&device).load_all()?;
         open.retain(|finding| {
+            let is_tested = tested.contains(&(finding.signature, &finding.kernel, &finding.configuration));
             finding.status != Status::Fixed
                 && finding.applies_to(&device)
-                && (is_tested(finding) || replayed.failing().any(|failing| failing.is(finding)))
+                && (is_tested || failing.contains(&finding.order()))
         });
         Ok(open)
     }
 
     fn replay(&self, device: &Device) -> Result<Replay> {
-        let mut findings = self.corpus.load_all()?;
+        let mut findings = self.corpus.for_device(device).load_all()?;
         findings.retain(|finding| self.signatures.contains(&finding.signature));
         // A kernel that ulpfuzz.toml no longer names is no longer the night's business.
         let unnamed = !self.job.choices.iter().any(|choice| names_kernels(&choice.options));

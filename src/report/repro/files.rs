@@ -28,7 +28,7 @@ const DRIVER_VARIABLES: [&str; 9] = [
     "NAK_DEBUG",
 ];
 
-impl Reproducer<'_> {
+impl Reproducer {
     pub fn files(&self) -> Result<Vec<(&'static str, Vec<u8>)>> {
         let (Shader { pipeline, prelude, main, launch, .. }, kernel) = (&self.shader, &self.unit.kernel);
         ensure!(launch.is_none(), "the C runner cannot launch your own module; `ulpfuzz eval` shows one case of it");
@@ -116,7 +116,7 @@ impl Reproducer<'_> {
     }
 
     fn bug_report(&self, kernel: &str) -> String {
-        let (finding, example) = (self.finding, &self.example);
+        let (finding, example) = (&self.finding, &self.example);
         let mut facts = vec![
             ("device", self.device.key.clone()),
             ("driver", self.device.version.clone()),

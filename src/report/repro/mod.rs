@@ -16,8 +16,8 @@ use crate::search::Unit;
 use crate::spirv::Features;
 use crate::subject::Subject;
 
-pub struct Reproducer<'a> {
-    finding: &'a Finding,
+pub struct Reproducer {
+    finding: Finding,
     unit: Unit,
     example: Example,
     shader: Shader,
@@ -26,9 +26,9 @@ pub struct Reproducer<'a> {
     pub is_confirmed: bool,
 }
 
-impl<'a> Reproducer<'a> {
+impl Reproducer {
     /// From the first example that fails on this back end, if any does.
-    pub fn confirmed(finding: &'a Finding, root: &Path, backend: &dyn Backend) -> Result<Option<Self>> {
+    pub fn confirmed(finding: &Finding, root: &Path, backend: &dyn Backend) -> Result<Option<Self>> {
         ensure!(runs_spirv(backend), "{} runs no SPIR-V, so there is no shader to export", backend.device());
         let unit = Suspect::stored(finding).unit(root, true)?;
         let subject = Subject::new(backend, &unit.kernel, &unit.contract);
@@ -45,23 +45,30 @@ impl<'a> Reproducer<'a> {
         });
         drop(subject);
         let device = backend.device().clone();
-        Ok(failure.map(|(example, shader)| Self { finding, unit, example, shader, device, is_confirmed: true }))
+        Ok(failure.map(|(example, shader)| Self {
+            finding: finding.clone(),
+            unit,
+            example,
+            shader,
+            device,
+            is_confirmed: true,
+        }))
     }
 
     /// From the corpus alone, with the kernel as it was when it failed.
-    pub fn as_stored(finding: &'a Finding, root: &Path) -> Result<Self> {
+    pub fn as_stored(finding: &Finding, root: &Path) -> Result<Self> {
         let (example, device) = (finding.examples[0], finding.last_failure().clone());
         // Strict float controls are whatever the device offers, and a compiler's output is not stored.
         ensure!(
             !example.form.mode.strict && finding.class.verdict != Verdict::Compiler,
             "its shader depends on {device}, and it does not fail here; choose that device as the run did"
         );
-        let given =
-            finding.user_kernel.as_ref().map(|user| user.origin.kernel(root, finding.signature, user.copy.clone()));
+        let copy = finding.user_kernel.as_ref().map(|user| user.origin.copy(root, finding.signature, &user.copy));
+        let given = copy.transpose()?;
         let unit =
             Suspect { given, ..Suspect::stored(finding) }.unit(root, true).context("there is no shader to export")?;
         let shader = Shader::build(&unit.kernel, &Plan::alone(example.form, example.operands), &Features::default())?;
-        Ok(Self { finding, unit, example, shader, device, is_confirmed: false })
+        Ok(Self { finding: finding.clone(), unit, example, shader, device, is_confirmed: false })
     }
 
     pub fn provenance(&self) -> String {

@@ -1,5 +1,7 @@
 //! One kernel on one back end: runs any cases in any form, and narrows a crash or hang to the case behind it.
 
+mod exclusion;
+
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::fmt;
@@ -7,10 +9,13 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use crate::backend::{Backend, Fault, Program};
+pub use exclusion::{Excluded, Exclusions};
+
+use crate::backend::{Backend, Fault, Program, supported};
 use crate::batch::Batch;
 use crate::kernel::{Feed, Form, Kernel, Mode, Plan, Slot};
 use crate::op::{Contract, Operands, Results};
+use crate::oracle;
 
 /// Each level of narrowing waits out one hang, so few and wide levels are best.
 const PARTS: usize = 16;
@@ -39,18 +44,29 @@ pub struct Subject<'a> {
     pub backend: &'a dyn Backend,
     pub kernel: &'a Kernel,
     pub contract: &'a Contract,
+    exclusions: Option<&'a Exclusions>,
     programs: RefCell<HashMap<Plan, Rc<dyn Program>>>,
     slots: OnceCell<usize>,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(backend: &'a dyn Backend, kernel: &'a Kernel, contract: &'a Contract) -> Self {
-        Self { backend, kernel, contract, programs: RefCell::default(), slots: OnceCell::new() }
+        Self { backend, kernel, contract, exclusions: None, programs: RefCell::default(), slots: OnceCell::new() }
     }
 
-    /// Every operand from a buffer, as users ship.
+    /// From now on it does not run what is known to crash or hang. Such a case in a batch gets the right result.
+    pub fn excluding(self, exclusions: &'a Exclusions) -> Self {
+        Self { exclusions: Some(exclusions), ..self }
+    }
+
+    pub fn excluded(&self, form: Form) -> Excluded {
+        self.exclusions.map(|exclusions| exclusions.in_form(form)).unwrap_or_default()
+    }
+
+    /// Every operand from a buffer, in the mode that users ship unless all of that crashes.
     pub fn plain_form(&self) -> Form {
-        Form::buffers(self.contract.signature.arity(), Mode::default())
+        let mode = self.exclusions.map(Exclusions::main_mode).unwrap_or_default();
+        Form::buffers(self.contract.signature.arity(), mode)
     }
 
     /// The forms of one mode, all buffers first.
@@ -92,7 +108,10 @@ impl<'a> Subject<'a> {
     /// The case in every lane of a plan. If the lanes disagree, the result is that of the first to differ.
     pub fn repeated(&self, plan: &Plan, operands: Operands) -> Result<Results> {
         let mut batch = Batch::of(self.contract.signature, &vec![operands; plan.slots.len()]);
-        self.run(plan, &mut batch)?;
+        if self.excluded(self.form_of(plan, 0)).holds(self.contract.signature, operands) {
+            return Err(Fault::Refused("the case crashes or hangs".into()).into());
+        }
+        self.run_all(plan, &mut batch)?;
         let mut lanes = (0..batch.len()).map(|lane| batch.results(lane));
         Ok(lanes.find(|&results| results != batch.results(0)).unwrap_or(batch.results(0)))
     }
@@ -107,7 +126,7 @@ impl<'a> Subject<'a> {
                 .enumerate()
                 .for_each(|(lane, results)| batch.set_results(lane, results));
         } else if !cases.is_empty() {
-            self.run(&Plan::bulk(form.mode, Feed::Buffer), &mut batch)?;
+            self.run_buffers(form.mode, &mut batch)?;
         }
         Ok(batch)
     }
@@ -115,14 +134,18 @@ impl<'a> Subject<'a> {
     /// The results of cases in several forms of one mode, from as few programs as their constants allow.
     pub fn evaluate_mixed(&self, cases: &[(Form, Operands)]) -> Result<Vec<Results>> {
         let (mut groups, mut positions) = (Vec::<(Slot, Vec<usize>)>::new(), HashMap::new());
+        let mut results = vec![[0; 2]; cases.len()];
         for (index, &(form, operands)) in cases.iter().enumerate() {
+            if self.excluded(form).holds(self.contract.signature, operands) {
+                results[index] = oracle::truth_under(self.contract, operands).expected;
+                continue;
+            }
             let position = *positions.entry(form.slot(operands)).or_insert(groups.len());
             if position == groups.len() {
                 groups.push((form.slot(operands), Vec::new()));
             }
             groups[position].1.push(index);
         }
-        let mut results = vec![[0; 2]; cases.len()];
         for groups in groups.chunks(self.slots()?) {
             let columns: Vec<_> = groups.iter().cycle().take(groups.len().next_power_of_two()).collect();
             let rows = groups.iter().map(|(_, members)| members.len()).max().unwrap_or(0);
@@ -131,7 +154,7 @@ impl<'a> Subject<'a> {
                 .collect();
             let mut batch =
                 Batch::of(self.contract.signature, &order.iter().map(|&index| cases[index].1).collect::<Vec<_>>());
-            self.run(
+            self.run_all(
                 &Plan { mode: cases[0].0.mode, slots: columns.iter().map(|(slot, _)| *slot).collect() },
                 &mut batch,
             )?;
@@ -140,17 +163,60 @@ impl<'a> Subject<'a> {
         Ok(results)
     }
 
+    pub fn run_buffers(&self, mode: Mode, batch: &mut Batch) -> Result<()> {
+        self.run(&Plan::bulk(mode, Feed::Buffer), batch).map(drop)
+    }
+
+    /// Evaluates a batch under a plan without constants, and says how many of its cases were excluded.
+    pub fn run(&self, plan: &Plan, batch: &mut Batch) -> Result<u64> {
+        let signature = self.contract.signature;
+        let excluded = self.excluded(self.form_of(plan, 0));
+        if excluded.is_empty() {
+            return self.run_all(plan, batch).map(|()| 0);
+        }
+        if excluded.is_whole_form() {
+            let reason = "it crashes or hangs on too many cases to go round; --range can leave them out";
+            return Err(Fault::Refused(reason.into()).into());
+        }
+        let (left_out, kept): (Vec<_>, Vec<_>) =
+            (0..batch.len()).partition(|&lane| excluded.holds(signature, batch.operands(lane)));
+        let mut rest = batch.select(signature, &kept);
+        if !rest.is_empty() {
+            self.run_all(&Plan::bulk(plan.mode, Feed::Buffer), &mut rest)?;
+        }
+        for (index, &lane) in kept.iter().enumerate() {
+            batch.set_results(lane, rest.results(index));
+        }
+        for &lane in &left_out {
+            batch.set_results(lane, oracle::truth_under(self.contract, batch.operands(lane)).expected);
+        }
+        Ok(left_out.len() as u64)
+    }
+
+    /// Whether one try of the case alone crashes or hangs.
+    fn breaks_down(&self, form: Form, operands: Operands) -> Result<bool> {
+        let plan = Plan::alone(form, operands);
+        let mut batch = Batch::of(self.contract.signature, &vec![operands; plan.slots.len()]);
+        Ok(matches!(supported(self.attempt(&plan, &mut batch))?, Ok(Some(_))))
+    }
+
+    /// The form of one lane of a plan. Operands made from the lane's index count as buffers.
+    fn form_of(&self, plan: &Plan, lane: usize) -> Form {
+        let slot = plan.slots[lane % plan.slots.len()];
+        let mut form = Form::buffers(self.contract.signature.arity(), plan.mode);
+        for index in (0..form.arity).filter(|&index| slot.feeds[index] != Feed::Index) {
+            form.feeds[index] = slot.feeds[index];
+        }
+        form
+    }
+
     /// Evaluates a batch. If that crashes or hangs, it goes on in ever smaller parts, until either all have been run
     /// (the batch was only slow, or the crash a passing one) or one case is left: a [`Breakdown`].
-    pub fn run(&self, plan: &Plan, batch: &mut Batch) -> Result<()> {
+    fn run_all(&self, plan: &Plan, batch: &mut Batch) -> Result<()> {
         let Some(fault) = self.attempt(plan, batch)? else { return Ok(()) };
         let (signature, slots) = (self.contract.signature, &plan.slots);
         let cases: Vec<_> = (0..batch.len()).map(|lane| batch.operands(lane)).collect();
-        let form = |lane: usize| {
-            let feeds =
-                slots[lane % slots.len()].feeds.map(|feed| if feed == Feed::Index { Feed::Buffer } else { feed });
-            Form { feeds, ..Form::buffers(signature.arity(), plan.mode) }
-        };
+        let form = |lane: usize| self.form_of(plan, lane);
         let uniform = cases.iter().all(|&operands| operands == cases[0]);
         let breakdown = |fault, alone| Breakdown { fault, form: form(0), operands: cases[0], alone }.into();
         if uniform && *plan == Plan::alone(form(0), cases[0]) {
@@ -159,7 +225,10 @@ impl<'a> Subject<'a> {
         // The first case goes alone first, since a program that fails for any case fails for that one too.
         let few = cases.len() <= slots.len();
         for (lane, &operands) in cases.iter().enumerate().take(if few { cases.len() } else { 1 }) {
-            batch.set_results(lane, self.alone(form(lane), operands)?);
+            let alone = Plan::alone(form(lane), operands);
+            let mut single = Batch::of(signature, &vec![operands; alone.slots.len()]);
+            self.run_all(&alone, &mut single)?;
+            batch.set_results(lane, single.results(0));
         }
         let plan = &if slots[0].feeds[0] == Feed::Index { Plan::bulk(plan.mode, Feed::Buffer) } else { plan.clone() };
         if few {
@@ -169,7 +238,7 @@ impl<'a> Subject<'a> {
         let size = cases.len().div_ceil(PARTS).next_multiple_of(slots.len());
         for (index, part) in cases.chunks(size).enumerate() {
             let mut part = Batch::of(signature, part);
-            self.run(plan, &mut part)?;
+            self.run_all(plan, &mut part)?;
             (0..part.len()).for_each(|lane| batch.set_results(index * size + lane, part.results(lane)));
         }
         Ok(())
