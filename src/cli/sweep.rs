@@ -103,6 +103,7 @@ fn outcome(tested: &Tested, record: &SweepRecord) -> String {
                 count(tally.excluded)
             )
         }
+        (true, 0) if tally.wrong_at_other_lengths > 0 => "wrong at some lengths of its arrays".into(),
         (true, 0) => format!("right on all {cases} inputs"),
         (true, _) => format!("wrong on {} of all {cases} inputs", count(wrong)),
         (false, _) => format!(

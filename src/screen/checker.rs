@@ -59,6 +59,9 @@ pub struct Tally {
     /// Cases that were not run, and are not counted above, because they crash or hang.
     #[serde(default)]
     pub excluded: u64,
+    /// In a sweep, the wrong results among the sample that is also run at other lengths.
+    #[serde(default)]
+    pub wrong_at_other_lengths: u64,
     pub worst: Option<Worst>,
 }
 
@@ -68,6 +71,7 @@ impl Tally {
         self.wrong += other.wrong;
         self.asked += other.asked;
         self.excluded += other.excluded;
+        self.wrong_at_other_lengths += other.wrong_at_other_lengths;
         self.note(other.worst);
     }
 

@@ -105,7 +105,10 @@ impl FixedCases {
             let cases = self.regions.iter().filter(|&&other| other == region).count();
             RegionFailures::new(region, cases as u32, failures.iter().map(|&(_, error)| error).collect())
         });
-        let hash = sha1_smol::Sha1::from(bytemuck::cast_slice::<_, u8>(&self.cases)).digest().to_string();
+        let arity = self.form.arity;
+        let bytes: Vec<_> =
+            self.cases.iter().flat_map(|case| &case[..arity]).flat_map(|bits| bits.to_le_bytes()).collect();
+        let hash = sha1_smol::Sha1::from(bytes).digest().to_string();
         Measurement {
             device: explainer.subject.backend.device().clone(),
             form: self.form,

@@ -18,6 +18,7 @@ pub struct Chunk {
     /// Whether the command that it was part of has run to its end, so that the next one starts anew.
     pub closed: bool,
     /// A hash of how the kernel behaved on the fixed cases. It tells apart drivers that give the same version.
+    #[serde(default)]
     pub behaviour: String,
 }
 

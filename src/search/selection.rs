@@ -244,7 +244,9 @@ impl Selection {
                         unit.named = named;
                         ranked.push((rank, unit));
                     }
-                    Err(error) if named_dtypes && own.is_some() => return Err(error),
+                    Err(error) if (named_dtypes && own.is_some()) || error.is::<kernel::LimitError>() => {
+                        return Err(error);
+                    }
                     Err(error) => {
                         let compile_error = error.is::<kernel::CompileError>().then(|| format!("{error:#}"));
                         let reason = if compile_error.is_some() { misfit.into() } else { format!("{error:#}") };

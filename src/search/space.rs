@@ -79,7 +79,8 @@ impl<'a> Space<'a> {
         }
     }
 
-    fn enumerate(&self, first: u64, len: usize) -> Vec<Operands> {
+    /// The admitted cases among `len` from `first` on.
+    pub fn enumerate(&self, first: u64, len: usize) -> Vec<Operands> {
         let (mut rest, mut indices, mut operands) = (first, [0; 3], [0; 3]);
         for (index, axis) in self.axes.iter().enumerate() {
             (indices[index], rest) = (rest % axis.len as u64, rest / axis.len as u64);

@@ -16,10 +16,12 @@ use super::{Crew, Entry, Inquiry, Ledger, Unit};
 use crate::backend::{Backend, Fault};
 use crate::batch::Batch;
 use crate::corpus::{Finding, Status};
-use crate::kernel::{Feed, Mode};
+use crate::kernel::{Feed, Mode, Plan};
 use crate::screen::{Checker, Tally};
 
 const CHUNK: u64 = 1 << 24;
+/// For each chunk.
+const CASES_AT_OTHER_LENGTHS: u64 = 512;
 const SAVE_PERIOD: Duration = Duration::from_secs(1);
 
 /// Refuses a unit whose space is too large, and gives the size of any other.
@@ -190,6 +192,27 @@ fn check_range(inquiry: &mut Inquiry, checker: &mut Checker, space: &Space, rang
         }
     }
     inquiry.note_peaks(form, checker.peaks)?;
+    checker.tally.wrong_at_other_lengths = check_other_lengths(inquiry, space, range)?;
     inquiry.conclude()?;
     inquiry.survey(true)
+}
+
+/// A module or framework can be wrong only at some lengths, so a sample of the range is run at each of them. Gives the
+/// number of wrong results.
+fn check_other_lengths(inquiry: &mut Inquiry, space: &Space, range: std::ops::Range<u64>) -> Result<u64> {
+    let subject = &inquiry.explainer.subject;
+    let signature = subject.contract.signature;
+    let mut modes = subject.backend.modes(subject.kernel)?;
+    modes.retain(|mode| mode.length > 0);
+    if modes.is_empty() {
+        return Ok(0);
+    }
+    let step = (range.end - range.start).div_ceil(CASES_AT_OTHER_LENGTHS) | 1;
+    let cases: Vec<_> = range.step_by(step as usize).flat_map(|index| space.enumerate(index, 1)).collect();
+    let mut checker = Checker::new(subject.contract, 0);
+    for mode in modes.into_iter().filter(|_| !cases.is_empty()) {
+        let outcome = inquiry.check(&Plan::bulk(mode, Feed::Buffer), &mut checker, &mut Batch::of(signature, &cases));
+        inquiry.unit.tolerate(outcome)?;
+    }
+    Ok(checker.tally.wrong)
 }

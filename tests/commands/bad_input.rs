@@ -55,8 +55,9 @@ fn a_dtype_that_the_device_lacks() {
     project
         .run(&format!("run --op floor --dtype f64 --device {SWIFTSHADER}"))
         .assert_refused(&["nothing was tested", "Float64"]);
-    let summary = project
-        .json(&format!("run --op floor --dtype f32,f64 --kernel instruction --cases 100 --device {SWIFTSHADER}"));
+    let run = format!("run --op floor --kernel instruction --range a=1..9 --cases 100 --device {SWIFTSHADER}");
+    project.run(&format!("{run} --dtype f32,f64")).assert_refused(&["f64", "Float64"]);
+    let summary = project.json(&run);
     assert_eq!(
         (summary["tested"][0]["dtype"].as_str(), summary["skipped"][0]["dtype"].as_str()),
         (Some("f32"), Some("f64"))

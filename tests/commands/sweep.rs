@@ -57,3 +57,12 @@ fn a_range_past_the_dtypes_ends_stops_at_them() {
     assert_eq!(counts(&project.json("sweep --op negative --dtype f16 --range a=65472..1e5")), (2, 0, true));
     assert_eq!(counts(&project.json("sweep --op negative --dtype u8 --range a=-5..2.5")), (3, 0, true));
 }
+
+#[test]
+fn a_kernel_that_is_wrong_only_at_some_lengths_is_not_right_on_all_inputs() {
+    let project = Project::new();
+    project.write("own.py", "def kernel(a): return a if a.shape[0] == 7 else -a");
+    let swept = project.run("sweep --backend numpy --device cpu --op negative --dtype i8 --kernel own.py -j 1");
+    assert_eq!(swept.code, 1, "{}", swept.stderr);
+    assert!(swept.stdout.contains("wrong at some lengths") && !swept.stdout.contains("right on all"));
+}

@@ -205,6 +205,7 @@ fn tokens(mut code: &str) -> Vec<Token<'_>> {
         let space = &code[..code.len() - rest.len()];
         let len = match rest.chars().next() {
             Some(first) if is_word_character(first) => rest.find(|c| !is_word_character(c)).unwrap_or(rest.len()),
+            Some('"') => rest[1..].find('"').map_or(rest.len(), |end| end + 2),
             _ if rest.starts_with("++") || rest.starts_with("--") => 2,
             first => first.map_or(0, char::len_utf8),
         };
