@@ -4,6 +4,7 @@ pub mod backend;
 pub mod batch;
 pub mod corpus;
 pub mod explain;
+pub mod formula;
 pub mod fuzz;
 pub mod generate;
 pub mod history;

@@ -5,6 +5,7 @@ mod format;
 pub mod lanes;
 mod literal;
 mod real;
+pub(crate) mod series;
 mod text;
 
 pub use dtype::{Dtype, Kind};

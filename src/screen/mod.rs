@@ -8,7 +8,6 @@ mod checker;
 mod division;
 mod exact;
 mod integer;
-mod series;
 mod smooth;
 mod tolerance;
 

@@ -2,9 +2,9 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_E, PI};
 
-use super::series::{atan2, exp_less, log, log1p, sine};
 use crate::number::lanes::{Aligned, LANES, Lanes, fill, vectorised};
 use crate::number::power_of_two;
+use crate::number::series::{atan2, exp_less, log, log1p, sine};
 use crate::op::{Op, Signature};
 
 /// The `libm` crate ports FreeBSD's and musl's functions, whose sources bound their errors by 2 ULP of `f64` or less.
