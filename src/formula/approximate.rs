@@ -40,7 +40,7 @@ pub const LIBRARY: Accuracy = Accuracy {
     underflow: UNDERFLOW_ERROR,
 };
 
-/// Applies a function in place. Without `full_precision` it uses a faster series where there is one.
+/// Applies a function in place. Without `full_precision` it uses a faster series if it has one.
 /// The accuracy does not hold for `lgamma`, which cancels near its zeros.
 pub fn elementary(function: Elementary, full_precision: bool, lanes: &mut Lanes<f64>) -> Accuracy {
     if !full_precision && by_series(function, lanes) {
@@ -61,18 +61,22 @@ vectorised! {
     /// Says whether it has a series for this function and these arguments.
     fn by_series(function: Elementary, lanes: &mut Lanes<f64>) -> bool {
         match function {
-            Elementary::Exp => update(lanes, #[inline(always)] |x| exp_less(0.0, x)),
-            Elementary::Exp2 => update(lanes, #[inline(always)] |x| exp_less(0.0, x * LN_2)),
-            Elementary::Expm1 => update(lanes, #[inline(always)] |x| exp_less(1.0, x)),
-            Elementary::Log => update(lanes, #[inline(always)] |x| any_log(x)),
-            Elementary::Log2 => update(lanes, #[inline(always)] |x| any_log(x) * LOG2_E),
-            Elementary::Log10 => update(lanes, #[inline(always)] |x| any_log(x) * LOG10_E),
-            Elementary::Log1p => update(lanes, #[inline(always)] |x| log1p(x)),
-            Elementary::Atan => update(lanes, #[inline(always)] |x| atan2(x, 1.0)),
-            Elementary::Tanh => update(lanes, #[inline(always)] |x| tanh(x)),
+            Elementary::Exp => update(lanes, |x| exp_less(0.0, x)),
+            Elementary::Exp2 => update(lanes, |x| exp_less(0.0, x * LN_2)),
+            Elementary::Expm1 => update(lanes, |x| exp_less(1.0, x)),
+            Elementary::Log => update(lanes, any_log),
+            Elementary::Log2 => update(lanes, |x| any_log(x) * LOG2_E),
+            Elementary::Log10 => update(lanes, |x| any_log(x) * LOG10_E),
+            Elementary::Log1p => update(lanes, log1p),
+            Elementary::Atan => update(lanes, |x| atan2(x, 1.0)),
+            Elementary::Tanh => update(lanes, tanh),
             // The series reduces its argument with a table that only serves f32.
             Elementary::Sin | Elementary::Cos if all_f32(lanes) => {
-                let phase = if function == Elementary::Sin { 0.0 } else { 0.5 };
+                let phase = if function == Elementary::Sin {
+                    0.0
+                } else {
+                    0.5
+                };
                 let angles = *lanes;
                 sine(phase, &angles, lanes);
             }

@@ -1,5 +1,7 @@
 //! The names that a formula may call.
 
+use std::sync::LazyLock;
+
 use strum::VariantArray;
 
 use super::graph::{Binary, Elementary, Rounding, Unary};
@@ -28,7 +30,8 @@ pub const NAMED_FORMULAS: &[NamedFormula] = formulas! {
     relu/1 = "maximum(a, 0)";
     leaky_relu/1 = "where(a > 0, a, 0.01 * a)";
     elu/1 = "where(a > 0, a, expm1(a))";
-    selu/1 = "1.0507009873554804934193349852946 * where(a > 0, a, 1.6732632423543772848170429916717 * expm1(a))";
+    selu/1 = "1.0507009873554804934193349852946 \
+        * where(a > 0, a, 1.6732632423543772848170429916717 * expm1(a))";
     mish/1 = "a * tanh(softplus(a))";
     hardswish/1 = "a * clip(a + 3, 0, 6) / 6";
     hardsigmoid/1 = "clip(a + 3, 0, 6) / 6";
@@ -135,7 +138,7 @@ impl Function {
     }
 }
 
-static FUNCTIONS: std::sync::LazyLock<Vec<(String, Function)>> = std::sync::LazyLock::new(|| {
+static FUNCTIONS: LazyLock<Vec<(String, Function)>> = LazyLock::new(|| {
     let mut all = Vec::new();
     let mut add = |name: &str, function| all.push((name.to_owned(), function));
     add("pi", Function::Pi);

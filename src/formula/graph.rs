@@ -119,6 +119,24 @@ impl Elementary {
 }
 
 impl Node {
+    /// The same operation on other nodes.
+    pub fn with_arguments(&self, replace: impl Fn(NodeId) -> NodeId) -> Node {
+        match *self {
+            Node::Operand(_) | Node::Literal(_) | Node::Pi | Node::Infinity => self.clone(),
+            Node::Unary(function, x) => Node::Unary(function, replace(x)),
+            Node::Binary(function, x, y) => Node::Binary(function, replace(x), replace(y)),
+            Node::Where {
+                condition,
+                then,
+                otherwise,
+            } => Node::Where {
+                condition: replace(condition),
+                then: replace(then),
+                otherwise: replace(otherwise),
+            },
+        }
+    }
+
     pub fn arguments(&self) -> impl Iterator<Item = NodeId> + use<> {
         let arguments = match *self {
             Node::Operand(_) | Node::Literal(_) | Node::Pi | Node::Infinity => [None; 3],

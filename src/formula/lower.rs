@@ -1,5 +1,7 @@
 //! From syntax to a graph: names are resolved, and named formulas are expanded.
 
+use std::collections::BTreeSet;
+
 use rug::Rational;
 
 use super::diagnostic::{Problem, Span};
@@ -20,26 +22,34 @@ pub struct Lowered {
 }
 
 pub fn lower(expression: &Expression, inputs: &[Dtype], output: Dtype) -> Result<Lowered, Problem> {
+    let mut graph = Graph::new(inputs, output);
+    let operands: Vec<_> = (0..inputs.len())
+        .map(|index| graph.insert(Node::Operand(index)))
+        .collect();
     let mut builder = Builder {
-        graph: Graph::new(inputs, output),
+        graph: &mut graph,
         warnings: Vec::new(),
     };
-    let operands: Vec<_> = (0..inputs.len())
-        .map(|i| builder.graph.insert(Node::Operand(i)))
-        .collect();
     builder.graph.root = builder.expression(expression, &operands)?;
-    Ok(Lowered {
-        graph: builder.graph,
-        warnings: builder.warnings,
-    })
+    let warnings = builder.warnings;
+    Ok(Lowered { graph, warnings })
 }
 
-struct Builder {
-    graph: Graph,
+/// Adds a formula over `arguments` to a graph, unless that makes the graph too large.
+pub fn expand(graph: &mut Graph, text: &str, arguments: &[NodeId]) -> Option<NodeId> {
+    let mut builder = Builder {
+        graph,
+        warnings: Vec::new(),
+    };
+    builder.expand(text, arguments, &Span::default()).ok()
+}
+
+struct Builder<'a> {
+    graph: &'a mut Graph,
     warnings: Vec<Problem>,
 }
 
-impl Builder {
+impl Builder<'_> {
     /// `operands` are what `a`, `b`, `c` and `d` stand for.
     fn expression(
         &mut self,
@@ -94,7 +104,8 @@ impl Builder {
                 format!("`{name}` is a function; write `{name}({names})`")
             }
             (None, None) => format!(
-                "unknown name `{name}`; the operands are a, b, c and d, and the constants are pi, e, inf and nan"
+                "unknown name `{name}`; the operands are a, b, c and d, \
+                 and the constants are pi, e, inf and nan"
             ),
         };
         Err(Problem::new(span, message))
@@ -212,7 +223,8 @@ impl Builder {
 
     fn next_after(&mut self, from: NodeId, toward: NodeId, span: &Span) -> Result<NodeId, Problem> {
         let Some(format) = self.dtype(from).and_then(Dtype::format) else {
-            let message = "the first argument of `nextafter` must be a float operand, or a cast such as `to_f32(x)`";
+            let message = "the first argument of `nextafter` must be a float operand, \
+                           or a cast such as `to_f32(x)`";
             return Err(Problem::new(span, message));
         };
         let above = self.unary(Unary::NextUp(format), from);
@@ -238,7 +250,7 @@ impl Builder {
     }
 
     fn is_condition(&self, id: NodeId) -> bool {
-        let mut pending = std::collections::BTreeSet::from([id]);
+        let mut pending = BTreeSet::from([id]);
         while let Some(id) = pending.pop_last() {
             match self.graph.nodes[id] {
                 Node::Binary(Binary::Less | Binary::Equal, ..) => {}
@@ -260,7 +272,7 @@ impl Builder {
         Err(Problem::new(span, message))
     }
 
-    /// A kernel would compare with the rounded literal, and so differ from the formula at that value.
+    /// A kernel would compare with the rounded literal, and so differ from the formula there.
     fn warn_of_literal(&mut self, mut compared: NodeId, literal: NodeId, written: &Expression) {
         while let Node::Unary(Unary::Negative | Unary::Abs, inner) = self.graph.nodes[compared] {
             compared = inner;

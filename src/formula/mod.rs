@@ -102,7 +102,7 @@ impl Formula {
 
     /// A fast stand-in for [`Self::judge`], for one thread.
     pub fn screen(&self, tolerance: Tolerance) -> FormulaScreen {
-        FormulaScreen::new(Arc::clone(&self.graph), tolerance)
+        FormulaScreen::new(&self.graph, tolerance)
     }
 
     /// How many ways there are to aim operands. It may be zero.
@@ -111,7 +111,7 @@ impl Formula {
     }
 
     /// Moves a block of drawn operands to a place where kernels go wrong, and returns the operands
-    /// that it changed. `pick` chooses the place, modulo [`Self::aim_count`]; `noise` is random bits.
+    /// that it changed. `pick` chooses the place, modulo [`Self::aim_count`]; `noise` is random.
     pub fn aim(
         &self,
         pick: usize,

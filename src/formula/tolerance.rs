@@ -3,8 +3,8 @@
 use crate::number::Dtype;
 
 /// The correctly rounded value always passes, and so does either zero if that value is zero. Any
-/// other finite result passes if its error is at most `absolute + relative * abs(exact)`, or at most
-/// `ulp` ULP. Each field must be finite and not negative.
+/// other finite result passes if its error is at most `absolute + relative * abs(exact)`, or at
+/// most `ulp` ULP. Each field must be finite and not negative.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tolerance {
     /// NumPy's `atol`.

@@ -202,30 +202,48 @@ vectorised! {
             let exponent = (*bits & (format.sign_bit() - 1)) >> format.fraction_bits;
             // A subnormal could become zero, and NaN an infinity.
             let is_normal = (exponent > 0) & (exponent < (1 << format.exponent_bits) - 1);
-            *bits = if is_normal { *bits >> dropped << dropped } else { *bits };
+            *bits = if is_normal {
+                *bits >> dropped << dropped
+            } else {
+                *bits
+            };
         }
     }
 }
 
 vectorised! {
     /// `drawn` is what the target's node comes to with the operands as they are.
-    fn draw_goals(goal: &Goal, precision: u32, drawn: &Lanes<f64>, noise: &Lanes<u64>, out: &mut Lanes<f64>) {
+    fn draw_goals(
+        goal: &Goal,
+        precision: u32,
+        drawn: &Lanes<f64>,
+        noise: &Lanes<u64>,
+        out: &mut Lanes<f64>,
+    ) {
         match *goal {
             Goal::OneOf(ref values) => fill(out, |i| Noise(noise[i]).choose(values)),
             Goal::Multiple { step, offset } => {
                 for i in 0..LANES {
                     let noise = Noise(noise[i]);
                     let nearby = (drawn[i] / step).floor();
-                    let count = if noise.stays_near_drawn() { nearby } else { noise.whole_number(precision) };
+                    let count = if noise.stays_near_drawn() {
+                        nearby
+                    } else {
+                        noise.whole_number(precision)
+                    };
                     out[i] = (count + offset) * step;
                 }
             }
             Goal::Tie(format) => {
                 for i in 0..LANES {
-                    // A value past the range has no tie near it, so any value of the format is taken.
+                    // A value past the range has no tie near it, so a random one is taken.
                     let nearby = format.round(drawn[i]);
                     let any = format.decode(noise[i] >> (64 - format.bits()));
-                    let value = if nearby.is_finite() & (nearby != 0.0) { nearby } else { any };
+                    let value = if nearby.is_finite() & (nearby != 0.0) {
+                        nearby
+                    } else {
+                        any
+                    };
                     out[i] = value - (0.5 * format.ulp(value)).copysign(value);
                 }
             }
@@ -255,7 +273,11 @@ vectorised! {
             let moved = (magnitude as i64).wrapping_add(Noise(noise[i]).miss());
             let moved_sign = (nearest & sign) ^ if moved < 0 { sign } else { 0 };
             let bits = moved.unsigned_abs().min(format.max_finite()) | moved_sign;
-            operand[i] = if magnitude <= format.max_finite() { bits } else { operand[i] };
+            operand[i] = if magnitude <= format.max_finite() {
+                bits
+            } else {
+                operand[i]
+            };
         }
     }
 }

@@ -114,7 +114,7 @@ fn range_limits(graph: &Graph) -> Vec<f64> {
 fn float_limits(format: Format) -> Vec<f64> {
     let greatest = format.decode(format.max_finite());
     let least = format.decode(1);
-    // A kernel may compute the reciprocal of the formula's intermediate, as with exp(x) and exp(-x).
+    // A kernel may compute the reciprocal of an intermediate, as with exp(x) and exp(-x).
     let reciprocal_overflows = 1.0 / greatest;
     // Past these, adding 1 is lost, or adding to 1 is.
     let precision = power_of_two(format.precision() as i32);

@@ -7,6 +7,7 @@ use rug::ops::{AssignRound, Pow};
 use rug::{Float, Rational};
 
 use super::real::{Bounds, Evaluated, MAX_EXACT_BITS, NoValue, Real, size_in_bits};
+use crate::formula::approximate;
 use crate::formula::graph::{Binary, Rounding};
 use crate::number::{Format, to_odd};
 
@@ -219,7 +220,7 @@ pub fn whole(rounding: Rounding, x: &Real, precision: u32) -> Real {
     }
 }
 
-/// The bits of the nearest value, if that is certain. Where only a zero's sign is in doubt, it is +0.
+/// The bits of the nearest value, if that is certain. A zero whose sign is in doubt is +0.
 pub fn nearest_bits(format: Format, x: &Real, precision: u32) -> Option<u64> {
     let inner = x.bounds(precision).inner();
     let low = format.round_real(&inner.low, Round::Nearest);
@@ -234,9 +235,7 @@ pub fn narrow(format: Format, x: &Real, precision: u32) -> Evaluated {
 
 pub fn next_up(format: Format, x: &Real) -> Evaluated {
     match x {
-        Real::Exact(value) => {
-            Real::from_f64(crate::formula::approximate::next_up(format, value.to_f64()))
-        }
+        Real::Exact(value) => Real::from_f64(approximate::next_up(format, value.to_f64())),
         _ => Err(NoValue::Undefined),
     }
 }

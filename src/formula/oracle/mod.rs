@@ -1,4 +1,4 @@
-//! The truth about one case. The precision rises until the answer is certain, or a limit is reached.
+//! The truth about one case. The precision rises until the answer is certain, up to a limit.
 
 mod arithmetic;
 mod compare;

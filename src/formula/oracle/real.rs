@@ -21,7 +21,7 @@ pub enum Real {
     },
 }
 
-/// Why a node has no value. The later variant is the more certain.
+/// Why a node has no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoValue {
     /// More precision may tell.

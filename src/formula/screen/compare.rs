@@ -55,7 +55,9 @@ fn answer(state: State, right: bool, wrong: bool) -> Answer {
 
 vectorised! {
     pub fn all_settled(answers: &Lanes<Answer>) -> bool {
-        answers.iter().fold(true, |all, &answer| all & ((answer == Answer::Right) | (answer == Answer::OutsideDomain)))
+        answers.iter().fold(true, |all, &answer| {
+            all & ((answer == Answer::Right) | (answer == Answer::OutsideDomain))
+        })
     }
 }
 
@@ -74,12 +76,21 @@ pub fn floats(
 
 vectorised! {
     /// The quick test, which settles most blocks.
-    fn within_tolerance(format: Format, tolerance: &Tolerance, exact: &Intervals, got: &Lanes<f64>, out: &mut Outcome) {
+    fn within_tolerance(
+        format: Format,
+        tolerance: &Tolerance,
+        exact: &Intervals,
+        got: &Lanes<f64>,
+        out: &mut Outcome,
+    ) {
         let least_binade = format.min_normal();
         let greatest_binade = power_of_two(format.max_exponent());
         let steps = power_of_two(format.fraction_bits as i32);
         // Working in binades avoids the subnormal ULPs of f64, which are slow to multiply.
-        let in_binades = Tolerance { ulp: tolerance.ulp / steps, ..*tolerance };
+        let in_binades = Tolerance {
+            ulp: tolerance.ulp / steps,
+            ..*tolerance
+        };
         let binade = |magnitude: f64| {
             let within_range = lesser(greater(magnitude, least_binade), greatest_binade);
             f64::from_bits(within_range.to_bits() & 0x7ff << 52)
@@ -92,7 +103,8 @@ vectorised! {
             out.answers[i] = answer(exact.state[i], close, false);
             out.references[i] = 0.5 * exact.low[i] + 0.5 * exact.high[i];
 
-            let inverse_binade = f64::from_bits((2046 << 52) - binade(exact.greatest_magnitude(i)).to_bits());
+            let inverse_binade =
+                f64::from_bits((2046 << 52) - binade(exact.greatest_magnitude(i)).to_bits());
             let error = least_error(exact, i, got) * inverse_binade * (steps / MARGIN);
             let is_measured = (exact.state[i] == State::Defined) & (error < f64::INFINITY);
             out.errors[i] = if is_measured { error } else { 0.0 };
@@ -102,21 +114,30 @@ vectorised! {
 
 vectorised! {
     /// Rounding is monotonic, so the right result lies between those of the interval's ends.
-    fn against_rounding(format: Format, tolerance: &Tolerance, exact: &Intervals, got: &Lanes<f64>, out: &mut Outcome) {
+    fn against_rounding(
+        format: Format,
+        tolerance: &Tolerance,
+        exact: &Intervals,
+        got: &Lanes<f64>,
+        out: &mut Outcome,
+    ) {
         let least = &mut Aligned([0.0; LANES]).0;
         let greatest = &mut Aligned([0.0; LANES]).0;
         approximate::narrow(format, &exact.low, least);
         approximate::narrow(format, &exact.high, greatest);
         for (i, &got) in got.iter().enumerate() {
             // A format without infinities overflows to NaN.
-            let overflows = least[i].is_nan() & greatest[i].is_nan() & (exact.least_magnitude(i) > 0.0);
-            let is_rounding = ((least[i] == got) & (greatest[i] == got)) | (overflows & got.is_nan());
+            let overflows =
+                least[i].is_nan() & greatest[i].is_nan() & (exact.least_magnitude(i) > 0.0);
+            let is_rounding =
+                ((least[i] == got) & (greatest[i] == got)) | (overflows & got.is_nan());
             let is_number = !least[i].is_nan() & !greatest[i].is_nan();
             let not_rounding = (got < least[i]) | (got > greatest[i]) | (got.is_nan() & is_number);
 
             let magnitude = exact.greatest_magnitude(i);
             let limit = allowed(tolerance, magnitude, format.ulp(magnitude));
-            let far = !got.is_finite() | (lesser(least_error(exact, i, got), f64::MAX) > limit * MARGIN);
+            let far =
+                !got.is_finite() | (lesser(least_error(exact, i, got), f64::MAX) > limit * MARGIN);
             let right = (out.answers[i] == Answer::Right) | is_rounding;
             out.answers[i] = answer(exact.state[i], right, not_rounding & far);
         }
@@ -124,20 +145,31 @@ vectorised! {
 }
 
 vectorised! {
-    pub fn integers(dtype: &Dtype, tolerance: &Tolerance, exact: &Intervals, got: &Lanes<f64>, out: &mut Outcome) {
+    pub fn integers(
+        dtype: &Dtype,
+        tolerance: &Tolerance,
+        exact: &Intervals,
+        got: &Lanes<f64>,
+        out: &mut Outcome,
+    ) {
         let (least, greatest) = dtype.finite_ordinals();
         let (least, greatest) = (least as f64, greatest as f64);
         let fixed_limit = tolerance.absolute.max(tolerance.ulp);
         for (i, &got) in got.iter().enumerate() {
             let value = exact.low[i];
-            let outside = (value.ceil() > exact.high[i]) | (value > greatest) | (exact.high[i] < least);
+            let outside =
+                (value.ceil() > exact.high[i]) | (value > greatest) | (exact.high[i] < least);
             let is_exact = exact.is_point(i) & (value.abs() + got.abs() < INEXACT_INTEGERS);
             let error = (got - value).abs();
             let limit = allowed(tolerance, value.abs(), 1.0);
             let right = (error <= fixed_limit) | (error * MARGIN < limit);
 
             let if_defined = State::of(is_exact & !outside, outside);
-            let state = if exact.state[i] == State::Defined { if_defined } else { exact.state[i] };
+            let state = if exact.state[i] == State::Defined {
+                if_defined
+            } else {
+                exact.state[i]
+            };
             out.answers[i] = answer(state, right, error > limit * MARGIN);
             out.references[i] = value;
             out.errors[i] = if state == State::Defined { error } else { 0.0 };
@@ -149,8 +181,16 @@ vectorised! {
     /// Such an operand is outside the domain even if the result does not depend on it.
     pub fn exclude_non_finite(operand: &Lanes<f64>, out: &mut Outcome) {
         for (i, value) in operand.iter().enumerate() {
-            out.answers[i] = if value.is_finite() { out.answers[i] } else { Answer::OutsideDomain };
-            out.errors[i] = if value.is_finite() { out.errors[i] } else { 0.0 };
+            out.answers[i] = if value.is_finite() {
+                out.answers[i]
+            } else {
+                Answer::OutsideDomain
+            };
+            out.errors[i] = if value.is_finite() {
+                out.errors[i]
+            } else {
+                0.0
+            };
         }
     }
 }

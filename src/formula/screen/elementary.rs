@@ -30,8 +30,16 @@ vectorised! {
     fn check_domain(domain: Domain, x: &Intervals, out: &mut Intervals) {
         // The first and last `f64` in the domain. No true value lies past an infinite limit.
         let has_top_pole = domain.has_poles && domain.greatest.is_finite();
-        let first = if domain.has_poles { domain.least.next_up() } else { domain.least };
-        let last = if has_top_pole { domain.greatest.next_down() } else { domain.greatest };
+        let first = if domain.has_poles {
+            domain.least.next_up()
+        } else {
+            domain.least
+        };
+        let last = if has_top_pole {
+            domain.greatest.next_down()
+        } else {
+            domain.greatest
+        };
         for i in 0..LANES {
             let inside = (x.low[i] >= first) & (x.high[i] <= last);
             out.state[i] = State::of(inside, (x.high[i] < first) | (x.low[i] > last));
@@ -82,7 +90,11 @@ fn error(accuracy: Accuracy, value: f64) -> f64 {
 vectorised! {
     fn widen(accuracy: Accuracy, is_positive: bool, out: &mut Intervals) {
         let least_low = if is_positive { 0.0 } else { f64::NEG_INFINITY };
-        let least_high = if is_positive { accuracy.underflow } else { f64::NEG_INFINITY };
+        let least_high = if is_positive {
+            accuracy.underflow
+        } else {
+            f64::NEG_INFINITY
+        };
         for i in 0..LANES {
             let low = lesser(out.low[i], accuracy.overflow);
             out.low[i] = greater(low - error(accuracy, low), least_low);

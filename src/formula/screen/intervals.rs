@@ -76,7 +76,11 @@ vectorised! {
         out.high = *values;
         if !dtype.is_float() && dtype.bits == 64 {
             for (i, &value) in values.iter().enumerate() {
-                let doubt = if value.abs() < INEXACT_INTEGERS { 0.0 } else { value.abs() * f64::EPSILON };
+                let doubt = if value.abs() < INEXACT_INTEGERS {
+                    0.0
+                } else {
+                    value.abs() * f64::EPSILON
+                };
                 out.low[i] = value - doubt;
                 out.high[i] = value + doubt;
             }
@@ -89,8 +93,15 @@ vectorised! {
     pub fn inherit_state(x: &Intervals, y: &Intervals, out: &mut Intervals) {
         for i in 0..LANES {
             let inherited = (x.state[i] as u8).max(y.state[i] as u8);
-            let state = if inherited == State::Defined as u8 { out.state[i] as u8 } else { inherited };
-            out.state[i] = State::of(state == State::Defined as u8, state == State::Undefined as u8);
+            let state = if inherited == State::Defined as u8 {
+                out.state[i] as u8
+            } else {
+                inherited
+            };
+            out.state[i] = State::of(
+                state == State::Defined as u8,
+                state == State::Undefined as u8,
+            );
         }
     }
 }
@@ -100,7 +111,11 @@ vectorised! {
     pub fn doubt_infinities(x: &Intervals, out: &mut Intervals) {
         for i in 0..LANES {
             let is_infinite = x.least_magnitude(i) == f64::INFINITY;
-            out.state[i] = if is_infinite { State::Unsure } else { out.state[i] };
+            out.state[i] = if is_infinite {
+                State::Unsure
+            } else {
+                out.state[i]
+            };
         }
     }
 }
@@ -140,7 +155,12 @@ fn doubt_overflow(out: &mut Intervals) {
 }
 
 vectorised! {
-    pub fn select(condition: &Intervals, then: &Intervals, otherwise: &Intervals, out: &mut Intervals) {
+    pub fn select(
+        condition: &Intervals,
+        then: &Intervals,
+        otherwise: &Intervals,
+        out: &mut Intervals,
+    ) {
         for i in 0..LANES {
             let holds = condition.low[i] > 0.0;
             out.low[i] = pick(holds, then.low[i], otherwise.low[i]);
@@ -184,8 +204,12 @@ vectorised! {
                 fill(&mut out.high, |i| f64::from(x.low[i] < y.high[i]));
             }
             Binary::Equal => {
-                fill(&mut out.low, |i| f64::from((x.low[i] == y.high[i]) & (x.high[i] == y.low[i])));
-                fill(&mut out.high, |i| f64::from((x.low[i] <= y.high[i]) & (y.low[i] <= x.high[i])));
+                fill(&mut out.low, |i| {
+                    f64::from((x.low[i] == y.high[i]) & (x.high[i] == y.low[i]))
+                });
+                fill(&mut out.high, |i| {
+                    f64::from((x.low[i] <= y.high[i]) & (y.low[i] <= x.high[i]))
+                });
             }
         }
     }

@@ -7,9 +7,9 @@ mod compare;
 mod directed;
 mod elementary;
 mod intervals;
+mod rewrite;
 
 use std::f64::consts::PI;
-use std::sync::Arc;
 
 use rug::Float;
 use rug::float::Round;
@@ -37,7 +37,7 @@ pub enum Answer {
 
 /// Checks a formula's results a block at a time.
 pub struct FormulaScreen {
-    graph: Arc<Graph>,
+    graph: Graph,
     tolerance: Tolerance,
     /// The nodes that depend on an operand. The others are computed once.
     varying: Vec<NodeId>,
@@ -48,7 +48,8 @@ pub struct FormulaScreen {
 }
 
 impl FormulaScreen {
-    pub(super) fn new(graph: Arc<Graph>, tolerance: Tolerance) -> Self {
+    pub(super) fn new(graph: &Graph, tolerance: Tolerance) -> Self {
+        let graph = rewrite::stabilise(graph);
         let mut may_be_infinite: Vec<bool> = Vec::new();
         for node in &graph.nodes {
             let is_source = matches!(
@@ -173,8 +174,8 @@ impl FormulaScreen {
         }
     }
 
-    /// No interval of `f64`s says how an inexact value rounds to `f64`. But if only the last step is
-    /// inexact, the host rounds it correctly.
+    /// No interval of `f64`s says how an inexact value rounds to `f64`. But if only the last step
+    /// is inexact, the host rounds it correctly.
     fn accept_last_rounding(&mut self, got: &Lanes<f64>) {
         use Binary::{Add, Divide, Multiply, Subtract};
         let root = self.graph.root;

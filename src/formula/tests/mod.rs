@@ -55,9 +55,9 @@ fn random_operands(rng: &mut Rng, formula: &Formula) -> Operands {
     operands
 }
 
-const UNARY: &str = "abs sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh \
-    asinh acosh atanh erf erfc lgamma floor ceil trunc round round_away fract sign square to_f16 to_f32 to_f64 \
-    to_bf16 to_e4m3 to_i8 to_u64 silu gelu mish softplus isinf";
+const UNARY: &str = "abs sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan \
+    sinh cosh tanh asinh acosh atanh erf erfc lgamma floor ceil trunc round round_away fract sign \
+    square to_f16 to_f32 to_f64 to_bf16 to_e4m3 to_i8 to_u64 silu gelu mish softplus isinf";
 const BINARY: &str = "minimum maximum hypot atan2 copysign fmod ldexp logaddexp xlogy logical_and";
 const OPERATORS: &str = "+ + - - * * / / ** // % < <= == !=";
 const LEAVES: &str = "a a a a a b b b c c 0 1 2 3 0.5 0.1 1e-30 1e30 1e-320 1e310 pi e inf";

@@ -291,7 +291,7 @@ fn it_agrees_with_the_op_table() {
                     compared += 1;
                 }
                 Truth::Undecided => panic!("{case} is undecided"),
-                // The table also gives infinities, NaN, signed zeros and wrapped integers a meaning.
+                // The table also defines infinities, NaN, signed zeros and wrapped integers.
                 Truth::OutsideDomain => {
                     let values = inputs
                         .iter()

@@ -177,7 +177,15 @@ fn it_never_contradicts_the_oracle_on_random_formulas() {
 #[test]
 fn it_never_contradicts_the_oracle_on_any_function() {
     let rng = &mut Rng::with_seed(6);
-    let mut texts = vec!["nextafter(a, b)".to_owned()];
+    let mut texts = [
+        "nextafter(a, b)",
+        "log(exp(a) + exp(b / 3))",
+        "log(1 + exp(a))",
+        "log1p(exp(a * b))",
+        "log(exp(a) + exp(-inf))",
+    ]
+    .map(String::from)
+    .to_vec();
     for argument in ["a", "(a / 3)"] {
         texts.extend(
             UNARY
@@ -229,6 +237,8 @@ fn it_settles_nearly_all_right_results() {
         ),
         ("mish(a) + gelu(a) + gelu_tanh(a)", "f32->f32", close),
         ("logaddexp(a, b)", "f32,f32->f32", close),
+        ("log(exp(a) + exp(b))", "f16,f16->f32", close),
+        ("log1p(exp(a))", "f16->f32", close),
         ("exp(a) * b", "f32,f16->f32", close),
         ("where(a > 0, 1, -inf)", "f32->f32", Tolerance::EXACT),
         (
