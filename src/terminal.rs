@@ -13,7 +13,10 @@ pub fn write_stderr(text: &str) {
 /// Writes lines to standard output. JSON keeps its meaning.
 pub fn write_stdout(text: &str) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(plain_lines(text).as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout
+        .write_all(plain_lines(text).as_bytes())
+        .and_then(|()| stdout.flush())
+    {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome,
     }
@@ -62,7 +65,9 @@ fn needs_escape(character: char) -> bool {
     match character {
         '\n' | '\t' => false,
         // These change the direction of the text around them.
-        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+            true
+        }
         // The line and paragraph separators.
         '\u{2028}' | '\u{2029}' => true,
         // Unicode's non-characters are this block and the last two of each plane.

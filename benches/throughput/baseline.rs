@@ -14,12 +14,21 @@ use ulpfuzz::oracle;
 const SPELL: Duration = Duration::from_millis(100);
 
 pub fn rate(signature: Signature) -> Result<f64> {
-    let cases = Generator::new(&Contract::plain(signature))?.sample(&mut fastrand::Rng::with_seed(1), 4096, 4);
+    let cases = Generator::new(&Contract::plain(signature))?.sample(
+        &mut fastrand::Rng::with_seed(1),
+        4096,
+        4,
+    );
     let cores = std::thread::available_parallelism()?.get();
     let on_all_cores = |_| {
         std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..cores).map(|_| scope.spawn(|| one_core(signature, &cases))).collect();
-            threads.into_iter().filter_map(|thread| thread.join().ok()).sum()
+            let threads: Vec<_> = (0..cores)
+                .map(|_| scope.spawn(|| one_core(signature, &cases)))
+                .collect();
+            threads
+                .into_iter()
+                .filter_map(|thread| thread.join().ok())
+                .sum()
         })
     };
     // The best of three, since in a short spell two threads may share a core.
@@ -30,8 +39,13 @@ pub fn rate(signature: Signature) -> Result<f64> {
 /// Other ops get the oracle.
 fn one_core(signature: Signature, cases: &[Operands]) -> f64 {
     let dtype = signature.dtype;
-    let [mut a, mut b, mut result] =
-        [(); 3].map(|()| Float::new(dtype.format().map_or(dtype.bits, |format| format.precision())));
+    let [mut a, mut b, mut result] = [(); 3].map(|()| {
+        Float::new(
+            dtype
+                .format()
+                .map_or(dtype.bits, |format| format.precision()),
+        )
+    });
     let (start, mut done) = (Instant::now(), 0);
     while start.elapsed() < SPELL {
         for &operands in cases {
@@ -46,7 +60,9 @@ fn one_core(signature: Signature, cases: &[Operands]) -> f64 {
                     result.floor_mut();
                 }
                 Op::Remainder | Op::Fmod | Op::Divmod => result.assign(&a % &b),
-                Op::Floor | Op::Ceil | Op::Trunc | Op::Round | Op::RoundAway => result.assign(a.floor_ref()),
+                Op::Floor | Op::Ceil | Op::Trunc | Op::Round | Op::RoundAway => {
+                    result.assign(a.floor_ref())
+                }
                 _ => _ = black_box(oracle::expected(signature, operands)),
             }
             black_box(result.to_f64());

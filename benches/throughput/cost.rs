@@ -3,9 +3,9 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use ulpfuzz::backend::vulkan::Isolated;
-use ulpfuzz::backend::{Backend, ShaderBackend};
 use ulpfuzz::batch::Batch;
+use ulpfuzz::device::vulkan::Isolated;
+use ulpfuzz::device::{Backend, ShaderBackend};
 use ulpfuzz::generate::Generator;
 use ulpfuzz::kernel::{self, Feed, Kernel, Mode, Plan, SOUND};
 use ulpfuzz::op::{Contract, Limits, OPERAND_NAMES, Signature};
@@ -13,23 +13,40 @@ use ulpfuzz::op::{Contract, Limits, OPERAND_NAMES, Signature};
 const LANES: usize = 1 << 18;
 
 pub fn print() -> Result<()> {
-    let (binary, name) = (env!("CARGO_BIN_EXE_ulpfuzz").as_ref(), std::env::var("ULPFUZZ_DEVICE").ok());
-    let backend = ShaderBackend::new(Isolated::open(binary, name.as_deref(), std::time::Duration::from_secs(60))?);
+    let (binary, name) = (
+        env!("CARGO_BIN_EXE_ulpfuzz").as_ref(),
+        std::env::var("ULPFUZZ_DEVICE").ok(),
+    );
+    let backend = ShaderBackend::new(Isolated::open(
+        binary,
+        name.as_deref(),
+        std::time::Duration::from_secs(60),
+    )?);
     for signature in Signature::all() {
         let kernels = kernel::built_in(signature);
-        let ([naive, .., sound], true) = (&kernels[..], kernels.iter().any(|kernel| kernel.name == SOUND)) else {
+        let ([naive, .., sound], true) = (
+            &kernels[..],
+            kernels.iter().any(|kernel| kernel.name == SOUND),
+        ) else {
             continue;
         };
-        let range = OPERAND_NAMES[..signature.arity()].iter().map(|name| format!("{name}=0.1..1000")).collect();
+        let range = OPERAND_NAMES[..signature.arity()]
+            .iter()
+            .map(|name| format!("{name}=0.1..1000"))
+            .collect();
         let mut batch = Batch::new(signature);
-        Generator::new(&Contract::new(signature, &Limits { range, ..Limits::default() })?)?.fill(
-            &mut fastrand::Rng::with_seed(1),
-            LANES,
-            &mut batch,
-        );
-        if let (Ok(plain), Ok(exact)) =
-            (nanoseconds(&backend, naive, &mut batch), nanoseconds(&backend, sound, &mut batch))
-        {
+        Generator::new(&Contract::new(
+            signature,
+            &Limits {
+                range,
+                ..Limits::default()
+            },
+        )?)?
+        .fill(&mut fastrand::Rng::with_seed(1), LANES, &mut batch);
+        if let (Ok(plain), Ok(exact)) = (
+            nanoseconds(&backend, naive, &mut batch),
+            nanoseconds(&backend, sound, &mut batch),
+        ) {
             println!(
                 "sound {:22}{exact:7.2} ns a value;{plain:6.2} ns for {:20}{:5.1}x",
                 signature.to_string(),

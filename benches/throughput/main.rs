@@ -17,10 +17,10 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use measure::{Measured, measure, ulpfuzz};
 use strum::VariantArray;
-use ulpfuzz::fuzz::FuzzTarget;
 use ulpfuzz::kernel;
 use ulpfuzz::number::Dtype;
 use ulpfuzz::op::{Family, Op, Signature};
+use ulpfuzz::run::fuzz::FuzzTarget;
 
 /// Ops that stand for the families that are not measured whole.
 const OTHERS: [Op; 10] = [
@@ -68,7 +68,10 @@ struct Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    let (cts, spell) = (options.cts.as_deref(), Duration::from_secs_f64(options.seconds));
+    let (cts, spell) = (
+        options.cts.as_deref(),
+        Duration::from_secs_f64(options.seconds),
+    );
     for &section in Section::value_variants()
         .iter()
         .filter(|section| options.sections.is_empty() || options.sections.contains(section))
@@ -87,9 +90,21 @@ fn main() -> Result<()> {
 
 /// Times the first built-in kernel of a signature, and prints its row.
 fn row(command: &str, signature: Signature, seconds: f64) -> Result<()> {
-    let Some(kernel) = kernel::built_in(signature).into_iter().next() else { return Ok(()) };
-    let work = format!("--op {} --dtype {} --kernel {} --time {seconds}", signature.op, signature.dtype, kernel.name);
-    let Some(Measured { cases, seconds, megabytes }) = ulpfuzz(&format!("{command} {work}"))? else { return Ok(()) };
+    let Some(kernel) = kernel::built_in(signature).into_iter().next() else {
+        return Ok(());
+    };
+    let work = format!(
+        "--op {} --dtype {} --kernel {} --time {seconds}",
+        signature.op, signature.dtype, kernel.name
+    );
+    let Some(Measured {
+        cases,
+        seconds,
+        megabytes,
+    }) = ulpfuzz(&format!("{command} {work}"))?
+    else {
+        return Ok(());
+    };
     let (rate, plain) = (cases / seconds, baseline::rate(signature)?);
     println!(
         "{command:6}{:22}{:9.1} M/s{megabytes:6.0} MB{:8.1} M/s in MPFR{:7.1}x",
@@ -103,11 +118,16 @@ fn row(command: &str, signature: Signature, seconds: f64) -> Result<()> {
 
 fn runs(options: &Options) -> Result<()> {
     let measured = |signature: &Signature| {
-        let whole = matches!(signature.op.row().family, Family::Division | Family::Rounding);
+        let whole = matches!(
+            signature.op.row().family,
+            Family::Division | Family::Rounding
+        );
         (whole || OTHERS.contains(&signature.op))
             && (options.dtype.is_empty() || options.dtype.contains(&signature.dtype))
     };
-    Signature::all().filter(measured).try_for_each(|signature| row("run", signature, options.seconds))
+    Signature::all()
+        .filter(measured)
+        .try_for_each(|signature| row("run", signature, options.seconds))
 }
 
 fn sweeps(seconds: f64) -> Result<()> {
@@ -119,11 +139,19 @@ fn sweeps(seconds: f64) -> Result<()> {
         (Op::Log, Dtype::F32),
         (Op::Cast(&Dtype::F16), Dtype::F32),
     ];
-    spaces.into_iter().try_for_each(|(op, dtype)| row("sweep", Signature { op, dtype }, seconds))
+    spaces
+        .into_iter()
+        .try_for_each(|(op, dtype)| row("sweep", Signature { op, dtype }, seconds))
 }
 
 fn fuzz_targets(seconds: f64) -> Result<()> {
-    ensure!(Command::new("cargo").args(["fuzz", "build"]).status()?.success(), "`cargo fuzz build` failed");
+    ensure!(
+        Command::new("cargo")
+            .args(["fuzz", "build"])
+            .status()?
+            .success(),
+        "`cargo fuzz build` failed"
+    );
     for target in FuzzTarget::VARIANTS.iter().map(FuzzTarget::to_string) {
         let (corpus, inputs) = (tempfile::tempdir()?, tempfile::tempdir()?);
         let mut command = Command::new("cargo");
@@ -131,10 +159,27 @@ fn fuzz_targets(seconds: f64) -> Result<()> {
             .args(["fuzz", "run", &target])
             .arg(inputs.path())
             .args(["--", &format!("-max_total_time={seconds:.0}")]);
-        let run = measure(command.env("ULPFUZZ_CORPUS", corpus.path()).env("ULPFUZZ_KEEP_GOING", "1"), None)?;
-        let report = run.stderr.lines().rev().find_map(|line| line.strip_suffix(" a second")?.rsplit(' ').next());
-        let rate: f64 = report.context("the target reported no rate")?.replace(',', "").parse()?;
-        println!("{:6}{target:22}{:9.3} M/s{:6.0} MB, from an empty corpus", "fuzz", rate / 1e6, run.megabytes);
+        let run = measure(
+            command
+                .env("ULPFUZZ_CORPUS", corpus.path())
+                .env("ULPFUZZ_KEEP_GOING", "1"),
+            None,
+        )?;
+        let report = run
+            .stderr
+            .lines()
+            .rev()
+            .find_map(|line| line.strip_suffix(" a second")?.rsplit(' ').next());
+        let rate: f64 = report
+            .context("the target reported no rate")?
+            .replace(',', "")
+            .parse()?;
+        println!(
+            "{:6}{target:22}{:9.3} M/s{:6.0} MB, from an empty corpus",
+            "fuzz",
+            rate / 1e6,
+            run.megabytes
+        );
     }
     Ok(())
 }

@@ -20,7 +20,10 @@ pub fn measure(command: &mut Command, limit: Option<Duration>) -> Result<Run> {
     let folder = tempfile::tempdir()?;
     let (stdout, stderr) = (folder.path().join("stdout"), folder.path().join("stderr"));
     let start = Instant::now();
-    let mut child = command.stdout(File::create(&stdout)?).stderr(File::create(&stderr)?).spawn()?;
+    let mut child = command
+        .stdout(File::create(&stdout)?)
+        .stderr(File::create(&stderr)?)
+        .spawn()?;
     let (mut peak, mut stopped) = (0, false);
     while child.try_wait()?.is_none() {
         peak = peak.max(resident_kilobytes(&child.id().to_string()));
@@ -44,11 +47,25 @@ pub fn measure(command: &mut Command, limit: Option<Duration>) -> Result<Run> {
 /// Shared pages count once for each process, so it errs high.
 fn resident_kilobytes(process: &str) -> u64 {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
-    let own = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim_end_matches("kB").trim().parse().ok());
-    let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let children: String =
-        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
-    own.unwrap_or(0) + children.split_whitespace().map(resident_kilobytes).sum::<u64>()
+    let own = status.lines().find_map(|line| {
+        line.strip_prefix("VmRSS:")?
+            .trim_end_matches("kB")
+            .trim()
+            .parse()
+            .ok()
+    });
+    let threads = fs::read_dir(format!("/proc/{process}/task"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let children: String = threads
+        .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
+        .collect();
+    own.unwrap_or(0)
+        + children
+            .split_whitespace()
+            .map(resident_kilobytes)
+            .sum::<u64>()
 }
 
 pub struct Measured {
@@ -71,7 +88,11 @@ pub fn ulpfuzz(line: &str) -> Result<Option<Measured>> {
     if run.stderr.contains("nothing was tested") {
         return Ok(None);
     }
-    let summary: serde_json::Value =
-        serde_json::from_str(&run.stdout).with_context(|| format!("ulpfuzz {line}: {}", run.stderr))?;
-    Ok(summary["cases"].as_f64().map(|cases| Measured { cases, seconds: run.seconds, megabytes: run.megabytes }))
+    let summary: serde_json::Value = serde_json::from_str(&run.stdout)
+        .with_context(|| format!("ulpfuzz {line}: {}", run.stderr))?;
+    Ok(summary["cases"].as_f64().map(|cases| Measured {
+        cases,
+        seconds: run.seconds,
+        megabytes: run.megabytes,
+    }))
 }

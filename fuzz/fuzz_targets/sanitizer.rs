@@ -18,8 +18,8 @@ extern "C" fn __asan_default_options() -> *const c_char {
 
 /// Runs one input, then wipes the coverage of ulpfuzz's own code. That says nothing about the device, and would drown
 /// the numeric features that do.
-pub fn test(input: ulpfuzz::fuzz::Bytes) {
-    ulpfuzz::fuzz::test(input);
+pub fn test(input: ulpfuzz::run::fuzz::Bytes) {
+    ulpfuzz::run::fuzz::test(input);
     // SAFETY: the linker defines these at the two ends of the coverage counters, which are plain bytes, and only this
     // thread runs instrumented code.
     #[cfg(fuzzing)]
@@ -28,7 +28,10 @@ pub fn test(input: ulpfuzz::fuzz::Bytes) {
             static mut __start___sancov_cntrs: u8;
             static mut __stop___sancov_cntrs: u8;
         }
-        let (start, stop) = (&raw mut __start___sancov_cntrs, &raw mut __stop___sancov_cntrs);
+        let (start, stop) = (
+            &raw mut __start___sancov_cntrs,
+            &raw mut __stop___sancov_cntrs,
+        );
         start.write_bytes(0, stop.addr() - start.addr());
     }
 }

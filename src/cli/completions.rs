@@ -5,7 +5,8 @@ use clap::builder::PossibleValuesParser;
 use clap::{Arg, Command};
 use strum::VariantArray;
 use ulpfuzz::number::Dtype;
-use ulpfuzz::op::{Family, Op};
+use ulpfuzz::reference::selectable_names;
+use ulpfuzz::reference::table::Family;
 
 use super::shared::{Exit, print};
 
@@ -27,9 +28,16 @@ impl Completions {
 /// The real parsers take other spellings too, so only completion gets these closed lists.
 fn with_names(command: Command) -> Command {
     let offer = |argument: Arg| {
-        let families = Family::VARIANTS.iter().map(Family::to_string).filter(|_| !argument.is_positional());
+        let families = Family::VARIANTS
+            .iter()
+            .map(Family::to_string)
+            .filter(|_| !argument.is_positional());
         let names: Vec<_> = match argument.get_id().as_str() {
-            "op" => Op::all().map(|op| op.to_string()).chain(families).collect(),
+            "op" => selectable_names()
+                .into_iter()
+                .map(|op| op.to_string())
+                .chain(families)
+                .collect(),
             "dtype" => Dtype::ALL.iter().map(Dtype::to_string).collect(),
             _ => return argument,
         };

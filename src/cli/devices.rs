@@ -1,11 +1,14 @@
 //! `ulpfuzz devices`
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use serde_json::json;
-use ulpfuzz::backend::vulkan::{self, Physical};
+use ulpfuzz::device::vulkan::{self, Physical};
 use ulpfuzz::kernel::{self, Feed, Mode, Plan, Shader};
 use ulpfuzz::number::Dtype;
-use ulpfuzz::op::{Op, Signature};
+use ulpfuzz::reference::Reference;
+use ulpfuzz::reference::table::{Op, TypedOp};
 use ulpfuzz::report::text::table;
 
 use super::shared::{Exit, Output};
@@ -27,11 +30,22 @@ impl Devices {
         };
         let as_row = |(number, physical): (usize, &Physical)| {
             let device = physical.device.clone();
-            [number.to_string(), device.key, device.version, dtypes(physical).join(" "), features(physical).join(" ")]
+            [
+                number.to_string(),
+                device.key,
+                device.version,
+                dtypes(physical).join(" "),
+                features(physical).join(" "),
+            ]
         };
         self.output.print(
             || json!({"devices": devices.iter().map(as_json).collect::<Vec<_>>()}),
-            || table(&["", "device", "version", "dtypes", "features"], devices.iter().enumerate().map(as_row)),
+            || {
+                table(
+                    &["", "device", "version", "dtypes", "features"],
+                    devices.iter().enumerate().map(as_row),
+                )
+            },
         )
     }
 }
@@ -39,24 +53,43 @@ impl Devices {
 /// The dtypes whose plainest kernel needs nothing that the device lacks.
 fn dtypes(physical: &Physical) -> Vec<&'static str> {
     let runs = |dtype: &&Dtype| {
-        let kernels = kernel::built_in(Signature { op: Op::Cast(&Dtype::F32), dtype: **dtype });
+        let cast: Arc<dyn Reference> = Arc::new(TypedOp {
+            op: Op::Cast(&Dtype::F32),
+            dtype: **dtype,
+        });
+        let kernels = kernel::built_in(&cast);
         let shader = kernels.first().and_then(|kernel| {
-            Shader::build(kernel, &Plan::bulk(Mode::default(), Feed::Buffer), &physical.features).ok()
+            Shader::build(
+                kernel,
+                &Plan::bulk(Mode::default(), Feed::Buffer),
+                &physical.features,
+            )
+            .ok()
         });
         shader
             .and_then(|shader| ulpfuzz::spirv::load(&shader.pipeline.words).ok())
             .is_some_and(|module| physical.features.missing(&module).is_none())
     };
-    Dtype::ALL.iter().filter(runs).map(|dtype| dtype.name).collect()
+    Dtype::ALL
+        .iter()
+        .filter(runs)
+        .map(|dtype| dtype.name)
+        .collect()
 }
 
 fn features(physical: &Physical) -> Vec<&'static str> {
     let features = &physical.features;
-    let subnormals = features.controls.values().any(|controls| controls.keeps_subnormals);
+    let subnormals = features
+        .controls
+        .values()
+        .any(|controls| controls.keeps_subnormals);
     let named = [
         (subnormals, "DenormPreserve"),
         (features.float_controls2, "float_controls2"),
         (features.maintenance8, "maintenance8"),
     ];
-    named.into_iter().filter_map(|(present, name)| present.then_some(name)).collect()
+    named
+        .into_iter()
+        .filter_map(|(present, name)| present.then_some(name))
+        .collect()
 }

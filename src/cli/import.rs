@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use strum::VariantArray;
-use ulpfuzz::backend::Target;
 use ulpfuzz::corpus::{Corpus, Finding};
-use ulpfuzz::fuzz::FuzzTarget;
-use ulpfuzz::fuzz::import::{Conclusion, Imported, artifacts, import};
+use ulpfuzz::device::Target;
 use ulpfuzz::report::json;
 use ulpfuzz::report::text::{counted, table};
-use ulpfuzz::search::Selection;
+use ulpfuzz::run::fuzz::FuzzTarget;
+use ulpfuzz::run::fuzz::import::{Conclusion, Imported, artifacts, import};
+use ulpfuzz::run::search::Selection;
 
 use super::shared::{Exit, Gate, Output};
 
@@ -38,32 +38,66 @@ pub struct Import {
 
 impl Import {
     pub fn execute(&self, corpus: &Corpus, output: &Output) -> Result<Exit> {
-        ensure!(self.target.backend.is_none(), "the fuzz targets run only on Vulkan, so leave out --backend");
+        ensure!(
+            self.target.backend.is_none(),
+            "the fuzz targets run only on Vulkan, so leave out --backend"
+        );
         let mut by_target = BTreeMap::<_, Vec<_>>::new();
         for path in &self.paths {
             ensure!(path.exists(), "{} does not exist", path.display());
-            for artifact in if path.is_dir() { artifacts(path) } else { vec![path.clone()] } {
-                by_target.entry(self.target_of(&artifact)?.to_string()).or_default().push(artifact);
+            for artifact in if path.is_dir() {
+                artifacts(path)
+            } else {
+                vec![path.clone()]
+            } {
+                by_target
+                    .entry(self.target_of(&artifact)?.to_string())
+                    .or_default()
+                    .push(artifact);
             }
         }
-        ensure!(!by_target.is_empty(), "there is no file there whose name starts with crash-, timeout- or oom-");
+        ensure!(
+            !by_target.is_empty(),
+            "there is no file there whose name starts with crash-, timeout- or oom-"
+        );
         let (backend, mut imported) = (self.target.connect()?, Vec::new());
         let corpus = &corpus.for_device(backend.device());
         for (target, paths) in by_target {
             let target: FuzzTarget = target.parse()?;
             let work = target.work(&self.selection, corpus)?;
             for path in paths {
-                imported.push(import(corpus, &*backend, &path, target, &work.units)?);
+                imported.push(import(corpus, &*backend, &path, target, &work.tests)?);
             }
         }
-        let findings = Finding::in_order(imported.iter().flat_map(|each| each.findings.clone()).collect());
-        let ids = |each: &Imported| each.findings.iter().map(|finding| finding.id.clone()).collect::<Vec<_>>();
+        let findings = Finding::in_order(
+            imported
+                .iter()
+                .flat_map(|each| each.findings.clone())
+                .collect(),
+        );
+        let ids = |each: &Imported| {
+            each.findings
+                .iter()
+                .map(|finding| finding.id.clone())
+                .collect::<Vec<_>>()
+        };
         let object = |each: &Imported| json!({"path": each.path.to_string_lossy(), "conclusion": each.conclusion, "findings": ids(each), "detail": each.detail});
         let row = |each: &Imported| {
-            [each.path.display().to_string(), each.conclusion.to_string(), ids(each).join(" "), each.detail.clone()]
+            [
+                each.path.display().to_string(),
+                each.conclusion.to_string(),
+                ids(each).join(" "),
+                each.detail.clone(),
+            ]
         };
         let tally = |conclusion| {
-            format!("{} {conclusion}", imported.iter().filter(|each| each.conclusion == conclusion).count())
+            format!(
+                "{} {conclusion}",
+                imported
+                    .iter()
+                    .filter(|each| each.conclusion == conclusion)
+                    .count()
+            )
         };
         output.print(
             || json!({"artifacts": imported.iter().map(object).collect::<Vec<_>>(), "findings": findings.iter().map(json::finding).collect::<Vec<_>>()}),
@@ -77,10 +111,20 @@ impl Import {
 
     fn target_of(&self, artifact: &Path) -> Result<FuzzTarget> {
         let artifact = std::path::absolute(artifact)?;
-        let name = self.fuzz_target.as_deref().or_else(|| artifact.parent()?.file_name()?.to_str());
+        let name = self
+            .fuzz_target
+            .as_deref()
+            .or_else(|| artifact.parent()?.file_name()?.to_str());
         name.and_then(|name| name.parse().ok()).with_context(|| {
-            let known: Vec<_> = FuzzTarget::VARIANTS.iter().map(FuzzTarget::to_string).collect();
-            format!("say with --fuzz-target which of {} wrote {}", known.join(", "), artifact.display())
+            let known: Vec<_> = FuzzTarget::VARIANTS
+                .iter()
+                .map(FuzzTarget::to_string)
+                .collect();
+            format!(
+                "say with --fuzz-target which of {} wrote {}",
+                known.join(", "),
+                artifact.display()
+            )
         })
     }
 }

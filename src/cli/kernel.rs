@@ -1,9 +1,9 @@
 //! `ulpfuzz kernel`
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use ulpfuzz::kernel::{self, SOUND};
 use ulpfuzz::number::Dtype;
-use ulpfuzz::op::{Op, Signature};
+use ulpfuzz::reference::{self, Label, Limits};
 
 use super::shared::{Exit, print};
 
@@ -11,8 +11,7 @@ use super::shared::{Exit, print};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ulpfuzz kernel floor_divide f32 > my_floor_divide.glsl")]
 pub struct Kernel {
-    #[arg(value_parser = Op::parse_single)]
-    op: Op,
+    op: String,
     dtype: Dtype,
     #[arg(default_value = SOUND)]
     name: String,
@@ -20,12 +19,30 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn execute(self) -> Result<Exit> {
-        let signature = Signature::new(self.op, self.dtype)?;
-        let kernels = kernel::built_in(signature);
-        let names = kernels.iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>().join(", ");
+        let [op] = reference::names_for(&self.op)?[..] else {
+            bail!("`{}` is a family of ops; name one of them", self.op)
+        };
+        let label = Label {
+            op,
+            dtype: self.dtype,
+        };
+        let kernels = kernel::built_in(&reference::build(label, &Limits::default())?);
+        let names = kernels
+            .iter()
+            .map(|kernel| kernel.name.as_str())
+            .collect::<Vec<_>>()
+            .join(", ");
         let kernel = kernels.iter().find(|kernel| kernel.name == self.name);
-        let kernel =
-            kernel.with_context(|| format!("{signature} has no built-in kernel `{}`; it has: {names}", self.name))?;
-        print(&format!("// {signature}. {}\n{}", kernel.summary, kernel::tidy(&kernel.standalone()?)))
+        let kernel = kernel.with_context(|| {
+            format!(
+                "{label} has no built-in kernel `{}`; it has: {names}",
+                self.name
+            )
+        })?;
+        print(&format!(
+            "// {label}. {}\n{}",
+            kernel.summary,
+            kernel::tidy(&kernel.standalone()?)
+        ))
     }
 }

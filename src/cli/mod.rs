@@ -13,6 +13,7 @@ mod nightly;
 mod options;
 mod oracle;
 mod progress;
+mod reference;
 mod replay;
 mod report;
 mod repro;
@@ -28,7 +29,7 @@ use anyhow::{Context, Result};
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 use shared::Exit;
 use tracing::level_filters::LevelFilter;
-use ulpfuzz::backend::vulkan;
+use ulpfuzz::device::vulkan;
 use ulpfuzz::terminal;
 
 /// Finds the inputs on which GPU arithmetic is wrong, shrinks them, and says whose fault it is
@@ -92,15 +93,26 @@ impl Command {
 }
 
 fn start_logs() -> Result<()> {
-    let level =
-        std::env::var("ULPFUZZ_LOG").map_or(Ok(LevelFilter::OFF), |name| name.parse()).context("ULPFUZZ_LOG")?;
-    tracing_subscriber::fmt().with_max_level(level).with_writer(|| terminal::Stderr).with_ansi(false).init();
+    let level = std::env::var("ULPFUZZ_LOG")
+        .map_or(Ok(LevelFilter::OFF), |name| name.parse())
+        .context("ULPFUZZ_LOG")?;
+    tracing_subscriber::fmt()
+        .with_max_level(level)
+        .with_writer(|| terminal::Stderr)
+        .with_ansi(false)
+        .init();
     Ok(())
 }
 
 /// clap would print a variable's value in the help as it is.
 fn hide_env_values(command: clap::Command) -> clap::Command {
-    let hide = |argument: Arg| if argument.get_env().is_some() { argument.hide_env_values(true) } else { argument };
+    let hide = |argument: Arg| {
+        if argument.get_env().is_some() {
+            argument.hide_env_values(true)
+        } else {
+            argument
+        }
+    };
     command.mut_args(hide).mut_subcommands(hide_env_values)
 }
 

@@ -4,16 +4,18 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use ulpfuzz::number::Dtype;
-use ulpfuzz::op::{Op, Signature};
-use ulpfuzz::oracle;
+use ulpfuzz::reference::{Contract, Limits};
 
+use super::reference::{ReferenceOptions, truth};
 use super::shared::Exit;
 
 const MAX_LINE_BYTES: u64 = 1 << 16;
 /// How much of a bad line its message repeats.
 const QUOTED_CHARS: usize = 60;
 /// These would pass for comments, and every later answer would stand beside the wrong case.
-const SPREADSHEET_ERRORS: [&str; 8] = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"];
+const SPREADSHEET_ERRORS: [&str; 8] = [
+    "#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!",
+];
 
 /// A filter: operands in, one case a line; the right answer out. It needs no device
 ///
@@ -21,24 +23,40 @@ const SPREADSHEET_ERRORS: [&str; 8] = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#
 /// follows a #, are passed over. Numbers may be written as in C, GLSL or Python: 1.5f, 7u, 0x1.8p3, 1.#INF.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  echo '1 0.1' | ulpfuzz oracle floor_divide f32\n  echo 3fc00000 | ulpfuzz oracle round f32 --bits"
+    after_help = "Examples:\n  echo '1 0.1' | ulpfuzz oracle floor_divide f32\n  echo 3fc00000 | ulpfuzz oracle round f32 --bits\n  echo '3 0.5' | ulpfuzz oracle --ref 'a ** b' --signature 'i32,f32->f64'"
 )]
 pub struct Oracle {
-    #[arg(value_parser = Op::parse_single)]
-    op: Op,
-    dtype: Dtype,
+    op: Option<String>,
+    dtype: Option<String>,
     /// Read and write bits, as hex words
     #[arg(long)]
     bits: bool,
+    #[command(flatten)]
+    reference: ReferenceOptions,
 }
 
 impl Oracle {
     pub fn execute(self) -> Result<Exit> {
-        let signature = Signature::new(self.op, self.dtype)?;
+        let words: Vec<_> = self
+            .op
+            .iter()
+            .chain(&self.dtype)
+            .map(String::as_str)
+            .collect();
+        let mut words = &words[..];
+        let contract = self.reference.contract(&mut words, Limits::default())?;
+        ensure!(
+            words.is_empty(),
+            "`{}` is one word too many; the operands come on standard input",
+            words.join(" ")
+        );
         // Like any filter it ends, without a word, once no one reads it. Exit 0 would vouch for lines that it never read.
         // SAFETY: it takes no pointer, and sets no handler.
         unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
-        let (mut input, mut output) = (BufReader::new(io::stdin().lock()), BufWriter::new(io::stdout().lock()));
+        let (mut input, mut output) = (
+            BufReader::new(io::stdin().lock()),
+            BufWriter::new(io::stdout().lock()),
+        );
         let mut line = String::new();
         for number in 1.. {
             line.clear();
@@ -50,15 +68,22 @@ impl Oracle {
                 .take(MAX_LINE_BYTES)
                 .read_line(&mut line)
                 .with_context(|| format!("line {number} is not UTF-8 text"))?;
-            ensure!((len as u64) < MAX_LINE_BYTES, "line {number} is longer than 64 KiB");
+            ensure!(
+                (len as u64) < MAX_LINE_BYTES,
+                "line {number} is longer than 64 KiB"
+            );
             if len == 0 {
                 break;
             }
             // Some spreadsheets end lines with a carriage return alone.
             for case in line.split('\r') {
-                let place =
-                    || format!("line {number}, {:?}", case.trim().chars().take(QUOTED_CHARS).collect::<String>());
-                if let Some(answer) = self.answer(signature, case).with_context(place)? {
+                let place = || {
+                    format!(
+                        "line {number}, {:?}",
+                        case.trim().chars().take(QUOTED_CHARS).collect::<String>()
+                    )
+                };
+                if let Some(answer) = self.answer(&contract, case).with_context(place)? {
                     writeln!(output, "{answer}")?;
                 }
             }
@@ -66,32 +91,56 @@ impl Oracle {
         Ok(Exit::Clean)
     }
 
-    fn answer(&self, signature: Signature, line: &str) -> Result<Option<String>> {
+    fn answer(&self, contract: &Contract, line: &str) -> Result<Option<String>> {
+        let signature = contract.signature;
         let (case, comment) = line.split_at(comment_start(line));
-        if let Some(error) = SPREADSHEET_ERRORS.into_iter().find(|error| comment.starts_with(error)) {
-            bail!("`{error}` is a spreadsheet's error, not a number; write inf or nan, or remove the line");
+        if let Some(error) = SPREADSHEET_ERRORS
+            .into_iter()
+            .find(|error| comment.starts_with(error))
+        {
+            bail!(
+                "`{error}` is a spreadsheet's error, not a number; write inf or nan, or remove the line"
+            );
         }
         let case = case.trim_start_matches('\u{feff}').trim();
-        ensure!(!has_grouped_digits(case), "a no-break or thin space parts digits here; write no thousands separator");
-        let words: Vec<_> = case.split(|c| c == ',' || parts_operands(c)).filter(|word| !word.is_empty()).collect();
+        ensure!(
+            !has_grouped_digits(case),
+            "a no-break or thin space parts digits here; write no thousands separator"
+        );
+        let words: Vec<_> = case
+            .split(|c| c == ',' || parts_operands(c))
+            .filter(|word| !word.is_empty())
+            .collect();
         if words.is_empty() {
             return Ok(None);
         }
         // A comma just before a digit parts operands only where nothing else does, and the count comes out right.
-        let commas_may_be_decimal =
-            case.contains(parts_operands) || case.starts_with(',') || words.len() > signature.arity();
+        let commas_may_be_decimal = case.contains(parts_operands)
+            || case.starts_with(',')
+            || words.len() > signature.arity();
         ensure!(
             self.bits || !(commas_may_be_decimal && has_comma_before_digit(case)),
             "a comma before a digit is ambiguous here; write numbers with a decimal point and no thousands \
              separator, and part the {} operand(s) by blanks alone or commas alone",
             signature.arity()
         );
-        let operands = signature.parse_operands(&words, if self.bits { Dtype::parse_bits } else { Dtype::parse })?;
+        let operands = contract.parse_operands(
+            &words,
+            if self.bits {
+                Dtype::parse_bits
+            } else {
+                Dtype::parse
+            },
+        )?;
         Ok(Some(
             signature
                 .result_words(
-                    oracle::expected(signature, operands),
-                    if self.bits { Dtype::show_bits } else { Dtype::show },
+                    truth(contract, operands)?.expected,
+                    if self.bits {
+                        Dtype::show_bits
+                    } else {
+                        Dtype::show
+                    },
                 )
                 .join(" "),
         ))
@@ -101,17 +150,24 @@ impl Oracle {
 /// A # right after a point is part of a number, as in MSVC's `1.#INF`.
 fn comment_start(line: &str) -> usize {
     let mut hashes = line.match_indices('#').map(|(index, _)| index);
-    let is_in_number =
-        |index: usize| line[..index].ends_with('.') && line[index + 1..].starts_with(char::is_alphanumeric);
-    hashes.find(|&index| !is_in_number(index)).unwrap_or(line.len())
+    let is_in_number = |index: usize| {
+        line[..index].ends_with('.') && line[index + 1..].starts_with(char::is_alphanumeric)
+    };
+    hashes
+        .find(|&index| !is_in_number(index))
+        .unwrap_or(line.len())
 }
 
 /// Whether one of the spaces that some locales group digits with stands between two digits.
 fn has_grouped_digits(text: &str) -> bool {
-    text.match_indices(['\u{a0}', '\u{2009}', '\u{202f}']).any(|(index, space)| {
-        let digits_after = text[index + space.len()..].bytes().take_while(u8::is_ascii_digit).count();
-        text[..index].ends_with(|c: char| c.is_ascii_digit()) && digits_after == 3
-    })
+    text.match_indices(['\u{a0}', '\u{2009}', '\u{202f}'])
+        .any(|(index, space)| {
+            let digits_after = text[index + space.len()..]
+                .bytes()
+                .take_while(u8::is_ascii_digit)
+                .count();
+            text[..index].ends_with(|c: char| c.is_ascii_digit()) && digits_after == 3
+        })
 }
 
 fn parts_operands(character: char) -> bool {
@@ -119,5 +175,7 @@ fn parts_operands(character: char) -> bool {
 }
 
 fn has_comma_before_digit(text: &str) -> bool {
-    text.as_bytes().windows(2).any(|pair| matches!(pair, [b',', b'0'..=b'9']))
+    text.as_bytes()
+        .windows(2)
+        .any(|pair| matches!(pair, [b',', b'0'..=b'9']))
 }

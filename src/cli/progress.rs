@@ -6,12 +6,13 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ulpfuzz::corpus::{Corpus, Status};
 use ulpfuzz::report::text::{count, counted, plain};
-use ulpfuzz::search::{Budget, Campaign, Crew, Ledger, Summary, Work};
+use ulpfuzz::run::search::{Budget, Campaign, Recorder, Summary, Work, WorkerPool};
 
 /// A line on standard error, drawn only on a terminal and cleared at the end.
 pub fn progress(template: &str, len: u64) -> Result<ProgressBar> {
-    let bar =
-        ProgressBar::new(len).with_style(ProgressStyle::with_template(template)?).with_finish(ProgressFinish::AndClear);
+    let bar = ProgressBar::new(len)
+        .with_style(ProgressStyle::with_template(template)?)
+        .with_finish(ProgressFinish::AndClear);
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(200));
     }
@@ -19,19 +20,41 @@ pub fn progress(template: &str, len: u64) -> Result<ProgressBar> {
 }
 
 /// A campaign, with its progress on the terminal.
-pub fn search(work: &Work, corpus: &Corpus, crew: Crew, budget: Budget, seed: Option<u64>) -> Result<Summary> {
-    let campaign = Campaign { work, corpus, crew, budget, seed: seed.unwrap_or_else(|| fastrand::u32(..).into()) };
+pub fn search(
+    work: &Work,
+    corpus: &Corpus,
+    pool: WorkerPool,
+    budget: Budget,
+    seed: Option<u64>,
+) -> Result<Summary> {
+    let campaign = Campaign {
+        work,
+        corpus,
+        pool,
+        budget,
+        seed: seed.unwrap_or_else(|| fastrand::u32(..).into()),
+    };
     let bar = progress("{spinner} {elapsed} {wide_msg}", 0)?;
-    campaign.run(|ledger| {
+    campaign.run(|recorder| {
         if !bar.is_hidden() {
-            bar.set_message(plain(&status(ledger)));
+            bar.set_message(plain(&status(recorder)));
         }
     })
 }
 
-fn status(ledger: &Ledger) -> String {
-    let (summary, new) = (&ledger.summary, ledger.findings().filter(|finding| finding.status == Status::New).count());
-    let reached = summary.tested.iter().filter(|tested| tested.tally.cases > 0).count();
+fn status(recorder: &Recorder) -> String {
+    let (summary, new) = (
+        &recorder.summary,
+        recorder
+            .findings()
+            .filter(|finding| finding.status == Status::New)
+            .count(),
+    );
+    let reached = summary
+        .tested
+        .iter()
+        .filter(|tested| tested.tally.cases > 0)
+        .count();
     format!(
         "{}: {} cases, {reached} of {}, {}",
         summary.device.key,

@@ -4,18 +4,16 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
-use ulpfuzz::backend::{Device, Target};
 use ulpfuzz::corpus::{Corpus, Finding};
-
-use ulpfuzz::history::RunRecord;
-
-use ulpfuzz::replay::{self, Fate, Replayed, first_failure};
+use ulpfuzz::device::{DeviceId, Target};
 use ulpfuzz::report::text::plain;
 use ulpfuzz::report::{self, json};
-use ulpfuzz::search::Selection;
+use ulpfuzz::run::history::RunRecord;
+use ulpfuzz::run::replay::{self, ReplayState, Replayed, first_failure};
+use ulpfuzz::run::search::Selection;
 
 use super::config::{Config, Job, names_kernels};
-use super::docket::suspects;
+use super::docket::groups;
 use super::options::Given;
 use super::progress::progress;
 use super::shared::{Exit, Gate, Output, Store, remember, require_whole};
@@ -58,43 +56,78 @@ impl Replay {
             Err(error) => (Exit::CannotCheck, "could not be run", format!("{error:#}")),
         };
         let text = || plain(format!("{result}: {detail}").trim_end_matches(": ")) + "\n";
-        self.output.print(|| serde_json::json!({"result": result, "detail": detail}), text).map(|_| exit)
+        self.output
+            .print(
+                || serde_json::json!({"result": result, "detail": detail}),
+                text,
+            )
+            .map(|_| exit)
     }
 
     fn jobs(&self) -> Result<Vec<Job>> {
-        let settings = self.target.options.clone().into_iter().chain(self.gate.options.clone()).collect();
+        let settings = self
+            .target
+            .options
+            .clone()
+            .into_iter()
+            .chain(self.gate.options.clone())
+            .collect();
         self.config.jobs(&self.selection.options, &settings)
     }
 
     fn findings(&self, corpus: &Corpus) -> Result<Vec<Finding>> {
-        let signatures: BTreeSet<_> = self.selection.value.allowed()?.into_iter().collect();
+        let allows = self.selection.value.filter()?;
         let mut findings = corpus.named(&self.ids)?;
-        if let Some(finding) = findings.iter().find(|finding| !signatures.contains(&finding.signature)) {
-            ensure!(self.ids.is_empty(), "--op and --dtype leave out {}", finding.id);
+        if let Some(finding) = findings
+            .iter()
+            .find(|finding| !allows(finding.contract.label))
+        {
+            ensure!(
+                self.ids.is_empty(),
+                "--op and --dtype leave out {}",
+                finding.id
+            );
         }
-        findings.retain(|finding| signatures.contains(&finding.signature));
+        findings.retain(|finding| allows(finding.contract.label));
         Ok(findings)
     }
 
     /// The findings that were asked for and not run. One that is named by its id must run on at least one device.
     fn missed(&self, replays: &[(replay::Replay, f64)]) -> Vec<String> {
-        let all =
-            || replays.iter().flat_map(|(replay, _)| replay.replayed.iter().map(move |each| (&replay.device, each)));
-        let ran: BTreeSet<_> =
-            all().filter(|(_, each)| each.fate != Fate::NotRun).map(|(_, each)| &each.finding.id).collect();
+        let all = || {
+            replays.iter().flat_map(|(replay, _)| {
+                replay
+                    .replayed
+                    .iter()
+                    .map(move |each| (&replay.device, each))
+            })
+        };
+        let ran: BTreeSet<_> = all()
+            .filter(|(_, each)| each.state != ReplayState::NotRun)
+            .map(|(_, each)| &each.finding.id)
+            .collect();
         let missed = all().filter(|(device, each)| {
             let is_named = !self.ids.is_empty() && !ran.contains(&each.finding.id);
             is_named || each.is_missed(device)
         });
-        let line = |(device, Replayed { finding, detail, .. }): (&Device, &Replayed)| {
-            format!("{} of {} {} on {}: {detail}", finding.id, finding.signature, finding.kernel, device.key)
+        let line = |(
+            device,
+            Replayed {
+                finding, detail, ..
+            },
+        ): (&DeviceId, &Replayed)| {
+            format!(
+                "{} of {} {} on {}: {detail}",
+                finding.id, finding.contract.label, finding.kernel, device.key
+            )
         };
         missed.map(line).collect()
     }
 
     /// Whether a finding is replayed though neither the options nor ulpfuzz.toml name its kernel.
     fn wants(&self, finding: &Finding) -> bool {
-        !self.ids.is_empty() || (finding.user_kernel.is_some() && !names_kernels(&self.selection.options))
+        !self.ids.is_empty()
+            || (finding.user_kernel.is_some() && !names_kernels(&self.selection.options))
     }
 
     fn replay(&self) -> Result<Exit> {
@@ -107,10 +140,16 @@ impl Replay {
             let connect = || effort.target.connect();
             let device = connect()?.device().clone();
             let findings = self.findings(&corpus.for_device(&device))?;
-            let suspects = suspects(job, &jobs, &root, &device, &findings, |finding| self.wants(finding));
-            let mut replay = replay::Replay::run(&corpus, &device, &suspects, effort.crew(&connect))?;
-            let foreign = findings.iter().filter(|finding| !self.ids.is_empty() && !finding.applies_to(&device));
-            replay.replayed.extend(foreign.map(|finding| Replayed::not_run(finding, &elsewhere(finding), true)));
+            let groups = groups(job, &jobs, &root, &device, &findings, |finding| {
+                self.wants(finding)
+            });
+            let mut replay = replay::Replay::run(&corpus, &device, &groups, effort.pool(&connect))?;
+            let foreign = findings
+                .iter()
+                .filter(|finding| !self.ids.is_empty() && !finding.applies_to(&device));
+            replay.replayed.extend(
+                foreign.map(|finding| Replayed::not_run(finding, &elsewhere(finding), true)),
+            );
             exit = exit.max(job.settings.gate.exit(replay.failing()));
             replays.push((replay, start.elapsed().as_secs_f64()));
         }
@@ -127,12 +166,25 @@ impl Replay {
             remember(&record, &corpus);
         }
         self.output.print(
-            || json::together(replays.iter().map(|(replay, seconds)| report::replay::json(replay, *seconds)).collect()),
-            || replays.iter().map(|(replay, _)| report::replay::render(replay)).collect::<Vec<_>>().join("\n"),
+            || {
+                json::together(
+                    replays
+                        .iter()
+                        .map(|(replay, seconds)| report::replay::json(replay, *seconds))
+                        .collect(),
+                )
+            },
+            || {
+                replays
+                    .iter()
+                    .map(|(replay, _)| report::replay::render(replay))
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            },
         )?;
         require_whole(&self.missed(&replays))?;
         ensure!(
-            exit == Exit::NewFinding || all().any(|each| each.fate != Fate::NotRun),
+            exit == Exit::NewFinding || all().any(|each| each.state != ReplayState::NotRun),
             "none of the findings could be run"
         );
         Ok(exit)
@@ -146,16 +198,22 @@ impl Replay {
         for job in &jobs {
             let backend = job.settings.effort.target.connect()?;
             let findings = self.findings(&corpus.for_device(backend.device()))?;
-            for suspect in suspects(job, &jobs, &root, backend.device(), &findings, |_| true) {
-                match first_failure(&suspect, &root, &*backend) {
-                    Ok(None) => checked.extend(suspect.findings.into_iter().map(|finding| finding.id)),
+            for group in groups(job, &jobs, &root, backend.device(), &findings, |_| true) {
+                match first_failure(&group, &root, &*backend) {
+                    Ok(None) => {
+                        checked.extend(group.findings.into_iter().map(|finding| finding.id))
+                    }
                     Err(error) => trouble = Some(error),
                     failure => return failure,
                 }
             }
         }
         trouble.map_or(Ok(()), Err)?;
-        if let Some(finding) = self.findings(&corpus)?.iter().find(|finding| !checked.contains(&finding.id)) {
+        if let Some(finding) = self
+            .findings(&corpus)?
+            .iter()
+            .find(|finding| !checked.contains(&finding.id))
+        {
             bail!(elsewhere(finding));
         }
         Ok(None)
@@ -163,5 +221,9 @@ impl Replay {
 }
 
 fn elsewhere(finding: &Finding) -> String {
-    format!("{} belongs to {}; choose that with --device", finding.id, finding.scope().unwrap_or("another device"))
+    format!(
+        "{} belongs to {}; choose that with --device",
+        finding.id,
+        finding.scope().unwrap_or("another device")
+    )
 }

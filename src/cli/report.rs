@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use ulpfuzz::corpus::{Corpus, replace};
-use ulpfuzz::history;
 use ulpfuzz::report::digest::Digest;
 use ulpfuzz::report::{html, junit, markdown};
+use ulpfuzz::run::history;
 
 use super::shared::{Exit, Output, Store};
 
@@ -35,8 +35,15 @@ pub struct Destination {
 impl Report {
     pub fn execute(self) -> Result<Exit> {
         let corpus = self.store.open();
-        ensure!(corpus.folder.is_dir(), "there is no corpus at {}; `ulpfuzz run` makes one", corpus.folder.display());
-        let paths = self.destination.write(&corpus, &Digest::new(corpus.load_all()?, &history::load(&corpus)))?;
+        ensure!(
+            corpus.folder.is_dir(),
+            "there is no corpus at {}; `ulpfuzz run` makes one",
+            corpus.folder.display()
+        );
+        let paths = self.destination.write(
+            &corpus,
+            &Digest::new(corpus.load_all()?, &history::load(&corpus)),
+        )?;
         let [html, junit, markdown] = paths.each_ref().map(|path| path.to_string_lossy());
         self.output.print(
             || json!({"html": html, "junit": junit, "markdown": markdown}),
@@ -47,13 +54,21 @@ impl Report {
 
 impl Destination {
     pub fn write(&self, corpus: &Corpus, digest: &Digest) -> Result<[PathBuf; 3]> {
-        let folder = self.out.clone().map_or_else(|| corpus.local("report"), Ok)?;
+        let folder = self
+            .out
+            .clone()
+            .map_or_else(|| corpus.local("report"), Ok)?;
         ensure!(
-            folder.is_dir() || folder.extension().is_none_or(|extension| extension != "html"),
+            folder.is_dir()
+                || folder
+                    .extension()
+                    .is_none_or(|extension| extension != "html"),
             "--out names a folder, in which report.html is written"
         );
         fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
-        let write = |name: &str, text: String| replace(&folder.join(name), text.as_bytes()).map(|()| folder.join(name));
+        let write = |name: &str, text: String| {
+            replace(&folder.join(name), text.as_bytes()).map(|()| folder.join(name))
+        };
         Ok([
             write("report.html", html::render(digest, &corpus.folder))?,
             write("junit.xml", junit::render(digest)?)?,

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use ulpfuzz::backend::Target;
-use ulpfuzz::backend::vulkan::is_manifest;
 use ulpfuzz::corpus::entries;
+use ulpfuzz::device::Target;
+use ulpfuzz::device::vulkan::is_manifest;
 use ulpfuzz::report::repro::{Reproducer, python};
 use ulpfuzz::report::text::plain;
 
@@ -37,8 +37,13 @@ pub struct Repro {
 impl Repro {
     pub fn execute(self) -> Result<Exit> {
         let corpus = self.store.open();
-        let (findings, root) = (corpus.named(std::slice::from_ref(&self.id))?, corpus.root()?);
-        let folder = self.out.unwrap_or_else(|| format!("repro-{}", findings[0].id).into());
+        let (findings, root) = (
+            corpus.named(std::slice::from_ref(&self.id))?,
+            corpus.root()?,
+        );
+        let folder = self
+            .out
+            .unwrap_or_else(|| format!("repro-{}", findings[0].id).into());
         ensure!(
             entries(&folder).is_empty(),
             "{} is not empty; remove it, or choose another with --out",
@@ -59,8 +64,12 @@ impl Repro {
                 Err(_) if self.target.options.is_empty() => continue,
                 backend => backend?,
             };
-            let findings = corpus.for_device(backend.device()).named(std::slice::from_ref(&self.id))?;
-            let finding = findings.into_iter().find(|finding| finding.applies_to(backend.device()));
+            let findings = corpus
+                .for_device(backend.device())
+                .named(std::slice::from_ref(&self.id))?;
+            let finding = findings
+                .into_iter()
+                .find(|finding| finding.applies_to(backend.device()));
             if let (None, Some(finding)) = (&confirmed, finding) {
                 confirmed = Reproducer::confirmed(&finding, &root, &*backend)?;
                 manifest = job
@@ -73,9 +82,15 @@ impl Repro {
                     .transpose()?;
             }
         }
-        let reproducer = confirmed.map_or_else(|| Reproducer::as_stored(&findings[0], &root), Ok)?;
+        let reproducer =
+            confirmed.map_or_else(|| Reproducer::as_stored(&findings[0], &root), Ok)?;
         write(&folder, reproducer.files()?)?;
-        let driver = manifest.map(|path| format!("VK_ICD_FILENAMES={} ", shell_words::quote(&path.to_string_lossy())));
+        let driver = manifest.map(|path| {
+            format!(
+                "VK_ICD_FILENAMES={} ",
+                shell_words::quote(&path.to_string_lossy())
+            )
+        });
         let (folder, outcome) = (folder.to_string_lossy(), plain(&reproducer.provenance()));
         self.output.print(
             || json!({"id": findings[0].id, "folder": folder, "confirmed": reproducer.is_confirmed}),
@@ -94,6 +109,7 @@ impl Repro {
 fn write(folder: &Path, files: Vec<(&str, Vec<u8>)>) -> Result<()> {
     fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     files.into_iter().try_for_each(|(name, contents)| {
-        fs::write(folder.join(name), contents).with_context(|| format!("cannot write {}", folder.join(name).display()))
+        fs::write(folder.join(name), contents)
+            .with_context(|| format!("cannot write {}", folder.join(name).display()))
     })
 }

@@ -4,10 +4,9 @@ use std::time::Instant;
 
 use anyhow::Result;
 use ulpfuzz::corpus::Corpus;
-use ulpfuzz::history::RunRecord;
-
 use ulpfuzz::report::{json, summary};
-use ulpfuzz::search::{Budget, Crew, Selection, Summary, Work};
+use ulpfuzz::run::history::RunRecord;
+use ulpfuzz::run::search::{Budget, Selection, Summary, Work, WorkerPool};
 
 use super::config::{Config, Job, Settings};
 use super::options::Given;
@@ -39,48 +38,87 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<Exit> {
-        let (corpus, jobs) = (self.store.open(), self.config.jobs(&self.selection.options, &self.settings.options)?);
+        let (corpus, jobs) = (
+            self.store.open(),
+            self.config
+                .jobs(&self.selection.options, &self.settings.options)?,
+        );
         let (mut summaries, mut exit, start) = (Vec::new(), Exit::Clean, Instant::now());
         let mut untested = Vec::new();
         for (index, job) in jobs.iter().enumerate() {
-            let Settings { cases, effort, gate, .. } = &job.settings;
+            let Settings {
+                cases,
+                effort,
+                gate,
+                ..
+            } = &job.settings;
             let connect = || effort.target.connect();
-            let mut crew = effort.crew(&connect);
-            if index > 0 && crew.is_interrupted() {
+            let mut pool = effort.pool(&connect);
+            if index > 0 && pool.is_interrupted() {
                 untested.push(format!("the work of{}", job.title()));
                 continue;
             }
             // What the command line gives is for all jobs together.
             let given = &self.settings.value;
-            crew.deadline =
-                given.effort.time.map(|time| start + time / jobs.len() as u32 * (index as u32 + 1)).or(crew.deadline);
-            let cases = given.cases.map(|cases| cases.div_ceil(jobs.len() as u64)).or(*cases);
-            let budget = cases.map(Budget::Cases).or(effort.time.map(|_| Budget::Time)).unwrap_or(Budget::Pass);
-            let (summary, missed) = run_job(job, &corpus, crew, budget)?;
+            pool.deadline = given
+                .effort
+                .time
+                .map(|time| start + time / jobs.len() as u32 * (index as u32 + 1))
+                .or(pool.deadline);
+            let cases = given
+                .cases
+                .map(|cases| cases.div_ceil(jobs.len() as u64))
+                .or(*cases);
+            let budget = cases
+                .map(Budget::Cases)
+                .or(effort.time.map(|_| Budget::Time))
+                .unwrap_or(Budget::Pass);
+            let (summary, missed) = run_job(job, &corpus, pool, budget)?;
             exit = exit.max(gate.exit(&summary.findings));
             untested.extend(missed);
             summaries.push(summary);
         }
-        let texts = || summaries.iter().map(|summary| summary::render(summary, &corpus.folder)).collect::<Vec<_>>();
-        self.output.print(|| json::together(summaries.iter().map(json::summary).collect()), || texts().join("\n"))?;
+        let texts = || {
+            summaries
+                .iter()
+                .map(|summary| summary::render(summary, &corpus.folder))
+                .collect::<Vec<_>>()
+        };
+        self.output.print(
+            || json::together(summaries.iter().map(json::summary).collect()),
+            || texts().join("\n"),
+        )?;
         require_whole(&untested)?;
         Ok(exit)
     }
 }
 
 /// Also gives what was named and not tested.
-fn run_job(job: &Job, corpus: &Corpus, crew: Crew, budget: Budget) -> Result<(Summary, Vec<String>)> {
+fn run_job(
+    job: &Job,
+    corpus: &Corpus,
+    pool: WorkerPool,
+    budget: Budget,
+) -> Result<(Summary, Vec<String>)> {
     let mut work = Work::default();
     for choice in &job.choices {
         work.extend(choice.work(corpus)?);
     }
     let mut record = RunRecord::new(format!("run{}", job.title()));
-    let summary = search(&work, corpus, crew, budget, job.settings.seed)?;
+    let summary = search(&work, corpus, pool, budget, job.settings.seed)?;
     record.add_summary(&summary);
     let untested = job.settings.gate.untested(&summary, corpus)?;
     let is_whole = untested.is_empty();
-    record.add_shard(crew.shard, !crew.is_interrupted() && is_whole);
-    record.add_plots(&work, Crew { deadline: None, threads: 1, ..crew }, PLOTS);
+    record.add_shard(pool.shard, !pool.is_interrupted() && is_whole);
+    record.add_plots(
+        &work,
+        WorkerPool {
+            deadline: None,
+            threads: 1,
+            ..pool
+        },
+        PLOTS,
+    );
     remember(&record, corpus);
     require_work(&summary).map(|()| (summary, untested))
 }

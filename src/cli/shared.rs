@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-
-use ulpfuzz::backend::{Target, parse_duration};
 use ulpfuzz::corpus::{Corpus, Finding, Status};
-use ulpfuzz::explain::Verdict;
-use ulpfuzz::history::RunRecord;
-use ulpfuzz::search::{Connect, Crew, Shard, Summary};
+use ulpfuzz::device::{Target, parse_duration};
+use ulpfuzz::reference::Reference;
+use ulpfuzz::run::history::RunRecord;
+use ulpfuzz::run::search::{Connect, Shard, Summary, WorkerPool};
 use ulpfuzz::terminal::{write_stderr, write_stdout};
+use ulpfuzz::triage::Verdict;
 
 /// Each thread may have a process and a device context of its own, so more than this costs more than it gains.
 const MAX_DEFAULT_THREADS: usize = 16;
@@ -47,8 +47,16 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn print(&self, json: impl FnOnce() -> serde_json::Value, text: impl FnOnce() -> String) -> Result<Exit> {
-        print(&if self.json { format!("{}\n", json()) } else { text() })
+    pub fn print(
+        &self,
+        json: impl FnOnce() -> serde_json::Value,
+        text: impl FnOnce() -> String,
+    ) -> Result<Exit> {
+        print(&if self.json {
+            format!("{}\n", json())
+        } else {
+            text()
+        })
     }
 }
 
@@ -56,7 +64,13 @@ impl Output {
 #[command(next_help_heading = "Output")]
 pub struct Store {
     /// The folder of findings
-    #[arg(long, env = "ULPFUZZ_CORPUS", default_value = "corpus", value_name = "DIR", global = true)]
+    #[arg(
+        long,
+        env = "ULPFUZZ_CORPUS",
+        default_value = "corpus",
+        value_name = "DIR",
+        global = true
+    )]
     pub corpus: PathBuf,
 }
 
@@ -70,17 +84,27 @@ impl Store {
 #[command(next_help_heading = "Output")]
 pub struct Gate {
     /// Exit with 1 only for new findings with these verdicts [default: any]
-    #[arg(long, value_delimiter = ',', value_name = "VERDICTS", ignore_case = true)]
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "VERDICTS",
+        ignore_case = true
+    )]
     pub fail_on: Vec<Verdict>,
 }
 
 impl Gate {
     pub fn fails(&self, finding: &Finding) -> bool {
-        finding.status == Status::New && (self.fail_on.is_empty() || self.fail_on.contains(&finding.class.verdict))
+        finding.status == Status::New
+            && (self.fail_on.is_empty() || self.fail_on.contains(&finding.class.verdict))
     }
 
     pub fn exit<'a>(&self, findings: impl IntoIterator<Item = &'a Finding>) -> Exit {
-        if findings.into_iter().any(|finding| self.fails(finding)) { Exit::NewFinding } else { Exit::Clean }
+        if findings.into_iter().any(|finding| self.fails(finding)) {
+            Exit::NewFinding
+        } else {
+            Exit::Clean
+        }
     }
 
     /// What was named and not tested. What was tested is stored, so that it is missed if a later run leaves it out.
@@ -93,11 +117,16 @@ impl Gate {
 
 /// Having tested nothing is an error, unless it is all other shards' work.
 pub fn require_work(summary: &Summary) -> Result<()> {
-    let is_own_work = summary.tested.iter().any(|tested| !tested.is_in_other_shard);
+    let is_own_work = summary
+        .tested
+        .iter()
+        .any(|tested| !tested.is_in_other_shard);
     match summary.skipped().first() {
-        Some((signature, _, reason)) if is_own_work && summary.cases() == 0 && summary.findings.is_empty() => {
+        Some((label, _, reason))
+            if is_own_work && summary.cases() == 0 && summary.findings.is_empty() =>
+        {
             bail!(
-                "nothing was tested on {}, for {signature} because {reason}; `ulpfuzz devices` shows what each device takes",
+                "nothing was tested on {}, for {label} because {reason}; `ulpfuzz devices` shows what each device takes",
                 summary.device
             )
         }
@@ -107,13 +136,24 @@ pub fn require_work(summary: &Summary) -> Result<()> {
 
 /// Fails if any of the work was left undone, or a signal has cut it short.
 pub fn require_whole(untested: &[String]) -> Result<()> {
-    let mut lines: String = untested.iter().take(LISTED).map(|line| format!("\n  {line}")).collect();
+    let mut lines: String = untested
+        .iter()
+        .take(LISTED)
+        .map(|line| format!("\n  {line}"))
+        .collect();
     if untested.len() > LISTED {
         lines += &format!("\n  and {} more", untested.len() - LISTED);
     }
-    let and_lines = if lines.is_empty() { String::new() } else { format!(", and this was not tested:{lines}") };
+    let and_lines = if lines.is_empty() {
+        String::new()
+    } else {
+        format!(", and this was not tested:{lines}")
+    };
     ensure!(!is_interrupted(), "a signal cut the work short{and_lines}");
-    ensure!(untested.is_empty(), "this was asked for and not tested:{lines}");
+    ensure!(
+        untested.is_empty(),
+        "this was asked for and not tested:{lines}"
+    );
     Ok(())
 }
 
@@ -131,7 +171,12 @@ pub struct Effort {
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// Do only the I-th of N equal shares of the work
-    #[arg(long, value_name = "I/N", default_value = "1/1", hide_default_value = true)]
+    #[arg(
+        long,
+        value_name = "I/N",
+        default_value = "1/1",
+        hide_default_value = true
+    )]
     pub shard: Shard,
     #[command(flatten)]
     pub target: Target,
@@ -139,7 +184,7 @@ pub struct Effort {
 
 impl Effort {
     /// From here on the clock runs, and Ctrl-C lets the work in hand finish; a second one ends it at once.
-    pub fn crew<'a>(&self, connect: Connect<'a>) -> Crew<'a> {
+    pub fn pool<'a>(&self, connect: Connect<'a>) -> WorkerPool<'a> {
         // It fails only if a handler is set already, and that is this one.
         let _ = ctrlc::set_handler(|| {
             if INTERRUPTED.swap(true, Ordering::Relaxed) {
@@ -147,9 +192,11 @@ impl Effort {
             }
         });
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let threads = self.jobs.map_or(cores.min(MAX_DEFAULT_THREADS), NonZeroUsize::get);
+        let threads = self
+            .jobs
+            .map_or(cores.min(MAX_DEFAULT_THREADS), NonZeroUsize::get);
         let deadline = self.time.map(|time| Instant::now() + time);
-        Crew {
+        WorkerPool {
             connect,
             threads: threads.min(cores * MAX_THREADS_PER_CORE),
             shard: self.shard,
@@ -162,6 +209,15 @@ impl Effort {
 /// The history is a convenience, so trouble with it never changes the exit status.
 pub fn remember(record: &RunRecord, corpus: &Corpus) {
     if let Err(error) = record.save(corpus) {
-        write_stderr(&format!("warning: this run is left out of the history: {error:#}\n"));
+        write_stderr(&format!(
+            "warning: this run is left out of the history: {error:#}\n"
+        ));
+    }
+}
+
+/// Says where a formula may not mean what its author thinks.
+pub fn warn_of(reference: &dyn Reference) {
+    for warning in reference.warnings() {
+        write_stderr(&format!("warning: for {}: {warning}\n", reference.label()));
     }
 }

@@ -2,12 +2,16 @@
 
 use super::measurement::{ErrorSize, LARGEST_ERROR_FACTOR, Measurement};
 use super::{Comparison, Example, Finding, Outcome, Status};
-use crate::explain::Cause;
+use crate::reference::Cause;
 
 impl Finding {
     pub fn accept(&mut self, note: Option<&str>) {
         self.status = Status::Known;
-        self.note = Some(note.map(String::from).or(self.note.take()).unwrap_or_default());
+        self.note = Some(
+            note.map(String::from)
+                .or(self.note.take())
+                .unwrap_or_default(),
+        );
         self.reopened = None;
         self.as_accepted = None;
     }
@@ -70,8 +74,12 @@ impl Finding {
         } else if self.has_same_text(seen) {
             // An edited kernel's figures are not kept, or many small steps could add up to any error.
             for measurement in &seen.measurements {
-                let is_known = |own: &Measurement| own.is_of_same(measurement) && own.is_comparable(measurement);
-                if self.measured_forms().contains(&measurement.form) && !self.measurements.iter().any(is_known) {
+                let is_known = |own: &Measurement| {
+                    own.is_of_same(measurement) && own.is_comparable(measurement)
+                };
+                if self.measured_forms().contains(&measurement.form)
+                    && !self.measurements.iter().any(is_known)
+                {
                     self.keep_measurement(measurement);
                 }
             }
@@ -80,6 +88,9 @@ impl Finding {
 
     /// Says how a sighting goes beyond this finding, if it does.
     pub(super) fn worsening(&self, seen: &Finding) -> Option<String> {
+        if self.is_about_another_program(seen) {
+            return None;
+        }
         if let Comparison::Worse(why) = &seen.comparison {
             return Some(why.clone());
         }
@@ -87,44 +98,73 @@ impl Finding {
             return Some(why);
         }
         let uncompared_edit = !self.has_same_text(seen) && seen.comparison == Comparison::NotMade;
-        let is_measured = seen.measurements.iter().any(|measurement| self.baseline_for(measurement).is_some());
-        if uncompared_edit && !is_measured && !self.is_about_a_tree() {
-            return Some("the kernel was edited, and cannot be measured against the accepted one".into());
+        let is_measured = seen
+            .measurements
+            .iter()
+            .any(|measurement| self.baseline_for(measurement).is_some());
+        if uncompared_edit && !is_measured {
+            return Some(
+                "the kernel was edited, and cannot be measured against the accepted one".into(),
+            );
         }
         // With nothing changed, a longer run meets larger errors by chance, and so crosses a tolerance in more regions.
-        let has_changed =
-            (uncompared_edit || self.is_new_driver_version(seen)) && !(self.is_breakdown() && is_measured);
+        let has_changed = (uncompared_edit || self.is_new_driver_version(seen))
+            && !(self.is_crash_or_hang() && is_measured);
         // The example of a crash is only the first case that met it.
         let region = seen.examples[0].region;
-        let region_matters = has_changed || !matches!(self.class.cause, Cause::Inaccurate | Cause::Crash | Cause::Hang);
+        let region_matters = has_changed
+            || !matches!(
+                self.class.cause,
+                Cause::Inaccurate | Cause::Crash | Cause::Hang
+            );
         if region < self.examples[0].region && region_matters {
             return Some(format!("it now fails on {region} cases too"));
         }
-        let has_grown = has_changed && seen.examples.iter().any(|example| self.is_outgrown_by(example));
+        let has_grown = has_changed
+            && seen
+                .examples
+                .iter()
+                .any(|example| self.is_outgrown_by(example));
         has_grown.then(|| format!("its errors are now over {LARGEST_ERROR_FACTOR} times as large"))
     }
 
     fn measured_worsening(&self, seen: &Finding) -> Option<String> {
-        seen.measurements.iter().find_map(|measurement| measurement.worsening(self.baseline_for(measurement)?))
+        seen.measurements
+            .iter()
+            .find_map(|measurement| measurement.worsening(self.baseline_for(measurement)?))
     }
 
     /// The measurement from the same version of the driver, or else from the latest.
     fn baseline_for(&self, seen: &Measurement) -> Option<&Measurement> {
-        let comparable = || self.measurements.iter().filter(|own| own.is_comparable(seen));
-        comparable().find(|own| own.device == seen.device).or(comparable().next_back())
+        let comparable = || {
+            self.measurements
+                .iter()
+                .filter(|own| own.is_comparable(seen))
+        };
+        comparable()
+            .find(|own| own.device == seen.device)
+            .or(comparable().next_back())
     }
 
     fn is_new_driver_version(&self, seen: &Finding) -> bool {
         let device = &seen.history[0].device;
-        let is_measured = self.measurements.iter().any(|measurement| measurement.device == *device);
+        let is_measured = self
+            .measurements
+            .iter()
+            .any(|measurement| measurement.device == *device);
         self.has_met(device) && self.outcome_on(device).is_none() && !is_measured
     }
 
     fn is_outgrown_by(&self, example: &Example) -> bool {
         // An error that was accepted on more ordinary cases is no news on these.
-        let as_ordinary = self.examples.iter().filter(|own| own.region <= example.region);
-        let recorded = as_ordinary.filter_map(|own| own.largest_error).reduce(f64::max);
-        let ceiling = ErrorSize::ceiling(self.signature.output(0)) / LARGEST_ERROR_FACTOR;
+        let as_ordinary = self
+            .examples
+            .iter()
+            .filter(|own| own.region <= example.region);
+        let recorded = as_ordinary
+            .filter_map(|own| own.largest_error)
+            .reduce(f64::max);
+        let ceiling = ErrorSize::ceiling(self.contract.signature.output(0)) / LARGEST_ERROR_FACTOR;
         match (recorded, example.largest_error) {
             (Some(recorded), Some(error)) => error.min(ceiling) > recorded * LARGEST_ERROR_FACTOR,
             _ => false,
@@ -133,12 +173,19 @@ impl Finding {
 
     /// Whether the change that reopened it has been undone.
     fn is_back_to_accepted(&self, seen: &Finding) -> bool {
-        let Some(accepted) = self.as_accepted.as_ref().filter(|_| self.status == Status::New) else { return false };
+        let Some(accepted) = self
+            .as_accepted
+            .as_ref()
+            .filter(|_| self.status == Status::New)
+        else {
+            return false;
+        };
         let is_reverted = accepted.has_same_text(seen) && !self.has_same_text(seen);
-        let measured_worse = self
-            .measurements
-            .iter()
-            .filter(|own| accepted.baseline_for(own).is_some_and(|baseline| own.worsening(baseline).is_some()));
+        let measured_worse = self.measurements.iter().filter(|own| {
+            accepted
+                .baseline_for(own)
+                .is_some_and(|baseline| own.worsening(baseline).is_some())
+        });
         let mut measured_worse = measured_worse.peekable();
         let is_mended = measured_worse.peek().is_some()
             && measured_worse.all(|own| seen.measurements.iter().any(|now| now.is_of_same(own)));
@@ -148,7 +195,10 @@ impl Finding {
     fn restore_acceptance(&mut self, seen: &Finding) {
         if let Some(accepted) = self.as_accepted.take() {
             let history = std::mem::take(&mut self.history);
-            *self = Finding { history, ..*accepted };
+            *self = Finding {
+                history,
+                ..*accepted
+            };
             self.history.push(seen.history[0].clone());
         }
     }
@@ -156,7 +206,9 @@ impl Finding {
     /// Takes the sighting's kernel and examples in place of its own.
     fn start_over(&mut self, seen: &Finding) {
         self.user_kernel = seen.user_kernel.clone();
-        self.limits.tree = seen.limits.tree.clone();
+        if self.is_about_another_program(seen) {
+            self.contract = seen.contract.clone();
+        }
         self.reason = seen.reason.clone();
         self.examples = seen.examples.clone();
         self.forms = seen.forms.clone();
@@ -178,7 +230,8 @@ impl Finding {
         news.comparison = Comparison::NotMade;
         self.extend(&news);
         let forms = self.measured_forms();
-        self.measurements.retain(|measurement| forms.contains(&measurement.form));
+        self.measurements
+            .retain(|measurement| forms.contains(&measurement.form));
         if self.artifacts.is_empty() {
             self.artifacts = seen.artifacts.clone();
         }

@@ -3,15 +3,25 @@
 use serde::{Deserialize, Serialize};
 
 use super::Measurement;
-use crate::backend::Device;
-use crate::explain::{Cause, Class, Verdict};
+use crate::device::DeviceId;
 use crate::kernel::{Form, Mode, Origin};
-use crate::op::{Contract, Limits, Operands, Region, Results, Signature};
+use crate::reference::{Cause, Contract, Label, Operands, Region, Results};
+use crate::triage::{Class, Verdict};
 
 const MAX_ARTIFACTS: usize = 8;
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, clap::ValueEnum,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    clap::ValueEnum,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -50,7 +60,7 @@ pub enum Outcome {
 /// How the finding fared on one version of one driver.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
-    pub device: Device,
+    pub device: DeviceId,
     pub outcome: Outcome,
 }
 
@@ -88,7 +98,7 @@ pub struct Finding {
     pub id: String,
     /// See [`configuration`].
     pub configuration: String,
-    pub signature: Signature,
+    pub contract: Contract,
     pub kernel: String,
     pub class: Class,
     pub status: Status,
@@ -103,7 +113,6 @@ pub struct Finding {
     pub forms: Forms,
     /// Oldest first. Never empty.
     pub history: Vec<Event>,
-    pub limits: Limits,
     pub user_kernel: Option<UserKernel>,
     pub artifacts: Vec<Artifact>,
     pub measurements: Vec<Measurement>,
@@ -123,15 +132,23 @@ pub fn configuration(contract: &Contract, origin: Option<&Origin>) -> String {
 }
 
 impl Finding {
-    pub fn id_of(kernel: &str, configuration: &str, signature: Signature, class: Class) -> String {
-        let Signature { op, dtype } = signature;
-        let key = format!("{kernel}\n{op}\n{dtype}\n{}\n{}{configuration}", class.verdict, class.cause);
+    pub fn id_of(kernel: &str, configuration: &str, label: Label, class: Class) -> String {
+        let Label { op, dtype } = label;
+        let key = format!(
+            "{kernel}\n{op}\n{dtype}\n{}\n{}{configuration}",
+            class.verdict, class.cause
+        );
         sha1_smol::Sha1::from(key).digest().to_string()[..12].into()
     }
 
     /// The id that it would get if it were first seen now.
     pub fn current_id(&self) -> String {
-        Self::id_of(&self.kernel, &self.configuration, self.signature, self.class)
+        Self::id_of(
+            &self.kernel,
+            &self.configuration,
+            self.contract.label,
+            self.class,
+        )
     }
 
     /// The device for which it is accepted; `None` for all of them.
@@ -139,13 +156,13 @@ impl Finding {
         (!self.class.verdict.belongs_to_kernel()).then_some(&self.history[0].device.key)
     }
 
-    pub fn applies_to(&self, device: &Device) -> bool {
+    pub fn applies_to(&self, device: &DeviceId) -> bool {
         self.scope().is_none_or(|key| key == device.key)
     }
 
     /// Whether it is about a kernel of this name, whatever its text and contract were.
-    pub fn is_about(&self, signature: Signature, kernel: &str) -> bool {
-        self.signature == signature && self.kernel == kernel
+    pub fn is_about(&self, label: Label, kernel: &str) -> bool {
+        self.contract.label == label && self.kernel == kernel
     }
 
     pub fn is(&self, other: &Finding) -> bool {
@@ -153,8 +170,15 @@ impl Finding {
     }
 
     /// Accusations first, and like beside like. No two findings share it.
-    pub fn order(&self) -> (Verdict, Cause, Signature, &str, &str, Option<&str>) {
-        (self.class.verdict, self.class.cause, self.signature, &self.kernel, &self.configuration, self.scope())
+    pub fn order(&self) -> (Verdict, Cause, Label, &str, &str, Option<&str>) {
+        (
+            self.class.verdict,
+            self.class.cause,
+            self.contract.label,
+            &self.kernel,
+            &self.configuration,
+            self.scope(),
+        )
     }
 
     /// The text of a user's kernel.
@@ -166,9 +190,10 @@ impl Finding {
         self.text() == other.text()
     }
 
-    /// Whether it is a finding of `fold`, which stands for all trees with the same ops.
-    pub fn is_about_a_tree(&self) -> bool {
-        self.limits.tree.is_some()
+    /// Generated programs with the same ops share a finding, but the examples and figures of one say
+    /// nothing of another.
+    pub fn is_about_another_program(&self, other: &Finding) -> bool {
+        self.contract.limits.tree != other.contract.limits.tree
     }
 
     pub fn sort(findings: &mut [Finding]) {
@@ -183,18 +208,25 @@ impl Finding {
     }
 
     /// Whether it is a crash or hang.
-    pub fn is_breakdown(&self) -> bool {
+    pub fn is_crash_or_hang(&self) -> bool {
         self.examples[0].got.is_none()
     }
 
     /// The forms in which it is known to fail.
     pub fn failing_forms(&self) -> Vec<String> {
-        if self.forms.fails.is_empty() { vec![self.examples[0].form.to_string()] } else { self.forms.fails.clone() }
+        if self.forms.fails.is_empty() {
+            vec![self.examples[0].form.to_string()]
+        } else {
+            self.forms.fails.clone()
+        }
     }
 
     /// An example as a person says it: `41 // 41 = 0, expected 1`.
     pub fn describe(&self, example: &Example) -> String {
-        let (signature, call) = (self.signature, self.signature.show_call(example.operands));
+        let (signature, call) = (
+            self.contract.signature,
+            self.contract.show_call(example.operands),
+        );
         match example.got {
             Some(got) => format!(
                 "{call} = {}, expected {}",
@@ -207,12 +239,14 @@ impl Finding {
 
     /// Takes in the regions that `other` adds, and the larger errors that it has seen.
     pub fn extend(&mut self, other: &Finding) {
-        // Trees with the same ops share an id, but the examples of one say nothing of another.
-        if self.limits.tree != other.limits.tree {
+        if self.is_about_another_program(other) {
             return;
         }
         for example in &other.examples {
-            match self.examples.binary_search_by_key(&example.region, |own| own.region) {
+            match self
+                .examples
+                .binary_search_by_key(&example.region, |own| own.region)
+            {
                 Ok(index) if example.largest_error > self.examples[index].largest_error => {
                     self.examples[index].largest_error = example.largest_error
                 }
@@ -228,18 +262,28 @@ impl Finding {
         }
         self.complete_forms(other);
         self.comparison = other.comparison.clone().max(self.comparison.clone());
-        other.measurements.iter().for_each(|measurement| self.keep_measurement(measurement));
+        other
+            .measurements
+            .iter()
+            .for_each(|measurement| self.keep_measurement(measurement));
     }
 
     /// It is measured as users ship a kernel, and in the form of its first example.
     pub fn measured_forms(&self) -> Vec<Form> {
-        let mut forms = vec![Form::buffers(self.signature.arity(), Mode::default()), self.examples[0].form];
+        let mut forms = vec![
+            Form::buffers(self.contract.signature.arity(), Mode::default()),
+            self.examples[0].form,
+        ];
         forms.dedup();
         forms
     }
 
     pub(super) fn keep_measurement(&mut self, measurement: &Measurement) {
-        match self.measurements.iter_mut().find(|own| own.is_of_same(measurement)) {
+        match self
+            .measurements
+            .iter_mut()
+            .find(|own| own.is_of_same(measurement))
+        {
             Some(own) => *own = measurement.clone(),
             None => self.measurements.push(measurement.clone()),
         }
@@ -252,24 +296,41 @@ impl Finding {
     }
 
     /// Whether it has been run on any version of this device.
-    pub fn has_met(&self, device: &Device) -> bool {
-        self.history.iter().any(|event| event.device.key == device.key)
+    pub fn has_met(&self, device: &DeviceId) -> bool {
+        self.history
+            .iter()
+            .any(|event| event.device.key == device.key)
     }
 
     /// Where it last failed.
-    pub fn last_failure(&self) -> &Device {
-        &self.history.iter().rfind(|event| event.outcome == Outcome::Fails).unwrap_or(&self.history[0]).device
+    pub fn last_failure(&self) -> &DeviceId {
+        &self
+            .history
+            .iter()
+            .rfind(|event| event.outcome == Outcome::Fails)
+            .unwrap_or(&self.history[0])
+            .device
     }
 
     /// How it last fared on this very version of a driver.
-    pub fn outcome_on(&self, device: &Device) -> Option<Outcome> {
-        self.history.iter().rfind(|event| event.device == *device).map(|event| event.outcome)
+    pub fn outcome_on(&self, device: &DeviceId) -> Option<Outcome> {
+        self.history
+            .iter()
+            .rfind(|event| event.device == *device)
+            .map(|event| event.outcome)
     }
 
     /// The last two events on one device that differ in outcome, the earlier first.
     pub fn last_turn(&self, key: &str) -> Option<(&Event, &Event)> {
-        let events: Vec<_> = self.history.iter().filter(|event| event.device.key == key).collect();
-        events.windows(2).rfind(|pair| pair[0].outcome != pair[1].outcome).map(|pair| (pair[0], pair[1]))
+        let events: Vec<_> = self
+            .history
+            .iter()
+            .filter(|event| event.device.key == key)
+            .collect();
+        events
+            .windows(2)
+            .rfind(|pair| pair[0].outcome != pair[1].outcome)
+            .map(|pair| (pair[0], pair[1]))
     }
 
     pub fn attach(&mut self, artifacts: &[Artifact]) {

@@ -4,13 +4,15 @@ use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::finding::{Artifact, Comparison, Event, Example, Finding, Forms, Status, UserKernel, configuration};
+use super::finding::{
+    Artifact, Comparison, Event, Example, Finding, Forms, Status, UserKernel, configuration,
+};
 use super::measurement::{Measurement, RegionFailures, three_digits};
-use crate::backend::Device;
-use crate::explain::{Cause, Class, Verdict};
+use crate::device::DeviceId;
 use crate::kernel::{Form, Mode};
 use crate::number::Dtype;
-use crate::op::{Contract, Limits, Op, RegionMap, Results, Signature};
+use crate::reference::{Cause, Contract, Label, Limits, OpName, Results, Signature};
+use crate::triage::{Class, Verdict};
 
 pub const VERSION: u32 = 2;
 
@@ -74,7 +76,7 @@ struct ExampleText {
 }
 
 /// The findings of a file, and its format version. Version 2 only adds keys to version 1, so one parser reads both.
-pub fn read(op: Op, text: &str) -> Result<(Vec<Finding>, u32)> {
+pub fn read(op: OpName, text: &str) -> Result<(Vec<Finding>, u32)> {
     let file = parse::<FileText>(text, |file| file.version)?;
     let mut findings = Vec::new();
     for text in file.finding {
@@ -104,32 +106,65 @@ pub fn parse<T: DeserializeOwned>(text: &str, version_of: impl Fn(&T) -> u32) ->
 }
 
 pub fn write(findings: &[Finding]) -> Result<String> {
-    Ok(toml::to_string(&FileText { version: VERSION, finding: findings.iter().map(text).collect() })?)
+    Ok(toml::to_string(&FileText {
+        version: VERSION,
+        finding: findings.iter().map(text).collect(),
+    })?)
 }
 
-fn finding(op: Op, text: FindingText) -> Result<Finding> {
-    let (signature, class) = (Signature::new(op, text.dtype)?, Class { verdict: text.verdict, cause: text.cause });
+fn finding(op: OpName, text: FindingText) -> Result<Finding> {
+    let label = Label {
+        op,
+        dtype: text.dtype,
+    };
+    let class = Class {
+        verdict: text.verdict,
+        cause: text.cause,
+    };
+    let contract = Contract::new(label, &text.limits)?;
+    let signature = contract.signature;
     let origin = text.source.as_ref().map(|user| &user.origin);
-    let configuration = configuration(&Contract::new(signature, &text.limits)?, origin);
-    let first_id = || Finding::id_of(text.former_kernel.as_ref().unwrap_or(&text.kernel), "", signature, class);
+    let configuration = configuration(&contract, origin);
+    let first_id = || {
+        Finding::id_of(
+            text.former_kernel.as_ref().unwrap_or(&text.kernel),
+            "",
+            label,
+            class,
+        )
+    };
     ensure!(
-        text.id == Finding::id_of(&text.kernel, &configuration, signature, class) || text.id == first_id(),
+        text.id == Finding::id_of(&text.kernel, &configuration, label, class)
+            || text.id == first_id(),
         "the id does not match its kernel, op, dtype, verdict and cause"
     );
-    let mut examples = text.example.iter().map(|text| example(signature, text)).collect::<Result<Vec<_>>>()?;
-    examples.sort_by_key(|example| example.region);
-    let history = text
-        .history
+    let mut examples = text
+        .example
         .iter()
-        .map(|line| event(line).with_context(|| format!("`{line}` is not like `fails on DEVICE @ VERSION`")));
+        .map(|text| example(&contract, text))
+        .collect::<Result<Vec<_>>>()?;
+    examples.sort_by_key(|example| example.region);
+    let history = text.history.iter().map(|line| {
+        event(line).with_context(|| format!("`{line}` is not like `fails on DEVICE @ VERSION`"))
+    });
     let history = history.collect::<Result<Vec<_>>>()?;
-    ensure!(!examples.is_empty() && !history.is_empty(), "it needs an example and a line of history");
-    let measurements = text.measured.into_iter().map(|text| measurement(signature, text)).collect::<Result<_>>()?;
-    let as_accepted = text.as_accepted.map(|text| finding(op, *text)).transpose()?;
+    ensure!(
+        !examples.is_empty() && !history.is_empty(),
+        "it needs an example and a line of history"
+    );
+    let measurements = text
+        .measured
+        .into_iter()
+        .map(|text| measurement(signature, text))
+        .collect::<Result<_>>()?;
+    let as_accepted = text
+        .as_accepted
+        .map(|text| finding(op, *text))
+        .transpose()?;
     Ok(Finding {
         id: text.id,
         configuration,
-        signature,
+        contract,
         kernel: text.kernel,
         class,
         status: text.status,
@@ -137,9 +172,11 @@ fn finding(op: Op, text: FindingText) -> Result<Finding> {
         reopened: text.reopened,
         reason: text.reason,
         examples,
-        forms: Forms { fails: text.fails, passes: text.passes },
+        forms: Forms {
+            fails: text.fails,
+            passes: text.passes,
+        },
         history,
-        limits: text.limits,
         user_kernel: text.source,
         artifacts: text.artifact,
         measurements,
@@ -150,18 +187,24 @@ fn finding(op: Op, text: FindingText) -> Result<Finding> {
     })
 }
 
-fn device(text: &str) -> Option<Device> {
+fn device(text: &str) -> Option<DeviceId> {
     let (key, version) = text.split_once(" @ ")?;
-    Some(Device { key: key.into(), version: version.into() })
+    Some(DeviceId {
+        key: key.into(),
+        version: version.into(),
+    })
 }
 
-fn device_text(device: &Device) -> String {
+fn device_text(device: &DeviceId) -> String {
     format!("{} @ {}", device.key, device.version)
 }
 
 fn event(line: &str) -> Option<Event> {
     let (outcome, place) = line.split_once(" on ")?;
-    Some(Event { device: device(place)?, outcome: outcome.parse().ok()? })
+    Some(Event {
+        device: device(place)?,
+        outcome: outcome.parse().ok()?,
+    })
 }
 
 /// A form is left out of the file where it is this one.
@@ -171,33 +214,65 @@ fn plain_form(signature: Signature) -> Form {
 
 fn measurement(signature: Signature, text: MeasurementText) -> Result<Measurement> {
     Ok(Measurement {
-        device: device(&text.device).with_context(|| format!("`{}` is not like `DEVICE @ VERSION`", text.device))?,
+        device: device(&text.device)
+            .with_context(|| format!("`{}` is not like `DEVICE @ VERSION`", text.device))?,
         form: text.form.unwrap_or(plain_form(signature)),
         case_set: text.case_set,
         regions: text.failures,
     })
 }
 
-fn example(signature: Signature, text: &ExampleText) -> Result<Example> {
+fn example(contract: &Contract, text: &ExampleText) -> Result<Example> {
+    let signature = contract.signature;
     let results = |text: &str| -> Result<Results> {
         let words: Vec<_> = text.split_whitespace().collect();
-        ensure!(words.len() == signature.outputs().len(), "`{text}` is not {} result(s)", signature.outputs().len());
-        Ok([signature.output(0).parse(words[0])?, words.get(1).map_or(Ok(0), |word| signature.output(1).parse(word))?])
+        ensure!(
+            words.len() == signature.outputs().len(),
+            "`{text}` is not {} result(s)",
+            signature.outputs().len()
+        );
+        Ok([
+            signature.output(0).parse(words[0])?,
+            words
+                .get(1)
+                .map_or(Ok(0), |word| signature.output(1).parse(word))?,
+        ])
     };
-    let operands = signature.parse_operands(&text.inputs.split_whitespace().collect::<Vec<_>>(), Dtype::parse)?;
-    let (expected, form) = (results(&text.expected)?, text.form.unwrap_or(plain_form(signature)));
-    ensure!(form.arity == signature.arity(), "the form {form} does not have {} operand(s)", signature.arity());
-    let (region, got) =
-        (RegionMap::new(signature).region(operands, expected), text.got.as_deref().map(results).transpose()?);
-    Ok(Example { region, form, operands, expected, got, largest_error: text.largest_error })
+    let operands = contract.parse_operands(
+        &text.inputs.split_whitespace().collect::<Vec<_>>(),
+        Dtype::parse,
+    )?;
+    let (expected, form) = (
+        results(&text.expected)?,
+        text.form.unwrap_or(plain_form(signature)),
+    );
+    ensure!(
+        form.arity == signature.arity(),
+        "the form {form} does not have {} operand(s)",
+        signature.arity()
+    );
+    let (region, got) = (
+        contract.regions.region(operands, expected),
+        text.got.as_deref().map(results).transpose()?,
+    );
+    Ok(Example {
+        region,
+        form,
+        operands,
+        expected,
+        got,
+        largest_error: text.largest_error,
+    })
 }
 
 fn text(finding: &Finding) -> FindingText {
-    let signature = finding.signature;
+    let signature = finding.contract.signature;
     let results = |results: Results| signature.result_words(results, Dtype::show).join(" ");
     let unless_plain = |form: Form| (form != plain_form(signature)).then_some(form);
     let example = |example: &Example| ExampleText {
-        inputs: signature.operand_words(example.operands, Dtype::show_exact).join(" "),
+        inputs: signature
+            .operand_words(example.operands, Dtype::show_exact)
+            .join(" "),
         expected: results(example.expected),
         got: example.got.map(results),
         form: unless_plain(example.form),
@@ -212,7 +287,7 @@ fn text(finding: &Finding) -> FindingText {
     let event = |event: &Event| format!("{} on {}", event.outcome, device_text(&event.device));
     FindingText {
         id: finding.id.clone(),
-        dtype: signature.dtype,
+        dtype: finding.contract.label.dtype,
         kernel: finding.kernel.clone(),
         former_kernel: finding.former_kernel.clone(),
         verdict: finding.class.verdict,
@@ -225,7 +300,7 @@ fn text(finding: &Finding) -> FindingText {
         passes: finding.forms.passes.clone(),
         history: finding.history.iter().map(event).collect(),
         short_device_keys: finding.short_device_keys,
-        limits: finding.limits.clone(),
+        limits: finding.contract.limits.clone(),
         source: finding.user_kernel.clone(),
         example: finding.examples.iter().map(example).collect(),
         artifact: finding.artifacts.clone(),

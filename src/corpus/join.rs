@@ -6,11 +6,11 @@ use anyhow::Result;
 
 use super::{Corpus, Example, Finding, Outcome, Status};
 use crate::generate::complexity;
-use crate::op::{Op, Signature};
+use crate::reference::{OpName, Signature};
 
 impl Corpus {
     /// Takes in another corpus's findings of one op.
-    pub fn join(&self, op: Op, findings: &[Finding]) -> Result<()> {
+    pub fn join(&self, op: OpName, findings: &[Finding]) -> Result<()> {
         self.update(op, |stored| {
             stored.extend_from_slice(findings);
             Finding::sort(stored);
@@ -27,7 +27,13 @@ impl Corpus {
 
 /// The most ordinary first, then the simplest.
 fn rank(signature: Signature, example: &Example) -> impl Ord + use<> {
-    (example.region, complexity(signature, example.operands), example.operands, example.form, example.got)
+    (
+        example.region,
+        complexity(signature, example.operands),
+        example.operands,
+        example.form,
+        example.got,
+    )
 }
 
 /// Whether its history only lists where it fails, with no fix or return whose order matters.
@@ -67,20 +73,49 @@ fn join_contents(left: &Finding, right: &Finding) -> Finding {
         Ordering::Less => return checked_against(right, left),
         Ordering::Equal => {}
     }
-    let signature = left.signature;
+    let signature = left.contract.signature;
     // An acceptance holds, unless the other side goes beyond what was accepted.
     let standing = |side: &Finding, other: &Finding| {
-        let rest = format!("{:?}", (&side.note, &side.reopened, &side.user_kernel, &side.measurements));
-        (side.worsening(other).is_none(), side.status, Reverse(side.examples[0].region), rest)
+        let rest = format!(
+            "{:?}",
+            (
+                &side.note,
+                &side.reopened,
+                &side.user_kernel,
+                &side.measurements
+            )
+        );
+        (
+            side.worsening(other).is_none(),
+            side.status,
+            Reverse(side.examples[0].region),
+            rest,
+        )
     };
-    let triaged = if standing(left, right) >= standing(right, left) { left } else { right };
+    let triaged = if standing(left, right) >= standing(right, left) {
+        left
+    } else {
+        right
+    };
     // The examples and figures of one text say nothing of another.
     if !left.has_same_text(right) {
         return triaged.clone();
     }
     let clearest = std::cmp::min_by_key(left, right, |side| {
-        let rest = format!("{:?}", (&side.reason, &side.forms, &side.limits, &side.user_kernel));
-        (rank(signature, &side.examples[0]), side.forms.fails.is_empty(), rest)
+        let rest = format!(
+            "{:?}",
+            (
+                &side.reason,
+                &side.forms,
+                &side.contract.limits,
+                &side.user_kernel
+            )
+        );
+        (
+            rank(signature, &side.examples[0]),
+            side.forms.fails.is_empty(),
+            rest,
+        )
     });
     let mut examples = [&left.examples[..], &right.examples].concat();
     examples.sort_by_cached_key(|example| rank(signature, example));
@@ -90,19 +125,37 @@ fn join_contents(left: &Finding, right: &Finding) -> Finding {
         }
         other.region == kept.region
     });
-    let mut history = std::cmp::max_by_key(&left.history, &right.history, |history| format!("{history:?}")).clone();
+    let mut history = std::cmp::max_by_key(&left.history, &right.history, |history| {
+        format!("{history:?}")
+    })
+    .clone();
     if sightings && left.history != right.history {
         history = [&left.history[..], &right.history].concat();
         history.sort_by_key(|event| event.device.to_string());
         history.dedup();
     }
-    let Finding { status, note, reopened, as_accepted, mut measurements, .. } = triaged.clone();
+    let Finding {
+        status,
+        note,
+        reopened,
+        as_accepted,
+        mut measurements,
+        ..
+    } = triaged.clone();
     measurements.extend(left.measurements.iter().chain(&right.measurements).cloned());
     // The sort is stable, so of two for one driver and form, that of the side whose status holds is kept.
     measurements.sort_by_key(|measurement| (measurement.device.to_string(), measurement.form));
     measurements.dedup_by(|later, kept| later.is_of_same(kept));
-    let mut joined =
-        Finding { status, note, reopened, as_accepted, measurements, examples, history, ..clearest.clone() };
+    let mut joined = Finding {
+        status,
+        note,
+        reopened,
+        as_accepted,
+        measurements,
+        examples,
+        history,
+        ..clearest.clone()
+    };
     joined.attach(&[&left.artifacts[..], &right.artifacts].concat());
     joined
 }

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::backend::Device;
+use crate::device::DeviceId;
 use crate::kernel::Form;
 use crate::number::Dtype;
-use crate::op::{Region, Results, Signature};
+use crate::reference::{Region, Results, Signature};
 
 /// Rearranging a kernel's arithmetic moves its largest error, so only growth by this factor counts.
 pub const LARGEST_ERROR_FACTOR: f64 = 4.0;
@@ -40,23 +40,38 @@ impl ErrorSize {
         let right = dtype.to_f64(expected);
         let (distance, ulp) = match dtype.format() {
             Some(format) => ((dtype.to_f64(got) - right).abs(), format.ulp(right)),
-            None => (dtype.ordinal(expected).abs_diff(dtype.ordinal(got)) as f64, 1.0),
+            None => (
+                dtype.ordinal(expected).abs_diff(dtype.ordinal(got)) as f64,
+                1.0,
+            ),
         };
         // `min` also turns the distance from a NaN into the ceiling.
-        Self { ulp: (distance / ulp).min(Self::ceiling(dtype)), scaled: (distance / right.abs().max(1.0)).min(1.0) }
+        Self {
+            ulp: (distance / ulp).min(Self::ceiling(dtype)),
+            scaled: (distance / right.abs().max(1.0)).min(1.0),
+        }
     }
 
     /// The error in ULP past which no bit of a result is right, so that one error is as bad as another.
     pub fn ceiling(dtype: Dtype) -> f64 {
-        f64::from(dtype.format().map_or(dtype.bits, |format| format.fraction_bits)).exp2()
+        f64::from(
+            dtype
+                .format()
+                .map_or(dtype.bits, |format| format.fraction_bits),
+        )
+        .exp2()
     }
 
     pub fn max(self, other: Self) -> Self {
-        Self { ulp: self.ulp.max(other.ulp), scaled: self.scaled.max(other.scaled) }
+        Self {
+            ulp: self.ulp.max(other.ulp),
+            scaled: self.scaled.max(other.scaled),
+        }
     }
 
     pub fn is_clearly_above(self, other: Self) -> bool {
-        self.ulp > other.ulp * LARGEST_ERROR_FACTOR || self.scaled > other.scaled * LARGEST_ERROR_FACTOR
+        self.ulp > other.ulp * LARGEST_ERROR_FACTOR
+            || self.scaled > other.scaled * LARGEST_ERROR_FACTOR
     }
 }
 
@@ -88,31 +103,55 @@ impl RegionFailures {
     }
 
     pub fn largest(&self) -> ErrorSize {
-        ErrorSize { ulp: self.largest_ulp, scaled: self.largest_scaled }
+        ErrorSize {
+            ulp: self.largest_ulp,
+            scaled: self.largest_scaled,
+        }
     }
 
     /// Says how these are worse than the accepted failures of the same region, if they are.
     fn worsening(&self, accepted: Option<&Self>) -> Option<String> {
-        let Self { region, cases, failed, .. } = *self;
+        let Self {
+            region,
+            cases,
+            failed,
+            ..
+        } = *self;
         let Some(accepted) = accepted else {
             return Some(format!("it now fails on {region} cases too"));
         };
         let before = f64::from(accepted.failed);
-        let spread = (before * (1.0 - before / f64::from(cases.max(1)))).max(0.0).sqrt();
+        let spread = (before * (1.0 - before / f64::from(cases.max(1))))
+            .max(0.0)
+            .sqrt();
         if f64::from(failed) > before + STANDARD_DEVIATIONS * spread {
-            return Some(format!("it now fails on {failed} of {cases} {region} cases, up from {}", accepted.failed));
+            return Some(format!(
+                "it now fails on {failed} of {cases} {region} cases, up from {}",
+                accepted.failed
+            ));
         }
         let growth = |what: &str, now: f64, before: f64| {
-            Some(format!("on {region} cases its {what} is now {now:?}, up from {before:?}"))
+            Some(format!(
+                "on {region} cases its {what} is now {now:?}, up from {before:?}"
+            ))
         };
         if self.largest_ulp > accepted.largest_ulp * LARGEST_ERROR_FACTOR {
-            return growth("largest error in ULP", self.largest_ulp, accepted.largest_ulp);
+            return growth(
+                "largest error in ULP",
+                self.largest_ulp,
+                accepted.largest_ulp,
+            );
         }
         if self.largest_scaled > accepted.largest_scaled * LARGEST_ERROR_FACTOR {
-            return growth("largest scaled error", self.largest_scaled, accepted.largest_scaled);
+            return growth(
+                "largest scaled error",
+                self.largest_scaled,
+                accepted.largest_scaled,
+            );
         }
         // Mending the small errors alone raises the median too, so it counts only while about as many cases fail.
-        let as_many = failed >= MEDIAN_CASES && f64::from(failed) >= before - STANDARD_DEVIATIONS * spread;
+        let as_many =
+            failed >= MEDIAN_CASES && f64::from(failed) >= before - STANDARD_DEVIATIONS * spread;
         if as_many && self.median_ulp > accepted.median_ulp * MEDIAN_ERROR_FACTOR {
             return growth("median error in ULP", self.median_ulp, accepted.median_ulp);
         }
@@ -123,7 +162,7 @@ impl RegionFailures {
 /// One finding's failures on the fixed cases, in one form on one version of one driver.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Measurement {
-    pub device: Device,
+    pub device: DeviceId,
     pub form: Form,
     /// A hash of the fixed cases, since a later release may choose others.
     pub case_set: String,
@@ -133,12 +172,16 @@ pub struct Measurement {
 
 impl Measurement {
     pub fn in_region(&self, region: Region) -> Option<&RegionFailures> {
-        self.regions.iter().find(|failures| failures.region == region)
+        self.regions
+            .iter()
+            .find(|failures| failures.region == region)
     }
 
     /// Whether both are of the same cases and form on the same device, whatever its driver's version.
     pub fn is_comparable(&self, other: &Self) -> bool {
-        self.device.key == other.device.key && self.form == other.form && self.case_set == other.case_set
+        self.device.key == other.device.key
+            && self.form == other.form
+            && self.case_set == other.case_set
     }
 
     /// Whether one would take the other's place.
@@ -148,7 +191,9 @@ impl Measurement {
 
     /// Says how it is worse than an accepted one, if it is.
     pub fn worsening(&self, accepted: &Self) -> Option<String> {
-        self.regions.iter().find_map(|failures| failures.worsening(accepted.in_region(failures.region)))
+        self.regions
+            .iter()
+            .find_map(|failures| failures.worsening(accepted.in_region(failures.region)))
     }
 }
 

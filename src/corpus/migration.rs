@@ -2,23 +2,27 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-
 use super::measurement::three_digits;
 use super::{Finding, configuration};
-use crate::backend::Device;
+use crate::device::DeviceId;
 use crate::kernel::path_from;
-use crate::op::Contract;
 
 /// Version 1 gave paths from `holder`, the folder that holds the corpus. Version 2 gives them from the project's `root`.
-pub fn from_version_1(finding: &mut Finding, holder: &Path, root: &Path) -> Result<()> {
-    finding.short_device_keys = finding.history.iter().any(|event| may_be_short(&event.device.key));
+pub fn from_version_1(finding: &mut Finding, holder: &Path, root: &Path) {
+    finding.short_device_keys = finding
+        .history
+        .iter()
+        .any(|event| may_be_short(&event.device.key));
     // Version 1 could count an error in more ULP than its dtype has values.
-    let most = f64::from(finding.signature.output(0).bits).exp2();
+    let most = f64::from(finding.contract.signature.output(0).bits).exp2();
     for example in &mut finding.examples {
-        example.largest_error = example.largest_error.map(|error| three_digits(error.min(most)));
+        example.largest_error = example
+            .largest_error
+            .map(|error| three_digits(error.min(most)));
     }
-    let Some(user) = &mut finding.user_kernel else { return Ok(()) };
+    let Some(user) = &mut finding.user_kernel else {
+        return;
+    };
     let rebase = |path: &mut PathBuf| {
         // A corpus that was copied somewhere else, as for a merge, has no kernels beside it, and keeps its paths.
         if holder.join(&path).exists() {
@@ -26,12 +30,15 @@ pub fn from_version_1(finding: &mut Finding, holder: &Path, root: &Path) -> Resu
         }
     };
     let before = user.origin.clone();
-    user.origin.file.iter_mut().chain(&mut user.origin.include).for_each(rebase);
+    user.origin
+        .file
+        .iter_mut()
+        .chain(&mut user.origin.include)
+        .for_each(rebase);
     if user.origin.file != before.file {
         finding.former_kernel = Some(std::mem::replace(&mut finding.kernel, user.origin.name()));
     }
-    finding.configuration = configuration(&Contract::new(finding.signature, &finding.limits)?, Some(&user.origin));
-    Ok(())
+    finding.configuration = configuration(&finding.contract, Some(&user.origin));
 }
 
 fn may_be_short(key: &str) -> bool {
@@ -40,12 +47,16 @@ fn may_be_short(key: &str) -> bool {
 
 /// Gives the finding this device's full key, if version 1 stored it under the short one. Which of several devices with
 /// one short key it was seen on is not known, so the first to ask gets it.
-pub fn complete_device_key(finding: &mut Finding, device: &Device) {
+pub fn complete_device_key(finding: &mut Finding, device: &DeviceId) {
     if !finding.short_device_keys {
         return;
     }
     let short = short_key(&device.key);
-    for event in finding.history.iter_mut().filter(|event| event.device.key == short) {
+    for event in finding
+        .history
+        .iter_mut()
+        .filter(|event| event.device.key == short)
+    {
         event.device.key = device.key.clone();
     }
 }
@@ -55,7 +66,9 @@ pub fn complete_device_key(finding: &mut Finding, device: &Device) {
 fn short_key(key: &str) -> String {
     let device = key.split(" via ").next().unwrap_or(key);
     let Some(driver) = device.rfind(" on ") else {
-        return device.split_once(", ").map_or(key.into(), |(framework, _)| format!("{framework})"));
+        return device
+            .split_once(", ")
+            .map_or(key.into(), |(framework, _)| format!("{framework})"));
     };
     let name = key[..driver].split(" (").next().unwrap_or_default();
     format!("{name}{}", &key[driver..])
@@ -68,8 +81,14 @@ mod tests {
     #[test]
     fn short_keys_are_those_of_version_1() {
         for (key, short) in [
-            ("AMD Radeon Graphics (RADV RENOIR) on radv", "AMD Radeon Graphics on radv"),
-            ("Intel(R) Xe (TGL GT2) on anv via opt (x) on {in}", "Intel(R) Xe on anv via opt (x) on {in}"),
+            (
+                "AMD Radeon Graphics (RADV RENOIR) on radv",
+                "AMD Radeon Graphics on radv",
+            ),
+            (
+                "Intel(R) Xe (TGL GT2) on anv via opt (x) on {in}",
+                "Intel(R) Xe on anv via opt (x) on {in}",
+            ),
             ("NVIDIA H200 on NVIDIA", "NVIDIA H200 on NVIDIA"),
             ("torch (cuda:0, NVIDIA H200)", "torch (cuda:0)"),
             ("lavapipe via opt a, b", "lavapipe via opt a, b"),

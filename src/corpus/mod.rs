@@ -14,44 +14,64 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use anyhow::{Context, Result, bail, ensure};
-
 pub use files::{entries, read, replace};
-pub use finding::{Artifact, Comparison, Event, Example, Finding, Forms, Outcome, Status, UserKernel, configuration};
+pub use finding::{
+    Artifact, Comparison, Event, Example, Finding, Forms, Outcome, Status, UserKernel,
+    configuration,
+};
 pub use measurement::{ErrorSize, Measurement, RegionFailures};
 pub use tested::{TESTED_FILE, TestedDtype};
 
-use crate::backend::Device;
-use crate::op::Op;
+use crate::device::DeviceId;
+use crate::reference::{FORMULA, OpName, selectable_names};
 
 const LOCAL: &str = ".local";
+/// How the file of a formula starts that the user has named.
+const NAMED_FORMULA: &str = "formula-";
+
+/// The names that ulpfuzz itself gives to ops and formulas.
+static OWN_NAMES: LazyLock<Vec<OpName>> =
+    LazyLock::new(|| [selectable_names(), vec![OpName::known(FORMULA)]].concat());
 
 #[derive(Clone, Debug)]
 pub struct Corpus {
     pub folder: PathBuf,
     root: OnceLock<PathBuf>,
     /// The device that is being tested, if one is.
-    device: Option<Device>,
+    device: Option<DeviceId>,
 }
 
 impl Corpus {
     /// The folder is made when there is first something to put in it.
     pub fn at(folder: &Path) -> Self {
-        Self { folder: folder.into(), root: OnceLock::new(), device: None }
+        Self {
+            folder: folder.into(),
+            root: OnceLock::new(),
+            device: None,
+        }
     }
 
     /// The corpus for work on a device, which may be stored under the key that format version 1 gave it.
-    pub fn for_device(&self, device: &Device) -> Self {
-        Self { device: Some(device.clone()), ..self.clone() }
+    pub fn for_device(&self, device: &DeviceId) -> Self {
+        Self {
+            device: Some(device.clone()),
+            ..self.clone()
+        }
     }
 
     /// The project's root, from which users' kernels are named.
     pub fn root(&self) -> Result<PathBuf> {
-        let current = Path::new(".").canonicalize().context("cannot find the current folder")?;
+        let current = Path::new(".")
+            .canonicalize()
+            .context("cannot find the current folder")?;
         let holder = self.holder()?;
-        Ok(self.root.get_or_init(|| root::find(&current, &holder, || self.kernel_files())).clone())
+        Ok(self
+            .root
+            .get_or_init(|| root::find(&current, &holder, || self.kernel_files()))
+            .clone())
     }
 
     /// The folder that holds the corpus.
@@ -63,8 +83,15 @@ impl Corpus {
 
     /// The paths of users' kernels, as they are stored. A file that cannot be read is reported when it is loaded.
     fn kernel_files(&self) -> Vec<PathBuf> {
-        let findings = self.ops().into_iter().filter_map(|op| self.read(op).ok()).flat_map(|(findings, _)| findings);
-        findings.filter_map(|finding| finding.user_kernel?.origin.file).collect()
+        let findings = self
+            .ops()
+            .into_iter()
+            .flatten()
+            .filter_map(|op| self.read(op).ok())
+            .flat_map(|(findings, _)| findings);
+        findings
+            .filter_map(|finding| finding.user_kernel?.origin.file)
+            .collect()
     }
 
     /// A folder for what is not worth committing. It tells git so itself.
@@ -73,7 +100,8 @@ impl Corpus {
         fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
         let ignore = self.folder.join(LOCAL).join(".gitignore");
         if !fs::symlink_metadata(&ignore).is_ok_and(|file| file.len() > 0) {
-            fs::write(&ignore, "*\n").with_context(|| format!("cannot write {}", ignore.display()))?;
+            fs::write(&ignore, "*\n")
+                .with_context(|| format!("cannot write {}", ignore.display()))?;
         }
         Ok(folder)
     }
@@ -83,54 +111,87 @@ impl Corpus {
         let mut path = self.folder.clone();
         for part in &Path::new(LOCAL).join(name) {
             path.push(part);
-            ensure!(!path.is_symlink(), "{} is a link, and a corpus may hold none; delete it", path.display());
+            ensure!(
+                !path.is_symlink(),
+                "{} is a link, and a corpus may hold none; delete it",
+                path.display()
+            );
         }
         Ok(path)
     }
 
     /// The JSON files in a [`Self::local`] folder, in order of name. It makes nothing.
     pub fn local_records(&self, name: &str) -> Vec<PathBuf> {
-        let mut paths = self.local_path(name).map(|folder| entries(&folder)).unwrap_or_default();
-        paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+        let mut paths = self
+            .local_path(name)
+            .map(|folder| entries(&folder))
+            .unwrap_or_default();
+        paths.retain(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "json")
+        });
         paths
     }
 
-    fn path(&self, op: Op) -> PathBuf {
-        self.folder.join(format!("{op}.toml"))
+    fn path(&self, op: OpName) -> PathBuf {
+        let prefix = if OWN_NAMES.contains(&op) {
+            ""
+        } else {
+            NAMED_FORMULA
+        };
+        self.folder.join(format!("{prefix}{op}.toml"))
     }
 
-    /// The ops that may have a file.
-    fn ops(&self) -> Vec<Op> {
-        let is_absent =
-            |op: Op| self.path(op).symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound);
-        Op::all().chain([Op::Fold]).filter(|&op| !is_absent(op)).collect()
+    /// The ops that have a file.
+    fn ops(&self) -> Result<Vec<OpName>> {
+        let files = match fs::read_dir(&self.folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            files => files.with_context(|| format!("cannot read {}", self.folder.display()))?,
+        };
+        let mut ops = Vec::new();
+        for file in files {
+            let path = file?.path();
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+            let op = stem
+                .strip_prefix(NAMED_FORMULA)
+                .unwrap_or(&stem)
+                .parse()
+                .ok();
+            ops.extend(op.filter(|&op| self.path(op) == path));
+        }
+        ops.sort();
+        Ok(ops)
     }
 
     /// One op's findings as they are stored, and the file's format version.
-    fn read(&self, op: Op) -> Result<(Vec<Finding>, u32)> {
+    fn read(&self, op: OpName) -> Result<(Vec<Finding>, u32)> {
         match files::read(&self.path(op)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok((Vec::new(), format::VERSION)),
             text => format::read(op, &text?),
         }
     }
 
-    pub fn load(&self, op: Op) -> Result<Vec<Finding>> {
+    pub fn load(&self, op: OpName) -> Result<Vec<Finding>> {
         let (mut findings, version) = self.read(op).with_context(|| unreadable(&self.path(op)))?;
         if version == 1 {
             let holder = self.holder()?;
             let root = self.root()?;
-            findings.iter_mut().try_for_each(|finding| migration::from_version_1(finding, &holder, &root))?;
+            findings
+                .iter_mut()
+                .for_each(|finding| migration::from_version_1(finding, &holder, &root));
         }
         if let Some(device) = &self.device {
-            findings.iter_mut().for_each(|finding| migration::complete_device_key(finding, device));
+            findings
+                .iter_mut()
+                .for_each(|finding| migration::complete_device_key(finding, device));
         }
         Ok(findings)
     }
 
-    /// In the order of the op table.
+    /// Op by op.
     pub fn load_all(&self) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
-        for op in self.ops() {
+        for op in self.ops()? {
             findings.append(&mut self.load(op)?);
         }
         Ok(findings)
@@ -164,7 +225,7 @@ impl Corpus {
     }
 
     /// Changes one op's findings as one step, whoever else is writing. The file is rewritten only if they differ.
-    pub fn update<T>(&self, op: Op, change: impl FnOnce(&mut Vec<Finding>) -> T) -> Result<T> {
+    pub fn update<T>(&self, op: OpName, change: impl FnOnce(&mut Vec<Finding>) -> T) -> Result<T> {
         let _lock = self.lock()?;
         let mut before = self.load(op)?;
         Finding::sort(&mut before);
@@ -178,12 +239,18 @@ impl Corpus {
     }
 
     /// Stores what is new in these findings of one op, and gives each the id, status and note that it has in the corpus.
-    pub fn record(&self, op: Op, seen: &mut [Finding]) -> Result<()> {
+    pub fn record(&self, op: OpName, seen: &mut [Finding]) -> Result<()> {
         self.update(op, |stored| {
             for finding in seen {
                 match position(stored, finding) {
                     Ok(index) => stored[index].absorb(finding),
-                    Err(index) => stored.insert(index, Finding { comparison: Comparison::NotMade, ..finding.clone() }),
+                    Err(index) => stored.insert(
+                        index,
+                        Finding {
+                            comparison: Comparison::NotMade,
+                            ..finding.clone()
+                        },
+                    ),
                 }
             }
         })
@@ -197,13 +264,21 @@ pub fn position(stored: &[Finding], finding: &Finding) -> Result<usize, usize> {
 
 fn unreadable(path: &Path) -> String {
     let remedy = "mend it, restore it from version control, or move it away";
-    format!("cannot read {}, which is left as it is; {remedy}", path.display())
+    format!(
+        "cannot read {}, which is left as it is; {remedy}",
+        path.display()
+    )
 }
 
 /// The findings whose id starts so: one, or one for each device on which it was seen.
-fn with_prefix<'a>(by_id: &'a BTreeMap<String, Vec<&'a Finding>>, prefix: &str) -> Result<&'a [&'a Finding]> {
+fn with_prefix<'a>(
+    by_id: &'a BTreeMap<String, Vec<&'a Finding>>,
+    prefix: &str,
+) -> Result<&'a [&'a Finding]> {
     let prefix = prefix.trim().to_ascii_lowercase();
-    let mut matches = by_id.range(prefix.clone()..).take_while(|(id, _)| !prefix.is_empty() && id.starts_with(&prefix));
+    let mut matches = by_id
+        .range(prefix.clone()..)
+        .take_while(|(id, _)| !prefix.is_empty() && id.starts_with(&prefix));
     let Some((first, findings)) = matches.next() else {
         bail!("no finding's id starts with `{prefix}`; `ulpfuzz triage list` shows them");
     };

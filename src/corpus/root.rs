@@ -12,11 +12,26 @@ pub fn find(current: &Path, holder: &Path, stored_files: impl FnOnce() -> Vec<Pa
         return current.into();
     }
     let files = stored_files();
-    let has_a_kernel = |folder: &Path| files.iter().any(|file| file.is_relative() && folder.join(file).is_file());
-    let above = current.ancestors().filter(|folder| holder.starts_with(folder));
-    if let Some(folder) = [current].into_iter().chain(above).find(|folder| has_a_kernel(folder)) {
+    let has_a_kernel = |folder: &Path| {
+        files
+            .iter()
+            .any(|file| file.is_relative() && folder.join(file).is_file())
+    };
+    let above = current
+        .ancestors()
+        .filter(|folder| holder.starts_with(folder));
+    if let Some(folder) = [current]
+        .into_iter()
+        .chain(above)
+        .find(|folder| has_a_kernel(folder))
+    {
         return folder.into();
     }
-    let is_top = current.starts_with(holder) && MARKERS.iter().any(|marker| holder.join(marker).exists());
-    if is_top { holder.into() } else { current.into() }
+    let is_top =
+        current.starts_with(holder) && MARKERS.iter().any(|marker| holder.join(marker).exists());
+    if is_top {
+        holder.into()
+    } else {
+        current.into()
+    }
 }

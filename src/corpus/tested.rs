@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Corpus, files, format};
 use crate::number::Dtype;
-use crate::op::Op;
+use crate::reference::OpName;
 
 pub const TESTED_FILE: &str = "tested.toml";
 
@@ -16,7 +16,7 @@ pub const TESTED_FILE: &str = "tested.toml";
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TestedDtype {
     pub kernel: String,
-    pub op: Op,
+    pub op: OpName,
     pub device: String,
     pub dtype: Dtype,
 }
@@ -33,7 +33,7 @@ struct FileText {
 #[serde(deny_unknown_fields)]
 struct KernelText {
     kernel: String,
-    op: Op,
+    op: OpName,
     device: String,
     dtypes: Vec<Dtype>,
 }
@@ -46,9 +46,20 @@ impl Corpus {
             text => anyhow::Ok(format::parse(&text?, |file: &FileText| file.version)?.tested),
         };
         let mut tested = BTreeSet::new();
-        for KernelText { kernel, op, device, dtypes } in read().with_context(|| super::unreadable(&path))? {
+        for KernelText {
+            kernel,
+            op,
+            device,
+            dtypes,
+        } in read().with_context(|| super::unreadable(&path))?
+        {
             for dtype in dtypes {
-                tested.insert(TestedDtype { kernel: kernel.clone(), op, device: device.clone(), dtype });
+                tested.insert(TestedDtype {
+                    kernel: kernel.clone(),
+                    op,
+                    device: device.clone(),
+                    dtype,
+                });
             }
         }
         Ok(tested)
@@ -62,15 +73,29 @@ impl Corpus {
         let mut all = self.tested_dtypes()?;
         all.extend(added);
         let mut tested = Vec::<KernelText>::new();
-        for TestedDtype { kernel, op, device, dtype } in all {
+        for TestedDtype {
+            kernel,
+            op,
+            device,
+            dtype,
+        } in all
+        {
             match tested.last_mut() {
                 Some(last) if last.kernel == kernel && last.op == op && last.device == device => {
                     last.dtypes.push(dtype)
                 }
-                _ => tested.push(KernelText { kernel, op, device, dtypes: vec![dtype] }),
+                _ => tested.push(KernelText {
+                    kernel,
+                    op,
+                    device,
+                    dtypes: vec![dtype],
+                }),
             }
         }
-        let text = toml::to_string(&FileText { version: format::VERSION, tested })?;
+        let text = toml::to_string(&FileText {
+            version: format::VERSION,
+            tested,
+        })?;
         files::replace(&self.folder.join(TESTED_FILE), text.as_bytes())
     }
 }

@@ -25,7 +25,13 @@ impl Source {
         }
     }
 
-    pub fn draw(&self, draw: Draw, noise: &Lanes<u64>, scratch: &mut Lanes<f64>, out: &mut Lanes<u64>) {
+    pub fn draw(
+        &self,
+        draw: Draw,
+        noise: &Lanes<u64>,
+        scratch: &mut Lanes<f64>,
+        out: &mut Lanes<u64>,
+    ) {
         match (draw.pool, self.dtype.format()) {
             (Pool::Limit, _) => fill(out, |i| self.limits[noise[i] as u8 as usize]),
             (Pool::Special, _) => fill(out, |i| self.specials[noise[i] as usize % 8]),
@@ -43,15 +49,33 @@ pub fn limits(dtype: Dtype) -> Vec<u64> {
         let greatest = other.to_f64(other.at_ordinal(other.finite_ordinals().1));
         values.extend([greatest, greatest + 1.0, greatest / 2.0, greatest.sqrt()]);
         if let Some(format) = other.format() {
-            let (normal, least, exact) =
-                (format.min_normal(), format.decode(1), power_of_two(format.precision() as i32));
-            values.extend([exact, exact / 2.0, 1.0 / exact, normal, normal.sqrt(), least, least / 2.0]);
-            values.extend([greatest, normal, least].iter().flat_map(|end| [end.ln().abs(), end.log2().abs()]));
+            let (normal, least, exact) = (
+                format.min_normal(),
+                format.decode(1),
+                power_of_two(format.precision() as i32),
+            );
+            values.extend([
+                exact,
+                exact / 2.0,
+                1.0 / exact,
+                normal,
+                normal.sqrt(),
+                least,
+                least / 2.0,
+            ]);
+            values.extend(
+                [greatest, normal, least]
+                    .iter()
+                    .flat_map(|end| [end.ln().abs(), end.log2().abs()]),
+            );
         }
     }
     let top = dtype.at_ordinal(dtype.finite_ordinals().1);
-    let mut bits: Vec<_> =
-        values.into_iter().filter(|&value| value < dtype.to_f64(top)).map(|value| dtype.nearest(value)).collect();
+    let mut bits: Vec<_> = values
+        .into_iter()
+        .filter(|&value| value < dtype.to_f64(top))
+        .map(|value| dtype.nearest(value))
+        .collect();
     bits.push(top);
     bits.sort_unstable();
     bits.dedup();
@@ -73,7 +97,16 @@ pub fn specials(dtype: Dtype) -> [u64; 8] {
                 signalling_nan,
             ]
         }
-        None => [0, 1, 2, dtype.mask(), dtype.mask() - 1, dtype.sign_bit(), dtype.sign_bit() - 1, dtype.sign_bit() + 1],
+        None => [
+            0,
+            1,
+            2,
+            dtype.mask(),
+            dtype.mask() - 1,
+            dtype.sign_bit(),
+            dtype.sign_bit() - 1,
+            dtype.sign_bit() + 1,
+        ],
     }
 }
 

@@ -3,6 +3,7 @@
 use arbitrary::{Arbitrary, Result, Unstructured};
 
 use crate::number::lanes::{Lanes, fill, vectorised};
+use crate::reference::MAX_OPERANDS;
 
 /// A kind of magnitude.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +58,17 @@ const POOLS: &[Pool] = {
 /// The multiples k in a = k·b.
 const MULTIPLES: &[Pool] = {
     use Pool::*;
-    &[UpToSixteen, UpToSixteen, UpToSixteen, UpToThousand, UpToThousand, Whole, Whole, PowerOfTwo, Sparse]
+    &[
+        UpToSixteen,
+        UpToSixteen,
+        UpToSixteen,
+        UpToThousand,
+        UpToThousand,
+        Whole,
+        Whole,
+        PowerOfTwo,
+        Sparse,
+    ]
 };
 
 /// How far a value is moved off its mark, in steps of the last place.
@@ -78,26 +89,37 @@ pub struct Draw {
 
 #[derive(Clone, Debug)]
 pub struct Recipe {
-    pub operands: [Draw; 3],
-    /// Which of the op's relations ties one operand to the others, if any.
+    pub operands: [Draw; MAX_OPERANDS],
+    /// Which of the reference's aims ties one operand to the others, if any.
     pub relation: Option<u8>,
     pub multiple: Draw,
     seed: u64,
 }
 
 fn draw(bytes: &mut Unstructured<'_>, pools: &[Pool], nudges: &[Nudge]) -> Result<Draw> {
-    Ok(Draw { pool: *bytes.choose(pools)?, nudge: *bytes.choose(nudges)?, signed: bytes.ratio(3u8, 4)? })
+    Ok(Draw {
+        pool: *bytes.choose(pools)?,
+        nudge: *bytes.choose(nudges)?,
+        signed: bytes.ratio(3u8, 4)?,
+    })
 }
 
 impl<'a> Arbitrary<'a> for Recipe {
     fn arbitrary(bytes: &mut Unstructured<'a>) -> Result<Self> {
         use Nudge::*;
-        let mut operand = || draw(bytes, POOLS, &[None, None, None, None, Few]);
+        let operand = |bytes: &mut Unstructured| draw(bytes, POOLS, &[None, None, None, None, Few]);
+        let first_operands = [operand(bytes)?, operand(bytes)?, operand(bytes)?];
+        let relation = bytes.ratio(1u8, 2)?.then_some(bytes.arbitrary()?);
+        let multiple = draw(bytes, MULTIPLES, &[None, Few, Few, Power])?;
+        let seed: u64 = bytes.arbitrary()?;
+        // Few references have a fourth operand, so it takes none of a fuzzer's bytes.
+        let fourth = operand(&mut Unstructured::new(&remix(seed).to_le_bytes()))?;
+        let [a, b, c] = first_operands;
         Ok(Self {
-            operands: [operand()?, operand()?, operand()?],
-            relation: bytes.ratio(1u8, 2)?.then_some(bytes.arbitrary()?),
-            multiple: draw(bytes, MULTIPLES, &[None, Few, Few, Power])?,
-            seed: bytes.arbitrary()?,
+            operands: [a, b, c, fourth],
+            relation,
+            multiple,
+            seed,
         })
     }
 }
@@ -138,5 +160,7 @@ vectorised! {
 /// Noise for a second choice about the same lane.
 #[inline(always)]
 pub fn remix(noise: u64) -> u64 {
-    (noise ^ noise >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(24)
+    (noise ^ noise >> 29)
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        .rotate_left(24)
 }

@@ -1,7 +1,7 @@
 //! The order in which a person would prefer cases in a bug report.
 
 use crate::number::Dtype;
-use crate::op::{Operands, Signature};
+use crate::reference::{MAX_OPERANDS, Operands, Signature};
 
 /// Less is simpler: whole numbers up to 1000, then short decimals, then the rest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -11,7 +11,7 @@ pub struct Complexity {
     largest: u64,
     negatives: u32,
     /// Last operand first: a simple divisor says more than a simple dividend.
-    sizes: [u64; 3],
+    sizes: [u64; MAX_OPERANDS],
 }
 
 impl Complexity {
@@ -19,12 +19,22 @@ impl Complexity {
         let value = dtype.to_f64(bits);
         let magnitude = value.abs();
         let (tier, digits) = if value.is_nan() {
-            (0, u32::from(Some(bits) != dtype.format().map(|format| format.nan())))
+            (
+                0,
+                u32::from(Some(bits) != dtype.format().map(|format| format.nan())),
+            )
         } else if value.is_infinite() || (value.fract() == 0.0 && magnitude <= 1000.0) {
             (0, 0)
         } else {
             let digits = dtype.digits(bits) as u32;
-            (if digits <= 3 && (1e-3..=1e4).contains(&magnitude) { 1 } else { 2 }, digits)
+            (
+                if digits <= 3 && (1e-3..=1e4).contains(&magnitude) {
+                    1
+                } else {
+                    2
+                },
+                digits,
+            )
         };
         // The distance from 1, up or down. Zero comes just after 1, since it is seldom the point of a report.
         let size = match magnitude {
@@ -32,14 +42,21 @@ impl Complexity {
             // A tenth is as plain as 1, four tenths as 4, and a hundredth a little less so.
             _ if tier == 1 && magnitude < 1.0 => {
                 let places = (-magnitude.log10() - 0.001).ceil();
-                ((magnitude * 1000.0).round() * 10f64.powf(places - 3.0) + 9.0 * (places - 1.0)).to_bits()
+                ((magnitude * 1000.0).round() * 10f64.powf(places - 3.0) + 9.0 * (places - 1.0))
+                    .to_bits()
             }
             _ if !dtype.is_float() && magnitude > 1e15 => {
                 1e15f64.to_bits() + (dtype.ordinal(bits).unsigned_abs() >> 3) as u64
             }
             _ => magnitude.max(1.0 / magnitude).to_bits(),
         };
-        Self { tier, digits, largest: size, negatives: value.is_sign_negative().into(), sizes: [size, 0, 0] }
+        Self {
+            tier,
+            digits,
+            largest: size,
+            negatives: value.is_sign_negative().into(),
+            sizes: [size, 0, 0, 0],
+        }
     }
 
     /// The complexity of a case, from that of its operands in order.
@@ -49,11 +66,21 @@ impl Complexity {
             digits: all.digits + next.digits,
             largest: all.largest.max(next.largest),
             negatives: all.negatives + next.negatives,
-            sizes: [next.largest + u64::from(next.negatives), all.sizes[0], all.sizes[1]],
+            sizes: [
+                next.largest + u64::from(next.negatives),
+                all.sizes[0],
+                all.sizes[1],
+                all.sizes[2],
+            ],
         })
     }
 }
 
 pub fn complexity(signature: Signature, operands: Operands) -> Complexity {
-    Complexity::of_all(signature.inputs().zip(operands).map(|(dtype, bits)| Complexity::of_value(dtype, bits)))
+    Complexity::of_all(
+        signature
+            .inputs()
+            .zip(operands)
+            .map(|(dtype, bits)| Complexity::of_value(dtype, bits)),
+    )
 }

@@ -5,15 +5,14 @@ use rspirv::binary::Assemble;
 use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, Word};
 
-use super::buffers;
 use super::extent::Extent;
 use super::harness::FIRST_OUTPUT_BINDING;
-use super::{Mode, Origin};
+use super::{Mode, Origin, buffers};
 use crate::number::Dtype;
-use crate::op::Signature;
+use crate::reference::Signature;
 use crate::spirv::{self, Buffer, Features, Interface, Parameter, Pipeline, make_strict};
 
-const FIRST_UNIFORM_BINDING: u32 = 5;
+const FIRST_UNIFORM_BINDING: u32 = FIRST_OUTPUT_BINDING as u32 + 2;
 const MAX_GROUP_SIZE: u64 = 1024;
 
 /// In each form a module is dispatched over one number of elements, so that all of its parameters are constants.
@@ -45,26 +44,47 @@ pub fn adapt(
     let (interface, mut module) = (spirv::reflect(words)?, spirv::load(words)?);
     let buffers = buffers::assign(&interface.buffers, signature)?;
     let (operands, results) = buffers.split_at(signature.arity());
-    let widths = |buffers: &[&Buffer]| buffers.iter().map(|buffer| buffer.element.storage_bytes()).collect();
-    let settings = origin.set.iter().map(|text| setting(&interface, text).with_context(|| format!("--set {text}")));
+    let widths = |buffers: &[&Buffer]| {
+        buffers
+            .iter()
+            .map(|buffer| buffer.element.storage_bytes())
+            .collect()
+    };
+    let settings = origin
+        .set
+        .iter()
+        .map(|text| setting(&interface, text).with_context(|| format!("--set {text}")));
     let settings = settings.collect::<Result<Vec<_>>>()?;
     for &(parameter, bits) in &settings {
-        bits.into_iter().for_each(|bits| specialize(&mut module, parameter, bits));
+        bits.into_iter()
+            .for_each(|bits| specialize(&mut module, parameter, bits));
     }
     let group_size = match spirv::group_size(&module) {
         Some([size @ 1..=MAX_GROUP_SIZE, 1, 1]) => size as usize,
         _ => bail!("its workgroup must be from 1 to {MAX_GROUP_SIZE} by 1 by 1"),
     };
-    let group_elements = origin.group_elements.map_or(group_size, |elements| elements.get().into());
+    let group_elements = origin
+        .group_elements
+        .map_or(group_size, |elements| elements.get().into());
     let told = settings.iter().any(|(_, bits)| bits.is_none());
     let extent = Extent::new(mode.length, group_elements, &buffers, told);
-    let value =
-        |parameter: &Parameter, bits: Option<u64>| bits.unwrap_or(parameter.dtype.nearest(extent.elements as f64));
-    settings.iter().for_each(|&(parameter, bits)| specialize(&mut module, parameter, value(parameter, bits)));
-    ensure!(spirv::group_size(&module) == Some([group_size as u64, 1, 1]), "the workgroup's size cannot be n");
+    let value = |parameter: &Parameter, bits: Option<u64>| {
+        bits.unwrap_or(parameter.dtype.nearest(extent.elements as f64))
+    };
+    settings
+        .iter()
+        .for_each(|&(parameter, bits)| specialize(&mut module, parameter, value(parameter, bits)));
+    ensure!(
+        spirv::group_size(&module) == Some([group_size as u64, 1, 1]),
+        "the workgroup's size cannot be n"
+    );
     let block = |variable: Word| {
-        let ends = interface.parameters.iter().filter(|parameter| parameter.id == variable);
-        let ends = ends.filter_map(|parameter| Some(parameter.offset? + parameter.dtype.storage_bytes()));
+        let ends = interface
+            .parameters
+            .iter()
+            .filter(|parameter| parameter.id == variable);
+        let ends =
+            ends.filter_map(|parameter| Some(parameter.offset? + parameter.dtype.storage_bytes()));
         let mut bytes = vec![0; ends.max().unwrap_or(0).next_multiple_of(16)];
         for &(parameter, bits) in settings.iter().filter(|setting| setting.0.id == variable) {
             let width = parameter.dtype.storage_bytes();
@@ -73,7 +93,11 @@ pub fn adapt(
         }
         bytes
     };
-    let is_unset = |parameter: &&Parameter| !settings.iter().any(|setting| std::ptr::eq(setting.0, *parameter));
+    let is_unset = |parameter: &&Parameter| {
+        !settings
+            .iter()
+            .any(|setting| std::ptr::eq(setting.0, *parameter))
+    };
     let launch = Launch {
         extent,
         has_length: mode.length > 0,
@@ -83,14 +107,31 @@ pub fn adapt(
         output_widths: widths(results),
         push: interface.push.map(block).unwrap_or_default(),
         uniforms: interface.uniforms.iter().copied().map(block).collect(),
-        unset: interface.parameters.iter().filter(is_unset).map(label).collect(),
+        unset: interface
+            .parameters
+            .iter()
+            .filter(is_unset)
+            .map(label)
+            .collect(),
     };
 
-    let (inputs, outputs) =
-        (0..signature.arity() as u32, (FIRST_OUTPUT_BINDING as u32..).take(signature.outputs().len()));
-    let uniforms: Vec<_> = (FIRST_UNIFORM_BINDING..).take(interface.uniforms.len()).collect();
-    let variables = buffers.iter().map(|buffer| buffer.variable).chain(interface.uniforms.iter().copied());
-    for (variable, binding) in variables.zip(inputs.clone().chain(outputs.clone()).chain(uniforms.iter().copied())) {
+    let (inputs, outputs) = (
+        0..signature.arity() as u32,
+        (FIRST_OUTPUT_BINDING as u32..).take(signature.outputs().len()),
+    );
+    let uniforms: Vec<_> = (FIRST_UNIFORM_BINDING..)
+        .take(interface.uniforms.len())
+        .collect();
+    let variables = buffers
+        .iter()
+        .map(|buffer| buffer.variable)
+        .chain(interface.uniforms.iter().copied());
+    for (variable, binding) in variables.zip(
+        inputs
+            .clone()
+            .chain(outputs.clone())
+            .chain(uniforms.iter().copied()),
+    ) {
         rebind(&mut module, variable, binding);
     }
     restate_entry(&mut module, group_size as u32);
@@ -112,24 +153,44 @@ pub fn adapt(
 }
 
 fn label(parameter: &Parameter) -> String {
-    if parameter.name.is_empty() { parameter.address.clone() } else { parameter.name.clone() }
+    if parameter.name.is_empty() {
+        parameter.address.clone()
+    } else {
+        parameter.name.clone()
+    }
 }
 
 /// The parameter that `NAME=VALUE` means, and its bits; `None` stands for the number of elements.
 fn setting<'a>(interface: &'a Interface, text: &str) -> Result<(&'a Parameter, Option<u64>)> {
     let (name, value) = text.split_once('=').context("write NAME=VALUE")?;
-    let named = |parameter: &&Parameter| label(parameter) == name.trim() || parameter.address == name.trim();
-    let parameter = match interface.parameters.iter().filter(named).collect::<Vec<_>>()[..] {
+    let named = |parameter: &&Parameter| {
+        label(parameter) == name.trim() || parameter.address == name.trim()
+    };
+    let parameter = match interface
+        .parameters
+        .iter()
+        .filter(named)
+        .collect::<Vec<_>>()[..]
+    {
         [only] => only,
-        [first, second, ..] => bail!("`{name}` is both {} and {}; write one of those", first.address, second.address),
+        [first, second, ..] => bail!(
+            "`{name}` is both {} and {}; write one of those",
+            first.address,
+            second.address
+        ),
         [] => {
             let known: Vec<_> = interface.parameters.iter().map(label).collect();
-            bail!("the module has no parameter `{name}`, only [{}]", known.join(", "))
+            bail!(
+                "the module has no parameter `{name}`, only [{}]",
+                known.join(", ")
+            )
         }
     };
     Ok(match value.trim() {
         "n" => (parameter, None),
-        truth @ ("true" | "false") if parameter.dtype == Dtype::BOOL => (parameter, Some((truth == "true").into())),
+        truth @ ("true" | "false") if parameter.dtype == Dtype::BOOL => {
+            (parameter, Some((truth == "true").into()))
+        }
         number => (parameter, Some(parameter.dtype.parse(number)?)),
     })
 }
@@ -137,24 +198,48 @@ fn setting<'a>(interface: &'a Interface, text: &str) -> Result<(&'a Parameter, O
 /// Makes the value a specialization constant's default, which a compiler under test then sees too.
 fn specialize(module: &mut Module, parameter: &Parameter, bits: u64) {
     let dtype = parameter.dtype;
-    let is_it = |global: &&mut Instruction| parameter.offset.is_none() && global.result_id == Some(parameter.id);
+    let is_it = |global: &&mut Instruction| {
+        parameter.offset.is_none() && global.result_id == Some(parameter.id)
+    };
     for global in module.types_global_values.iter_mut().filter(is_it) {
         let (opcode, operand) = match dtype {
-            Dtype::BOOL => (if bits == 0 { Op::SpecConstantFalse } else { Op::SpecConstantTrue }, None),
+            Dtype::BOOL => (
+                if bits == 0 {
+                    Op::SpecConstantFalse
+                } else {
+                    Op::SpecConstantTrue
+                },
+                None,
+            ),
             _ if dtype.bits == 64 => (Op::SpecConstant, Some(Operand::LiteralBit64(bits))),
             _ if dtype.is_float() => (Op::SpecConstant, Some(Operand::LiteralBit32(bits as u32))),
-            _ => (Op::SpecConstant, Some(Operand::LiteralBit32(dtype.ordinal(bits) as u32))),
+            _ => (
+                Op::SpecConstant,
+                Some(Operand::LiteralBit32(dtype.ordinal(bits) as u32)),
+            ),
         };
-        *global = Instruction::new(opcode, global.result_type, global.result_id, operand.into_iter().collect());
+        *global = Instruction::new(
+            opcode,
+            global.result_type,
+            global.result_id,
+            operand.into_iter().collect(),
+        );
     }
 }
 
 fn rebind(module: &mut Module, variable: Word, binding: u32) {
-    for (decoration, number) in [(Decoration::DescriptorSet, 0), (Decoration::Binding, binding)] {
+    for (decoration, number) in [
+        (Decoration::DescriptorSet, 0),
+        (Decoration::Binding, binding),
+    ] {
         let start = [Operand::IdRef(variable), Operand::Decoration(decoration)];
-        module.annotations.retain(|annotation| !annotation.operands.starts_with(&start));
+        module
+            .annotations
+            .retain(|annotation| !annotation.operands.starts_with(&start));
         let operands = [&start[..], &[Operand::LiteralBit32(number)]].concat();
-        module.annotations.push(Instruction::new(Op::Decorate, None, None, operands));
+        module
+            .annotations
+            .push(Instruction::new(Op::Decorate, None, None, operands));
     }
 }
 
@@ -162,9 +247,19 @@ fn rebind(module: &mut Module, variable: Word, binding: u32) {
 fn restate_entry(module: &mut Module, group_size: u32) {
     module.entry_points[0].operands[2] = Operand::LiteralString("main".into());
     let by_id = Operand::ExecutionMode(ExecutionMode::LocalSizeId);
-    for mode in module.execution_modes.iter_mut().filter(|mode| mode.operands.contains(&by_id)) {
-        let start = [mode.operands[0].clone(), Operand::ExecutionMode(ExecutionMode::LocalSize)];
-        let operands = start.into_iter().chain([group_size, 1, 1].map(Operand::LiteralBit32)).collect();
+    for mode in module
+        .execution_modes
+        .iter_mut()
+        .filter(|mode| mode.operands.contains(&by_id))
+    {
+        let start = [
+            mode.operands[0].clone(),
+            Operand::ExecutionMode(ExecutionMode::LocalSize),
+        ];
+        let operands = start
+            .into_iter()
+            .chain([group_size, 1, 1].map(Operand::LiteralBit32))
+            .collect();
         *mode = Instruction::new(Op::ExecutionMode, None, None, operands);
     }
 }
@@ -173,15 +268,34 @@ fn restate_entry(module: &mut Module, group_size: u32) {
 /// float_controls2 allows not even that.
 fn tighten(module: &mut Module, features: &Features) {
     use Capability::*;
-    let has = |wanted| module.capabilities.iter().any(|has| has.operands == [Operand::Capability(wanted)]);
+    let has = |wanted| {
+        module
+            .capabilities
+            .iter()
+            .any(|has| has.operands == [Operand::Capability(wanted)])
+    };
     if has(FloatControls2) {
         return;
     }
     let own = [DenormPreserve, SignedZeroInfNanPreserve, RoundingModeRTE];
-    let controls = if own.into_iter().any(has) { Default::default() } else { features.controls.clone() };
+    let controls = if own.into_iter().any(has) {
+        Default::default()
+    } else {
+        features.controls.clone()
+    };
     // It is part of SPIR-V only from 1.4 on.
     let extension = vec![Operand::LiteralString("SPV_KHR_float_controls".into())];
-    module.extensions.retain(|declared| declared.operands != extension);
-    module.extensions.push(Instruction::new(Op::Extension, None, None, extension));
-    make_strict(module, &Features { controls, ..Features::default() });
+    module
+        .extensions
+        .retain(|declared| declared.operands != extension);
+    module
+        .extensions
+        .push(Instruction::new(Op::Extension, None, None, extension));
+    make_strict(
+        module,
+        &Features {
+            controls,
+            ..Features::default()
+        },
+    );
 }

@@ -4,18 +4,31 @@
 use anyhow::{Result, anyhow, ensure};
 
 use crate::number::{Dtype, Kind};
-use crate::op::Signature;
+use crate::reference::Signature;
 use crate::spirv::Buffer;
 
 /// The operands' buffers and then the results'. `buffers` are in the order of their bindings.
 pub fn assign(buffers: &[Buffer], signature: Signature) -> Result<Vec<&Buffer>> {
     let assigned = by_usage(buffers, signature).map_err(|error| {
-        let list: String = buffers.iter().map(|buffer| format!("\n  {buffer}")).collect();
+        let list: String = buffers
+            .iter()
+            .map(|buffer| format!("\n  {buffer}"))
+            .collect();
         anyhow!("{error}. Its code uses these storage buffers:{list}")
     })?;
-    let wanted: Vec<_> = signature.inputs().chain(signature.outputs()).map(stored_as).collect();
+    let wanted: Vec<_> = signature
+        .inputs()
+        .chain(signature.outputs())
+        .map(stored_as)
+        .collect();
     let found: Vec<_> = assigned.iter().map(|buffer| buffer.element).collect();
-    let list = |dtypes: &[Dtype]| dtypes.iter().map(|dtype| dtype.name).collect::<Vec<_>>().join(", ");
+    let list = |dtypes: &[Dtype]| {
+        dtypes
+            .iter()
+            .map(|dtype| dtype.name)
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     ensure!(
         found == wanted,
         "its buffers hold [{}], but operands and results need [{}]; choose the --op and --dtype that it computes",
@@ -34,13 +47,13 @@ fn by_usage(buffers: &[Buffer], signature: Signature) -> Result<Vec<&Buffer>> {
     );
     ensure!(
         buffers.len() == arity + result_count,
-        "{} needs {arity} buffer(s) for operands and {result_count} more for results; \
-         choose the --op that it computes, or give its arithmetic with --expr",
-        signature.op
+        "it needs {arity} buffer(s) for operands and {result_count} more for results; \
+         choose the --op that it computes, or give its arithmetic with --expr"
     );
     // A buffer that is both read and written can be either, so it takes whichever role is left.
     let never_written = buffers.iter().filter(|buffer| !buffer.usage.stored).count();
-    let is_result = |buffer: &&Buffer| buffer.usage.stored && (never_written == arity || !buffer.usage.loaded);
+    let is_result =
+        |buffer: &&Buffer| buffer.usage.stored && (never_written == arity || !buffer.usage.loaded);
     let (results, operands): (Vec<_>, Vec<_>) = buffers.iter().partition(is_result);
     ensure!(
         results.len() == result_count,
@@ -48,7 +61,9 @@ fn by_usage(buffers: &[Buffer], signature: Signature) -> Result<Vec<&Buffer>> {
     );
     // Qualifiers that differ among the operands, or among the results, may have been meant to order them.
     ensure!(
-        [&operands, &results].iter().all(|buffers| buffers.is_sorted_by_key(|buffer| buffer.declared)),
+        [&operands, &results]
+            .iter()
+            .all(|buffers| buffers.is_sorted_by_key(|buffer| buffer.declared)),
         "its bindings and its qualifiers put the buffers in different orders; \
          declare every operand `readonly` and every result `writeonly`, and bind each lot in order"
     );

@@ -3,19 +3,26 @@
 //! A file starts with a sentence on what it does. `// dtypes:` and, for casts, `// results:` list dtypes or the groups
 //! `float`, `signed`, `unsigned`, `integer` and `fp8`. `// vec4` says that it also compiles for 4-vectors.
 
+use std::sync::Arc;
+
 use include_dir::Dir;
 
 use super::source::{BUILT_IN, SHADERS};
 use super::{Glsl, Kernel};
 use crate::number::{Dtype, Kind};
-use crate::op::Signature;
+use crate::reference::Reference;
 
 /// The name of the kernel that is right on every conformant device.
 pub const SOUND: &str = "sound";
 
-/// The built-in kernels of a signature: the bare instruction first, the sound one last if the dtype has a library.
-pub fn built_in(signature: Signature) -> Vec<Kernel> {
-    let files = SHADERS.get_dir(signature.op.row().name).into_iter().flat_map(Dir::files);
+/// The built-in kernels of a reference: the bare instruction first, the sound one last if the dtype has a library.
+pub fn built_in(reference: &Arc<dyn Reference>) -> Vec<Kernel> {
+    let signature = reference.signature();
+    let files = reference
+        .shader_folder()
+        .and_then(|folder| SHADERS.get_dir(folder))
+        .into_iter()
+        .flat_map(Dir::files);
     let mut kernels: Vec<_> = files
         .filter_map(|file| {
             let text = file.contents_utf8()?;
@@ -27,6 +34,7 @@ pub fn built_in(signature: Signature) -> Vec<Kernel> {
             };
             let kernel = Kernel {
                 name: file.path().file_stem()?.to_str()?.into(),
+                reference: reference.clone(),
                 signature,
                 summary: header().next()?,
                 has_vector_variant: header().any(|line| line == "vec4"),
@@ -38,11 +46,20 @@ pub fn built_in(signature: Signature) -> Vec<Kernel> {
                     ..Glsl::default()
                 },
             };
-            (lists("dtypes:", signature.dtype) && lists("results:", signature.output(0))).then_some(kernel)
+            (lists("dtypes:", signature.input(0)) && lists("results:", signature.output(0)))
+                .then_some(kernel)
         })
         .collect();
-    kernels.retain(|kernel| kernel.name != SOUND || SHADERS.contains(format!("{SOUND}/{}.glsl", signature.dtype)));
-    kernels.sort_by_key(|kernel| (kernel.name == SOUND, kernel.name != "instruction", kernel.name.clone()));
+    kernels.retain(|kernel| {
+        kernel.name != SOUND || SHADERS.contains(format!("{SOUND}/{}.glsl", signature.input(0)))
+    });
+    kernels.sort_by_key(|kernel| {
+        (
+            kernel.name == SOUND,
+            kernel.name != "instruction",
+            kernel.name.clone(),
+        )
+    });
     kernels
 }
 

@@ -24,13 +24,23 @@ pub struct Extent {
 impl Extent {
     /// For a form with this length. A module that cannot know the size always gets the same whole workgroups.
     pub fn new(length: u16, group_elements: usize, buffers: &[&Buffer], told: bool) -> Self {
-        let vector = buffers.iter().map(|buffer| buffer.vector).max().unwrap_or(1);
+        let vector = buffers
+            .iter()
+            .map(|buffer| buffer.vector)
+            .max()
+            .unwrap_or(1);
         let measures = buffers.iter().any(|buffer| buffer.usage.measured);
         let elements = match length {
             1.. if told || measures => vector.max(length.into()),
             _ => ELEMENTS.next_multiple_of(group_elements),
         };
-        Self { elements, group_elements, vector, told, measures }
+        Self {
+            elements,
+            group_elements,
+            vector,
+            told,
+            measures,
+        }
     }
 
     /// The lengths of the other forms that are worth running.
@@ -39,8 +49,13 @@ impl Extent {
             return Vec::new();
         }
         let round_groups = [self.group_elements + 1, 3 * self.group_elements - 1];
-        let lengths = SHORT_LENGTHS.into_iter().chain(round_groups).map(|length| length.max(self.vector));
-        let mut lengths: Vec<_> = lengths.filter_map(|length| length.try_into().ok()).collect();
+        let lengths = SHORT_LENGTHS
+            .into_iter()
+            .chain(round_groups)
+            .map(|length| length.max(self.vector));
+        let mut lengths: Vec<_> = lengths
+            .filter_map(|length| length.try_into().ok())
+            .collect();
         lengths.sort();
         lengths.dedup();
         lengths
@@ -58,7 +73,11 @@ impl Extent {
     /// The elements in each buffer. It has room for whole workgroups, which a module with no bounds check fills,
     /// unless the module takes its size from there.
     pub fn capacity(&self) -> usize {
-        let elements = if self.measures { self.elements } else { self.groups() * self.group_elements };
+        let elements = if self.measures {
+            self.elements
+        } else {
+            self.groups() * self.group_elements
+        };
         elements.next_multiple_of(self.vector)
     }
 }

@@ -6,9 +6,21 @@ use std::str::FromStr;
 use anyhow::{Context, Error, bail, ensure};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use crate::op::Operands;
+use crate::reference::{MAX_OPERANDS, NO_OPERANDS, Operands};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::EnumString)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::Display,
+    strum::EnumString,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum Feed {
     #[default]
@@ -66,35 +78,53 @@ impl fmt::Display for Mode {
             .into_iter()
             .filter(|(_, set)| **set)
             .try_for_each(|(name, _)| write!(formatter, "+{name}"))?;
-        if self.length == 0 { Ok(()) } else { write!(formatter, "+len{}", self.length) }
+        if self.length == 0 {
+            Ok(())
+        } else {
+            write!(formatter, "+len{}", self.length)
+        }
     }
 }
 
 /// Written as the operands' feeds and then the mode: `buffer,literal+strict`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr,
+)]
 pub struct Form {
     pub mode: Mode,
-    pub feeds: [Feed; 3],
+    pub feeds: [Feed; MAX_OPERANDS],
     pub arity: usize,
 }
 
 impl Form {
     /// Every operand from a buffer.
     pub fn buffers(arity: usize, mode: Mode) -> Self {
-        Self { mode, feeds: [Feed::Buffer; 3], arity }
+        Self {
+            mode,
+            feeds: [Feed::Buffer; MAX_OPERANDS],
+            arity,
+        }
     }
 
     /// Every way to give each operand one of `feeds`, all buffers first.
     pub fn all(arity: usize, mode: Mode, feeds: &[Feed]) -> Vec<Self> {
         let feed = |pick: usize, index: usize| {
-            if index < arity { feeds[pick / feeds.len().pow(index as u32) % feeds.len()] } else { Feed::Buffer }
+            if index < arity {
+                feeds[pick / feeds.len().pow(index as u32) % feeds.len()]
+            } else {
+                Feed::Buffer
+            }
         };
         (0..feeds.len().pow(arity as u32))
-            .map(|pick| Self { mode, feeds: [0, 1, 2].map(|index| feed(pick, index)), arity })
+            .map(|pick| Self {
+                mode,
+                feeds: std::array::from_fn(|index| feed(pick, index)),
+                arity,
+            })
             .collect()
     }
 
-    pub fn constants(self) -> [bool; 3] {
+    pub fn constants(self) -> [bool; MAX_OPERANDS] {
         self.feeds.map(Feed::is_constant)
     }
 
@@ -105,14 +135,23 @@ impl Form {
     pub fn slot(self, operands: Operands) -> Slot {
         Slot {
             feeds: self.feeds,
-            constants: std::array::from_fn(|index| if self.constants()[index] { operands[index] } else { 0 }),
+            constants: std::array::from_fn(|index| {
+                if self.constants()[index] {
+                    operands[index]
+                } else {
+                    0
+                }
+            }),
         }
     }
 }
 
 impl fmt::Display for Form {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let feeds: Vec<_> = self.feeds[..self.arity].iter().map(Feed::to_string).collect();
+        let feeds: Vec<_> = self.feeds[..self.arity]
+            .iter()
+            .map(Feed::to_string)
+            .collect();
         write!(formatter, "{}{}", feeds.join(","), self.mode)
     }
 }
@@ -124,9 +163,15 @@ impl FromStr for Form {
         let mut parts = text.split('+').map(str::trim);
         let mut form = Form::buffers(0, Mode::default());
         for feed in parts.next().unwrap_or_default().split(',') {
-            ensure!(form.arity < 3, "the form `{text}` has more than three operands");
-            form.feeds[form.arity] =
-                feed.trim().parse().ok().with_context(|| format!("`{feed}` is no operand form"))?;
+            ensure!(
+                form.arity < MAX_OPERANDS,
+                "the form `{text}` has more than {MAX_OPERANDS} operands"
+            );
+            form.feeds[form.arity] = feed
+                .trim()
+                .parse()
+                .ok()
+                .with_context(|| format!("`{feed}` is no operand form"))?;
             form.arity += 1;
         }
         for flag in parts {
@@ -134,7 +179,12 @@ impl FromStr for Form {
                 form.mode.length = length;
                 continue;
             }
-            match form.mode.flags().into_iter().find(|(name, _)| *name == flag) {
+            match form
+                .mode
+                .flags()
+                .into_iter()
+                .find(|(name, _)| *name == flag)
+            {
                 Some((_, set)) => *set = true,
                 None => bail!("`{flag}` is no mode of a form"),
             }
@@ -146,7 +196,7 @@ impl FromStr for Form {
 /// One call of the kernel in a program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Slot {
-    pub feeds: [Feed; 3],
+    pub feeds: [Feed; MAX_OPERANDS],
     pub constants: Operands,
 }
 
@@ -161,11 +211,23 @@ pub struct Plan {
 impl Plan {
     /// The usual plan for operands that are not constants.
     pub fn bulk(mode: Mode, feed: Feed) -> Self {
-        Self { mode, slots: vec![Slot { feeds: [feed; 3], constants: [0; 3] }; 4] }
+        Self {
+            mode,
+            slots: vec![
+                Slot {
+                    feeds: [feed; MAX_OPERANDS],
+                    constants: NO_OPERANDS
+                };
+                4
+            ],
+        }
     }
 
     /// A plan that holds nothing but one case.
     pub fn alone(form: Form, operands: Operands) -> Self {
-        Self { mode: form.mode, slots: vec![form.slot(operands); if form.mode.vector { 4 } else { 1 }] }
+        Self {
+            mode: form.mode,
+            slots: vec![form.slot(operands); if form.mode.vector { 4 } else { 1 }],
+        }
     }
 }

@@ -8,9 +8,44 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::{Mode, Plan, Slot};
 use crate::number::{Dtype, Kind};
-use crate::op::{Family, OPERAND_NAMES, Op, Semantics, Signature};
+use crate::reference::{OPERAND_NAMES, Reference, Semantics, Signature};
 
 const TORCH_COMPILE: &str = "torch-compile";
+/// The functions that PyTorch has in `torch.nn.functional`.
+const TORCH_FUNCTIONAL: [&str; 10] = [
+    "softplus",
+    "silu",
+    "gelu",
+    "relu",
+    "leaky_relu",
+    "elu",
+    "selu",
+    "mish",
+    "hardswish",
+    "hardsigmoid",
+];
+/// Every framework takes a plain number on the right of an operator, and elsewhere only some do.
+const OPERATORS: [&str; 19] = [
+    "floor_divide",
+    "remainder",
+    "divmod",
+    "trunc_divide",
+    "fmod",
+    "ceil_divide",
+    "divide",
+    "add",
+    "subtract",
+    "multiply",
+    "pow",
+    "left_shift",
+    "right_shift",
+    "equal",
+    "not_equal",
+    "less",
+    "less_equal",
+    "greater",
+    "greater_equal",
+];
 
 /// `torch-compile`, or the name of a module. Nothing else parses, so it is safe to write into Python.
 #[derive(Clone, Debug, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
@@ -52,42 +87,68 @@ impl Framework {
 
     /// The device's name in a key that [`Self::device_key`] has made.
     pub fn device_in<'a>(&self, key: &'a str) -> Option<&'a str> {
-        key.strip_prefix(&self.0)?.strip_prefix(" (")?.strip_suffix(')')?.split(", ").next()
+        key.strip_prefix(&self.0)?
+            .strip_prefix(" (")?
+            .strip_suffix(')')?
+            .split(", ")
+            .next()
     }
 
     /// The framework's own function as a kernel. If it has none, calling this raises.
-    pub fn library(&self, signature: Signature) -> Python {
-        let text = format!("{}\nFORMS = ['scalar', 'strided']\n", self.definition(signature));
-        Python { path: format!("<{self}>"), text, given: true }
+    pub fn library(&self, reference: &dyn Reference) -> Python {
+        let text = format!(
+            "{}\nFORMS = ['scalar', 'strided']\n",
+            self.definition(reference)
+        );
+        Python {
+            path: format!("<{self}>"),
+            text,
+            given: true,
+        }
     }
 
-    pub fn definition(&self, signature: Signature) -> String {
-        let operands = parameters(signature);
-        let body = match (signature.op, self.module() == "torch") {
-            (Op::Cast(target), true) => format!("a.to(xp.{})", target.long_name),
-            (Op::Cast(target), false) => format!("xp.astype(a, xp.{})", target.long_name),
-            (Op::LeftShift | Op::RightShift, _) => format!("xp.bitwise_{}(a, b)", signature.op),
-            (Op::TruncDivide, true) => "xp.div(a, b, rounding_mode='trunc')".into(),
-            (Op::Divmod, true) => "xp.floor_divide(a, b), xp.remainder(a, b)".into(),
-            (Op::Equal, true) => "xp.eq(a, b)".into(),
-            (Op::GeluTanh, true) => "xp.nn.functional.gelu(a, approximate='tanh')".into(),
-            (op @ (Op::Softplus | Op::Silu | Op::Gelu), true) => format!("xp.nn.functional.{op}(a)"),
-            (op, _) => format!("xp.{op}({operands})"),
+    /// The function `kernel`, which calls the framework's function of the reference's name.
+    pub fn definition(&self, reference: &dyn Reference) -> String {
+        let operands = parameters(reference.signature());
+        let result = reference.signature().output(0).long_name;
+        let name = reference.label().op;
+        let body = match (&*name, self.module() == "torch") {
+            (_, true) if name.starts_with("to_") => format!("a.to(xp.{result})"),
+            (_, false) if name.starts_with("to_") => format!("xp.astype(a, xp.{result})"),
+            ("left_shift" | "right_shift", _) => format!("xp.bitwise_{name}(a, b)"),
+            ("trunc_divide", true) => "xp.div(a, b, rounding_mode='trunc')".into(),
+            ("divmod", true) => "xp.floor_divide(a, b), xp.remainder(a, b)".into(),
+            ("equal", true) => "xp.eq(a, b)".into(),
+            ("gelu_tanh", true) => "xp.nn.functional.gelu(a, approximate='tanh')".into(),
+            ("log_sigmoid", true) => "xp.nn.functional.logsigmoid(a)".into(),
+            (name, true) if TORCH_FUNCTIONAL.contains(&name) => {
+                format!("xp.nn.functional.{name}(a)")
+            }
+            _ => format!("xp.{name}({operands})"),
         };
         format!("def kernel({operands}): return {body}")
     }
 
     /// A function from arrays with a row for each slot of the plan to a list of the slots' results.
-    pub fn call(&self, signature: Signature, plan: &Plan) -> String {
+    pub fn call(&self, reference: &dyn Reference, plan: &Plan) -> String {
         let calls = plan.slots.iter().enumerate();
-        let calls: Vec<_> =
-            calls.map(|(row, slot)| invocation(signature, plan.mode, slot, &format!("[{row}, ...]"))).collect();
-        self.wrapped(&format!("lambda {}: [{}]", parameters(signature), calls.join(", ")))
+        let calls: Vec<_> = calls
+            .map(|(row, slot)| invocation(reference, plan.mode, slot, &format!("[{row}, ...]")))
+            .collect();
+        self.wrapped(&format!(
+            "lambda {}: [{}]",
+            parameters(reference.signature()),
+            calls.join(", ")
+        ))
     }
 
     /// With `fullgraph`, what cannot be compiled raises and does not quietly run eagerly.
     pub fn wrapped(&self, function: &str) -> String {
-        if self.compiles() { format!("xp.compile({function}, dynamic=True, fullgraph=True)") } else { function.into() }
+        if self.compiles() {
+            format!("xp.compile({function}, dynamic=True, fullgraph=True)")
+        } else {
+            function.into()
+        }
     }
 }
 
@@ -96,20 +157,31 @@ pub fn parameters(signature: Signature) -> String {
 }
 
 /// One call of `kernel`, on the arrays that the operands' names give when `row` is put after them.
-pub fn invocation(signature: Signature, mode: Mode, slot: &Slot, row: &str) -> String {
-    // Every framework takes a plain number on the right of an operator, and elsewhere only some do.
-    let is_operator = signature.op.row().family == Family::Division
-        || signature.output(0) == Dtype::BOOL
-        || matches!(signature.op, Op::Add | Op::Subtract | Op::Multiply | Op::Pow | Op::LeftShift | Op::RightShift);
+pub fn invocation(reference: &dyn Reference, mode: Mode, slot: &Slot, row: &str) -> String {
+    let signature = reference.signature();
+    let is_operator = OPERATORS.contains(&&*reference.label().op);
     let operand = |(index, dtype): (usize, Dtype)| {
         let (name, value) = (OPERAND_NAMES[index], number(dtype, slot.constants[index]));
         match slot.feeds[index].is_constant() {
-            true if is_operator && index == 1 && fits_python_scalar(dtype, slot.constants[index]) => value,
+            true if is_operator
+                && index == 1
+                && fits_python_scalar(dtype, slot.constants[index]) =>
+            {
+                value
+            }
             true => format!("xp.full_like({name}{row}[0], {value})"),
             false => format!("{name}{row}{}", if mode.strided { "[::2]" } else { "" }),
         }
     };
-    format!("kernel({})", signature.inputs().enumerate().map(operand).collect::<Vec<_>>().join(", "))
+    format!(
+        "kernel({})",
+        signature
+            .inputs()
+            .enumerate()
+            .map(operand)
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }
 
 /// A framework may read a Python integer as an int64 before it looks at the other operand, and JAX without its 64-bit
@@ -125,8 +197,15 @@ pub fn number(dtype: Dtype, bits: u64) -> String {
         (false, _) => dtype.ordinal(bits).to_string(),
         (true, true) => format!("{value:?}"),
         (true, false) => {
-            let sign = if bits & dtype.sign_bit() == 0 { "" } else { "-" };
-            format!("float('{sign}{}')", if value.is_nan() { "nan" } else { "inf" })
+            let sign = if bits & dtype.sign_bit() == 0 {
+                ""
+            } else {
+                "-"
+            };
+            format!(
+                "float('{sign}{}')",
+                if value.is_nan() { "nan" } else { "inf" }
+            )
         }
     }
 }

@@ -13,11 +13,11 @@ mod origin;
 mod shader;
 mod source;
 mod tidy;
-mod tree;
 
-use anyhow::Result;
+use std::sync::Arc;
 
 pub use adapt::Launch;
+use anyhow::Result;
 pub use catalog::{SOUND, built_in};
 pub use compile::{CompileError, LimitError};
 pub use form::{Feed, Form, Mode, Plan, Slot};
@@ -26,13 +26,14 @@ pub use origin::{Origin, path_from, to_hex};
 pub use shader::Shader;
 pub use tidy::tidy;
 
-use crate::op::Signature;
+use crate::reference::{NO_OPERANDS, Reference, Signature};
 use crate::spirv::Features;
 
 /// One way to compute an op on a dtype.
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub name: String,
+    pub reference: Arc<dyn Reference>,
     pub signature: Signature,
     /// What a built-in kernel does, in a sentence.
     pub summary: &'static str,
@@ -80,11 +81,14 @@ impl Kernel {
     /// Fails with a [`CompileError`] if the harness cannot call it.
     pub fn standalone(&self) -> Result<String> {
         match &self.foreign {
-            Some(Foreign::Library(framework)) => return Ok(framework.definition(self.signature)),
+            Some(Foreign::Library(framework)) => return Ok(framework.definition(&*self.reference)),
             Some(Foreign::Python(python)) => return Ok(python.text.clone()),
             _ => {}
         }
-        let plan = Plan::alone(Form::buffers(self.signature.arity(), Mode::default()), [0; 3]);
+        let plan = Plan::alone(
+            Form::buffers(self.signature.arity(), Mode::default()),
+            NO_OPERANDS,
+        );
         Shader::build(self, &plan, &Features::default())?;
         match &self.foreign {
             Some(Foreign::Module(bytes)) => Ok(origin::to_hex(bytes)),

@@ -23,25 +23,39 @@ impl Shader {
     pub fn build(kernel: &Kernel, plan: &Plan, features: &Features) -> Result<Self> {
         let name = abridged(&kernel.name);
         let signature = kernel.signature;
+        let label = kernel.reference.label();
         match (&kernel.foreign, &kernel.origin) {
             (None, _) => Self::from_glsl(kernel, plan, features).map_err(|error| {
                 if error.is::<LimitError>() {
-                    return LimitError(format!("{name} is refused for {signature}: {error}")).into();
+                    return LimitError(format!("{name} is refused for {label}: {error}")).into();
                 }
                 let prototype = glsl::prototype(signature);
-                CompileError(format!("{name} does not compile for {signature}, as `{prototype}`:\n{error:#}")).into()
+                CompileError(format!(
+                    "{name} does not compile for {label}, as `{prototype}`:\n{error:#}"
+                ))
+                .into()
             }),
             (Some(Foreign::Module(bytes)), Some(origin)) => spirv::words(bytes)
                 .and_then(|words| adapt(&words, origin, signature, plan.mode, features))
                 .map(|(pipeline, launch)| Self::launched(pipeline, launch))
-                .map_err(|error| CompileError(format!("{name} cannot run {signature}: {error:#}")).into()),
-            _ => bail!("{name} runs in Python: name its framework with --backend, as in --backend torch"),
+                .map_err(|error| {
+                    CompileError(format!("{name} cannot run {label}: {error:#}")).into()
+                }),
+            _ => bail!(
+                "{name} runs in Python: name its framework with --backend, as in --backend torch"
+            ),
         }
     }
 
     fn launched(pipeline: Pipeline, launch: Launch) -> Self {
         let lanes_per_group = launch.extent.group_elements;
-        Self { pipeline, lanes_per_group, prelude: String::new(), main: String::new(), launch: Some(launch) }
+        Self {
+            pipeline,
+            lanes_per_group,
+            prelude: String::new(),
+            main: String::new(),
+            launch: Some(launch),
+        }
     }
 
     fn from_glsl(kernel: &Kernel, plan: &Plan, features: &Features) -> Result<Self> {
@@ -50,11 +64,14 @@ impl Shader {
         let mut module = spirv::load(&compile::compile(kernel, &prelude, &main)?)?;
         spirv::check_enabled(&module)?;
         if kernel.origin.is_some() {
-            spirv::check_size(&module, plan.slots.len()).map_err(|error| LimitError(error.to_string()))?;
+            spirv::check_size(&module, plan.slots.len())
+                .map_err(|error| LimitError(error.to_string()))?;
         }
         ensure!(
             spirv::resources(&module).count()
-                <= pipeline.inputs.len() + pipeline.outputs.len() + usize::from(pipeline.push_bytes > 0),
+                <= pipeline.inputs.len()
+                    + pipeline.outputs.len()
+                    + usize::from(pipeline.push_bytes > 0),
             "it uses a buffer, uniform or shared variable, and a function gets only its operands; \
              give a whole shader as a .spv module"
         );
@@ -62,6 +79,12 @@ impl Shader {
             make_strict(&mut module, features);
         }
         pipeline.words = module.assemble();
-        Ok(Self { pipeline, lanes_per_group: harness::lanes_per_group(plan), prelude, main, launch: None })
+        Ok(Self {
+            pipeline,
+            lanes_per_group: harness::lanes_per_group(plan),
+            prelude,
+            main,
+            launch: None,
+        })
     }
 }

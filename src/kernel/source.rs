@@ -14,9 +14,15 @@ const MAX_QUOTED_CHARACTERS: usize = 200;
 
 /// Whether a file exists in a folder, once links are followed. Hidden files do not count, since they often hold secrets.
 pub fn is_within(folder: &Path, file: &Path) -> bool {
-    let Ok(file) = file.canonicalize() else { return false };
-    let Ok(inside) = file.strip_prefix(folder) else { return false };
-    inside.iter().all(|name| !name.as_encoded_bytes().starts_with(b"."))
+    let Ok(file) = file.canonicalize() else {
+        return false;
+    };
+    let Ok(inside) = file.strip_prefix(folder) else {
+        return false;
+    };
+    inside
+        .iter()
+        .all(|name| !name.as_encoded_bytes().starts_with(b"."))
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -32,7 +38,11 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 
 pub fn read_source(path: &Path) -> Result<String> {
     let text = String::from_utf8_lossy(&read(path)?).into_owned();
-    ensure!(!text.contains('\0'), "{} is not UTF-8 text; save it as UTF-8", path.display());
+    ensure!(
+        !text.contains('\0'),
+        "{} is not UTF-8 text; save it as UTF-8",
+        path.display()
+    );
     Ok(text.trim_start_matches('\u{feff}').into())
 }
 

@@ -3,8 +3,11 @@
 /// The declarations that `kernel` needs, indented anew and with a line between functions. The text has no comments.
 pub fn tidy(text: &str) -> String {
     let mut declarations = declarations(text);
-    let words =
-        |text: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from).collect::<Vec<_>>();
+    let words = |text: &str| {
+        text.split(|c: char| !c.is_alphanumeric() && c != '_')
+            .map(String::from)
+            .collect::<Vec<_>>()
+    };
     let mut needed = vec!["kernel".to_owned()];
     // GLSL declares before it uses, so one pass from the end finds them all.
     declarations.reverse();
@@ -13,7 +16,12 @@ pub fn tidy(text: &str) -> String {
         needed.extend(words(declaration).into_iter().filter(|_| is_needed));
         is_needed
     });
-    let spaced = |declaration: &String| format!("{}{declaration}", if declaration.contains('{') { "\n" } else { "" });
+    let spaced = |declaration: &String| {
+        format!(
+            "{}{declaration}",
+            if declaration.contains('{') { "\n" } else { "" }
+        )
+    };
     declarations.iter().rev().map(spaced).collect()
 }
 
@@ -27,12 +35,20 @@ fn name(declaration: &str) -> Option<&str> {
 }
 
 fn declarations(text: &str) -> Vec<String> {
-    let (mut declarations, mut current, mut depth, mut continued) = (Vec::new(), String::new(), 0, false);
+    let (mut declarations, mut current, mut depth, mut continued) =
+        (Vec::new(), String::new(), 0, false);
     for line in text.lines().map(str::trim) {
-        let indent = depth + usize::from(continued && !line.starts_with(')')) - usize::from(line.starts_with('}'));
-        let line = [("( ", "("), ("return(", "return ("), ("! ", "!"), ("~ ", "~"), ("(- ", "(-")]
-            .iter()
-            .fold(line.to_owned(), |line, (from, to)| line.replace(from, to));
+        let indent = depth + usize::from(continued && !line.starts_with(')'))
+            - usize::from(line.starts_with('}'));
+        let line = [
+            ("( ", "("),
+            ("return(", "return ("),
+            ("! ", "!"),
+            ("~ ", "~"),
+            ("(- ", "(-"),
+        ]
+        .iter()
+        .fold(line.to_owned(), |line, (from, to)| line.replace(from, to));
         current += &format!("{}{line}\n", "    ".repeat(indent));
         depth = depth + line.matches('{').count() - line.matches('}').count();
         continued = !line.ends_with([';', '{', '}']) && !line.starts_with('#');

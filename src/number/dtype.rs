@@ -15,7 +15,9 @@ pub enum Kind {
     Unsigned,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr,
+)]
 pub struct Dtype {
     pub kind: Kind,
     pub bits: u32,
@@ -26,12 +28,35 @@ pub struct Dtype {
     pub glsl: &'static str,
 }
 
-const fn float(name: &'static str, long_name: &'static str, glsl: &'static str, format: Format) -> Dtype {
-    Dtype { kind: Kind::Float(format), bits: format.bits(), name, long_name, glsl }
+const fn float(
+    name: &'static str,
+    long_name: &'static str,
+    glsl: &'static str,
+    format: Format,
+) -> Dtype {
+    Dtype {
+        kind: Kind::Float(format),
+        bits: format.bits(),
+        name,
+        long_name,
+        glsl,
+    }
 }
 
-const fn integer(name: &'static str, long_name: &'static str, glsl: &'static str, kind: Kind, bits: u32) -> Dtype {
-    Dtype { kind, bits, name, long_name, glsl }
+const fn integer(
+    name: &'static str,
+    long_name: &'static str,
+    glsl: &'static str,
+    kind: Kind,
+    bits: u32,
+) -> Dtype {
+    Dtype {
+        kind,
+        bits,
+        name,
+        long_name,
+        glsl,
+    }
 }
 
 macro_rules! dtypes {
@@ -65,8 +90,19 @@ impl Dtype {
     /// The result of a comparison; never an operand.
     pub const BOOL: Dtype = integer("bool", "bool", "bool", Kind::Unsigned, 1);
 
+    /// Its row of the table, which is smaller to hold than a copy.
+    pub fn as_static(self) -> &'static Dtype {
+        Self::ALL
+            .iter()
+            .find(|dtype| dtype.kind == self.kind && dtype.bits == self.bits)
+            .unwrap_or(&Self::BOOL)
+    }
+
     pub fn find(kind: Kind, bits: u32) -> Option<Dtype> {
-        Self::ALL.iter().copied().find(|dtype| dtype.kind == kind && dtype.bits == bits)
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|dtype| dtype.kind == kind && dtype.bits == bits)
     }
 
     #[inline(always)]
@@ -88,7 +124,14 @@ impl Dtype {
 
     /// Whether it is the top of an f32, as bf16 is. A kernel computes in `float`, and the harness rounds once.
     pub const fn is_widened(self) -> bool {
-        self.bits < 32 && matches!(self.kind, Kind::Float(Format { exponent_bits: 8, .. }))
+        self.bits < 32
+            && matches!(
+                self.kind,
+                Kind::Float(Format {
+                    exponent_bits: 8,
+                    ..
+                })
+            )
     }
 
     /// Whether GLSL has this very type. The others travel as their bits in a `uint`.
@@ -98,12 +141,18 @@ impl Dtype {
 
     /// The float format that a kernel computes in: the dtype's own if GLSL has it, else f32.
     pub fn working_format(self) -> Format {
-        self.format().filter(|_| self.is_native()).unwrap_or(Format::ieee(8, 23))
+        self.format()
+            .filter(|_| self.is_native())
+            .unwrap_or(Format::ieee(8, 23))
     }
 
     /// The bytes that one value takes in a buffer.
     pub fn storage_bytes(self) -> usize {
-        if self.is_native() { self.bits as usize / 8 } else { 4 }
+        if self.is_native() {
+            self.bits as usize / 8
+        } else {
+            4
+        }
     }
 
     #[inline(always)]
@@ -124,7 +173,11 @@ impl Dtype {
     /// An integer's distance from zero.
     #[inline(always)]
     pub const fn magnitude(self, bits: u64) -> u64 {
-        if matches!(self.kind, Kind::Signed) { self.sign_extend(bits).unsigned_abs() } else { bits }
+        if matches!(self.kind, Kind::Signed) {
+            self.sign_extend(bits).unsigned_abs()
+        } else {
+            bits
+        }
     }
 
     /// The value's place in order. For integers that is the value; -0 lies just below +0, and NaN past the ends.
@@ -141,8 +194,11 @@ impl Dtype {
     /// The inverse of [`Self::ordinal`]. Integers wrap.
     #[inline(always)]
     pub fn at_ordinal(self, ordinal: i128) -> u64 {
-        let bits =
-            if self.is_float() && ordinal < 0 { (-1 - ordinal) as u64 | self.sign_bit() } else { ordinal as u64 };
+        let bits = if self.is_float() && ordinal < 0 {
+            (-1 - ordinal) as u64 | self.sign_bit()
+        } else {
+            ordinal as u64
+        };
         bits & self.mask()
     }
 
@@ -150,8 +206,14 @@ impl Dtype {
     pub fn finite_ordinals(self) -> (i128, i128) {
         match self.kind {
             Kind::Unsigned => (0, self.mask().into()),
-            Kind::Signed => (-i128::from(self.sign_bit()), i128::from(self.sign_bit() - 1)),
-            Kind::Float(format) => (-1 - i128::from(format.max_finite()), format.max_finite().into()),
+            Kind::Signed => (
+                -i128::from(self.sign_bit()),
+                i128::from(self.sign_bit() - 1),
+            ),
+            Kind::Float(format) => (
+                -1 - i128::from(format.max_finite()),
+                format.max_finite().into(),
+            ),
         }
     }
 
@@ -179,12 +241,18 @@ impl Dtype {
     }
 
     pub fn is_subnormal(self, bits: u64) -> bool {
-        self.format().is_some_and(|format| (1..1 << format.fraction_bits).contains(&(bits & !self.sign_bit())))
+        self.format().is_some_and(|format| {
+            (1..1 << format.fraction_bits).contains(&(bits & !self.sign_bit()))
+        })
     }
 
     /// The value with a subnormal replaced by the zero of its sign.
     pub fn flushed(self, bits: u64) -> u64 {
-        if self.is_subnormal(bits) { bits & self.sign_bit() } else { bits }
+        if self.is_subnormal(bits) {
+            bits & self.sign_bit()
+        } else {
+            bits
+        }
     }
 }
 
@@ -199,9 +267,13 @@ impl FromStr for Dtype {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let name = text.trim().to_ascii_lowercase();
-        Self::ALL.iter().copied().find(|dtype| dtype.name == name || dtype.long_name == name).with_context(|| {
-            let names: Vec<_> = Self::ALL.iter().map(|dtype| dtype.name).collect();
-            format!("unknown dtype `{text}`; choose from {}", names.join(", "))
-        })
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|dtype| dtype.name == name || dtype.long_name == name)
+            .with_context(|| {
+                let names: Vec<_> = Self::ALL.iter().map(|dtype| dtype.name).collect();
+                format!("unknown dtype `{text}`; choose from {}", names.join(", "))
+            })
     }
 }

@@ -18,11 +18,19 @@ const F64_EXPONENT: u64 = 0x7ff << 52;
 
 impl Format {
     pub const fn ieee(exponent_bits: u32, fraction_bits: u32) -> Self {
-        Self { exponent_bits, fraction_bits, has_infinity: true }
+        Self {
+            exponent_bits,
+            fraction_bits,
+            has_infinity: true,
+        }
     }
 
     pub const fn without_infinity(exponent_bits: u32, fraction_bits: u32) -> Self {
-        Self { exponent_bits, fraction_bits, has_infinity: false }
+        Self {
+            exponent_bits,
+            fraction_bits,
+            has_infinity: false,
+        }
     }
 
     #[inline(always)]
@@ -55,7 +63,11 @@ impl Format {
     /// The bits that a positive overflow gives: infinity, or NaN where there is none.
     #[inline(always)]
     pub const fn overflow(self) -> u64 {
-        if self.has_infinity { self.sign_bit() - (1 << self.fraction_bits) } else { self.sign_bit() - 1 }
+        if self.has_infinity {
+            self.sign_bit() - (1 << self.fraction_bits)
+        } else {
+            self.sign_bit() - 1
+        }
     }
 
     #[inline(always)]
@@ -77,11 +89,24 @@ impl Format {
     #[inline(always)]
     pub fn decode(self, bits: u64) -> f64 {
         let magnitude = bits & (self.sign_bit() - 1);
-        let rebiased = (magnitude << (52 - self.fraction_bits)) + (((1022 + self.min_exponent()) as u64) << 52);
+        let rebiased = (magnitude << (52 - self.fraction_bits))
+            + (((1022 + self.min_exponent()) as u64) << 52);
         let subnormal = f64::from_bits(rebiased.wrapping_add(1 << 52)) - self.min_normal();
-        let finite = if magnitude >> self.fraction_bits == 0 { subnormal } else { f64::from_bits(rebiased) };
-        let special = if self.has_infinity & (magnitude == self.overflow()) { f64::INFINITY } else { f64::NAN };
-        let value = if magnitude >= self.overflow() { special } else { finite };
+        let finite = if magnitude >> self.fraction_bits == 0 {
+            subnormal
+        } else {
+            f64::from_bits(rebiased)
+        };
+        let special = if self.has_infinity & (magnitude == self.overflow()) {
+            f64::INFINITY
+        } else {
+            f64::NAN
+        };
+        let value = if magnitude >= self.overflow() {
+            special
+        } else {
+            finite
+        };
         f64::from_bits(value.to_bits() | (bits & self.sign_bit()) << (64 - self.bits()))
     }
 
@@ -92,14 +117,21 @@ impl Format {
             return value.to_bits();
         }
         let limit = power_of_two(self.max_exponent() + 1);
-        let magnitude = if value.abs() < limit { value.abs() } else { limit };
+        let magnitude = if value.abs() < limit {
+            value.abs()
+        } else {
+            limit
+        };
         let lowest_binade = self.min_normal().to_bits();
         let binade = (magnitude.to_bits() & F64_EXPONENT).max(lowest_binade);
         // The sum's last place is this format's last place, so the addition does the rounding.
         let shifter = binade + (u64::from(52 - self.fraction_bits) << 52);
-        let significand = (magnitude + f64::from_bits(shifter)).to_bits().wrapping_sub(shifter);
-        let rounded =
-            ((binade - lowest_binade) >> (52 - self.fraction_bits)).wrapping_add(significand).min(self.overflow());
+        let significand = (magnitude + f64::from_bits(shifter))
+            .to_bits()
+            .wrapping_sub(shifter);
+        let rounded = ((binade - lowest_binade) >> (52 - self.fraction_bits))
+            .wrapping_add(significand)
+            .min(self.overflow());
         let unsigned = if value.is_nan() { self.nan() } else { rounded };
         unsigned | (value.to_bits() >> 63) << (self.bits() - 1)
     }
@@ -113,7 +145,9 @@ impl Format {
     #[inline(always)]
     pub fn ulp(self, value: f64) -> f64 {
         let below = value.abs().to_bits().saturating_sub(1) & F64_EXPONENT;
-        let binade = below.max(self.min_normal().to_bits()).min(power_of_two(self.max_exponent()).to_bits());
+        let binade = below
+            .max(self.min_normal().to_bits())
+            .min(power_of_two(self.max_exponent()).to_bits());
         f64::from_bits(binade) * power_of_two(-(self.fraction_bits as i32))
     }
 }

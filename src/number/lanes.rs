@@ -47,9 +47,9 @@ pub fn decode_from(dtype: &Dtype, bits: impl Fn(usize) -> u64, out: &mut Lanes<f
     match (dtype.kind, dtype.bits) {
         (Kind::Float(_), 64) => fill(out, |i| f64::from_bits(bits(i))),
         // With f32's exponent, a value is the top of an f32.
-        (Kind::Float(format), width) if format.exponent_bits == 8 => {
-            fill(out, |i| f32::from_bits((bits(i) as u32) << (32 - width)).into())
-        }
+        (Kind::Float(format), width) if format.exponent_bits == 8 => fill(out, |i| {
+            f32::from_bits((bits(i) as u32) << (32 - width)).into()
+        }),
         (Kind::Float(format), _) => fill(out, |i| format.decode(bits(i))),
         _ => fill(out, |i| dtype.to_f64(bits(i))),
     }

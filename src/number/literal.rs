@@ -14,7 +14,9 @@ const FLOAT_SUFFIXES: [(&str, Dtype); 9] = [
     ("h", Dtype::F16),
     ("l", Dtype::F64),
 ];
-const INTEGER_SUFFIXES: [&str; 11] = ["ui64", "i64", "ull", "llu", "ul", "lu", "ll", "us", "u", "l", "s"];
+const INTEGER_SUFFIXES: [&str; 11] = [
+    "ui64", "i64", "ull", "llu", "ul", "lu", "ll", "us", "u", "l", "s",
+];
 /// How MSVC's printf starts each; it pads them with zeros, and perhaps an exponent.
 const MSVC_SPECIALS: [(&str, &str); 3] = [("1.#inf", "inf"), ("1.#ind", "nan"), ("1.#qnan", "nan")];
 
@@ -38,7 +40,10 @@ impl Literal {
             Some(name) => (name, None),
             None => without_suffix(unsigned),
         };
-        Self { number: format!("{sign}{number}"), dtype: dtype.or(numpy_dtype) }
+        Self {
+            number: format!("{sign}{number}"),
+            dtype: dtype.or(numpy_dtype),
+        }
     }
 }
 
@@ -48,12 +53,18 @@ fn without_digit_separators(word: &str) -> String {
         word[..index].ends_with(|c: char| c.is_ascii_hexdigit())
             && word[index + 1..].starts_with(|c: char| c.is_ascii_hexdigit())
     };
-    word.char_indices().filter(|&(index, c)| !("'_".contains(c) && is_separator(index))).map(|(_, c)| c).collect()
+    word.char_indices()
+        .filter(|&(index, c)| !("'_".contains(c) && is_separator(index)))
+        .map(|(_, c)| c)
+        .collect()
 }
 
 /// `np.float32(1.5)`, as NumPy prints a scalar.
 fn numpy_scalar(word: &str) -> Option<(&str, Dtype)> {
-    let (name, inner) = word.strip_prefix("np.")?.strip_suffix(')')?.split_once('(')?;
+    let (name, inner) = word
+        .strip_prefix("np.")?
+        .strip_suffix(')')?
+        .split_once('(')?;
     Some((inner, name.parse().ok()?))
 }
 
@@ -64,24 +75,42 @@ fn special(word: &str) -> Option<&'static str> {
         "float('-inf')" => Some("-inf"),
         _ => MSVC_SPECIALS.into_iter().find_map(|(start, name)| {
             let padding = word.strip_prefix(start)?;
-            padding.replacen("e+", "", 1).bytes().all(|digit| digit == b'0').then_some(name)
+            padding
+                .replacen("e+", "", 1)
+                .bytes()
+                .all(|digit| digit == b'0')
+                .then_some(name)
         }),
     }
 }
 
 fn without_suffix(word: &str) -> (&str, Option<Dtype>) {
     for (suffix, dtype) in FLOAT_SUFFIXES {
-        if let Some(number) = word.strip_suffix(suffix).filter(|number| is_float_literal(number)) {
+        if let Some(number) = word
+            .strip_suffix(suffix)
+            .filter(|number| is_float_literal(number))
+        {
             return (number, Some(dtype));
         }
     }
-    let mut stripped = INTEGER_SUFFIXES.into_iter().filter_map(|suffix| word.strip_suffix(suffix));
-    (stripped.find(|number| is_integer_literal(number)).unwrap_or(word), None)
+    let mut stripped = INTEGER_SUFFIXES
+        .into_iter()
+        .filter_map(|suffix| word.strip_suffix(suffix));
+    (
+        stripped
+            .find(|number| is_integer_literal(number))
+            .unwrap_or(word),
+        None,
+    )
 }
 
 /// As in C, it needs a point or an exponent, and in hex an exponent: the `f` of `0x1f` and of `0x1.8f` is a digit.
 fn is_float_literal(word: &str) -> bool {
-    let marks: &[char] = if word.starts_with("0x") { &['p'] } else { &['.', 'e'] };
+    let marks: &[char] = if word.starts_with("0x") {
+        &['p']
+    } else {
+        &['.', 'e']
+    };
     let is_digit_or_point = |c: char| c.is_ascii_digit() || c == '.';
     word.contains(marks) && word.starts_with(is_digit_or_point) && word.ends_with(is_digit_or_point)
 }
@@ -90,6 +119,9 @@ fn is_float_literal(word: &str) -> bool {
 fn is_integer_literal(word: &str) -> bool {
     match word.strip_prefix("0x").or(word.strip_prefix("0b")) {
         Some(digits) => digits.bytes().all(|digit| digit.is_ascii_hexdigit()),
-        None => word == "0" || (!word.starts_with('0') && word.bytes().all(|digit| digit.is_ascii_digit())),
+        None => {
+            word == "0"
+                || (!word.starts_with('0') && word.bytes().all(|digit| digit.is_ascii_digit()))
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod dtype;
 mod format;
+mod glsl;
 pub mod lanes;
 mod literal;
 mod real;
@@ -14,5 +15,7 @@ pub use real::to_odd;
 
 /// The bits that up to eight bytes of a buffer hold.
 pub fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    bytes
+        .iter()
+        .rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }

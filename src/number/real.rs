@@ -16,7 +16,11 @@ where
     let (mut value, direction) = Float::with_val_round(precision - 1, computation, Round::Zero);
     if direction != Ordering::Equal {
         value.set_prec(precision);
-        if direction == Ordering::Less { value.next_up() } else { value.next_down() }
+        if direction == Ordering::Less {
+            value.next_up()
+        } else {
+            value.next_down()
+        }
     }
     value
 }
@@ -24,7 +28,11 @@ where
 impl Dtype {
     /// Exact.
     pub fn to_real(self, bits: u64) -> Float {
-        if self.is_float() { Float::with_val(53, self.to_f64(bits)) } else { Float::with_val(64, self.ordinal(bits)) }
+        if self.is_float() {
+            Float::with_val(53, self.to_f64(bits))
+        } else {
+            Float::with_val(64, self.ordinal(bits))
+        }
     }
 }
 
@@ -34,13 +42,24 @@ impl Format {
         if value.is_nan() {
             return self.nan();
         }
-        let sign = if value.is_sign_negative() { self.sign_bit() } else { 0 };
+        let sign = if value.is_sign_negative() {
+            self.sign_bit()
+        } else {
+            0
+        };
         let (mut rounded, direction) = Float::with_val_round(self.precision(), value, round);
         // MPFR's significands lie in [0.5, 1), so its exponents are one higher than IEEE's.
         rounded.subnormalize_round(self.min_exponent() + 1, direction, round);
         let magnitude = self.encode(rounded.to_f64().abs());
-        let toward_zero = matches!((round, sign), (Round::Zero, _) | (Round::Down, 0) | (Round::Up, 1..));
-        sign | if toward_zero && value.is_finite() { magnitude.min(self.max_finite()) } else { magnitude }
+        let toward_zero = matches!(
+            (round, sign),
+            (Round::Zero, _) | (Round::Down, 0) | (Round::Up, 1..)
+        );
+        sign | if toward_zero && value.is_finite() {
+            magnitude.min(self.max_finite())
+        } else {
+            magnitude
+        }
     }
 
     /// [`Format::ulp`] of a true value.

@@ -62,7 +62,10 @@ pub fn log(x: f64) -> f64 {
     let whole = x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) as i64 >> 52;
     let near_one = f64::from_bits(x.to_bits().wrapping_sub((whole << 52) as u64));
     let ratio = (near_one - 1.0) / (near_one + 1.0);
-    let value = f64::from(whole as i32).mul_add(LN_2, 2.0 * ratio * polynomial(ratio * ratio, &INVERSE_ODDS[..10]));
+    let value = f64::from(whole as i32).mul_add(
+        LN_2,
+        2.0 * ratio * polynomial(ratio * ratio, &INVERSE_ODDS[..10]),
+    );
     let unbounded = if x == 0.0 {
         f64::NEG_INFINITY
     } else if x > 0.0 {
@@ -70,26 +73,51 @@ pub fn log(x: f64) -> f64 {
     } else {
         f64::NAN
     };
-    if (x > 0.0) & (x < f64::INFINITY) { value } else { unbounded }
+    if (x > 0.0) & (x < f64::INFINITY) {
+        value
+    } else {
+        unbounded
+    }
 }
 
 /// The factor undoes the rounding of 1 + x (Kahan).
 #[inline(always)]
 pub fn log1p(x: f64) -> f64 {
     let sum = 1.0 + x;
-    if (sum == 1.0) | (x == f64::INFINITY) { x } else { log(sum) * (x / (sum - 1.0)) }
+    if (sum == 1.0) | (x == f64::INFINITY) {
+        x
+    } else {
+        log(sum) * (x / (sum - 1.0))
+    }
 }
 
 /// Symmetry leaves an angle within π/8 of 0 or π/4, where the first term left out is below 2^-48.
 #[inline(always)]
 pub fn atan2(y: f64, x: f64) -> f64 {
     let steep = y.abs() > x.abs();
-    let (rise, run) = if steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
-    let slope = if rise == run { f64::from(run > 0.0) } else { rise / run };
-    let (slope, start) = if slope > SQRT_2 - 1.0 { ((slope - 1.0) / (slope + 1.0), FRAC_PI_4) } else { (slope, 0.0) };
+    let (rise, run) = if steep {
+        (x.abs(), y.abs())
+    } else {
+        (y.abs(), x.abs())
+    };
+    let slope = if rise == run {
+        f64::from(run > 0.0)
+    } else {
+        rise / run
+    };
+    let (slope, start) = if slope > SQRT_2 - 1.0 {
+        ((slope - 1.0) / (slope + 1.0), FRAC_PI_4)
+    } else {
+        (slope, 0.0)
+    };
     let angle = slope.mul_add(polynomial(-slope * slope, &INVERSE_ODDS), start);
     let angle = if steep { FRAC_PI_2 - angle } else { angle };
-    (if x.is_sign_negative() { PI - angle } else { angle }).copysign(y)
+    (if x.is_sign_negative() {
+        PI - angle
+    } else {
+        angle
+    })
+    .copysign(y)
 }
 
 /// In two chains of steps that do not wait for each other.
@@ -97,14 +125,19 @@ pub fn atan2(y: f64, x: f64) -> f64 {
 fn polynomial(x: f64, terms: &[f64]) -> f64 {
     let (square, [mut even, mut odd]) = (x * x, [terms[terms.len() - 2], terms[terms.len() - 1]]);
     for pair in (0..terms.len() / 2 - 1).rev() {
-        (even, odd) = (even.mul_add(square, terms[2 * pair]), odd.mul_add(square, terms[2 * pair + 1]));
+        (even, odd) = (
+            even.mul_add(square, terms[2 * pair]),
+            odd.mul_add(square, terms[2 * pair + 1]),
+        );
     }
     odd.mul_add(x, even)
 }
 
 /// For each exponent e of an `f32` from -128 up, 2^(e-23) / π modulo 2, as the sum of two `f64`s.
 static HALF_TURNS: LazyLock<[[f64; 256]; 2]> = LazyLock::new(|| {
-    let turns = |index: usize| (Float::with_val(400, Constant::Pi).recip() << (index as i32 - 128 - 23)) % 2u32;
+    let turns = |index: usize| {
+        (Float::with_val(400, Constant::Pi).recip() << (index as i32 - 128 - 23)) % 2u32
+    };
     [
         std::array::from_fn(|index| turns(index).to_f64()),
         std::array::from_fn(|index| (turns(index) - turns(index).to_f64()).to_f64()),

@@ -18,11 +18,21 @@ impl Dtype {
     /// Reads a decimal, a hex float such as `0x1.8p3`, `inf`, `nan`, or bits in hex such as `0x42240000`, also as C,
     /// GLSL, MSVC and Python spell them.
     pub fn parse(self, text: &str) -> Result<u64> {
-        ensure!(text.len() <= MAX_NUMBER_LENGTH, "a number may have at most {MAX_NUMBER_LENGTH} characters");
-        let Literal { number: word, dtype: written_as } = Literal::new(text);
+        ensure!(
+            text.len() <= MAX_NUMBER_LENGTH,
+            "a number may have at most {MAX_NUMBER_LENGTH} characters"
+        );
+        let Literal {
+            number: word,
+            dtype: written_as,
+        } = Literal::new(text);
         if let Some(digits) = word.strip_prefix(NAN_PREFIX) {
-            let nan = self.parse_bits(digits).ok().filter(|&bits| self.to_f64(bits).is_nan());
-            return nan.with_context(|| format!("`{text}` does not give the bits of a NaN of {self}"));
+            let nan = self
+                .parse_bits(digits)
+                .ok()
+                .filter(|&bits| self.to_f64(bits).is_nan());
+            return nan
+                .with_context(|| format!("`{text}` does not give the bits of a NaN of {self}"));
         }
         let is_hex_word = word.contains("0x") && !word.contains(['.', 'p']);
         if is_hex_word && word.starts_with("0x") {
@@ -41,7 +51,9 @@ impl Dtype {
             value = Float::with_val(64, format.decode(format.round_real(&value, Round::Nearest)));
         }
         match self.format() {
-            Some(format) if value.is_nan() && word.starts_with('-') => Ok(format.nan() | format.sign_bit()),
+            Some(format) if value.is_nan() && word.starts_with('-') => {
+                Ok(format.nan() | format.sign_bit())
+            }
             Some(format) => Ok(format.round_real(&value, Round::Nearest)),
             None => {
                 let (least, greatest) = self.finite_ordinals();
@@ -57,10 +69,15 @@ impl Dtype {
     /// Reads bits in hex, with or without `0x`.
     pub fn parse_bits(self, text: &str) -> Result<u64> {
         let word = text.trim().to_ascii_lowercase();
-        let digits = word.strip_prefix("0x").map_or(&*word, |digits| digits.trim_end_matches(['u', 'l']));
+        let digits = word
+            .strip_prefix("0x")
+            .map_or(&*word, |digits| digits.trim_end_matches(['u', 'l']));
         match u64::from_str_radix(digits, 16) {
             Ok(bits) if bits <= self.mask() && !digits.starts_with('+') => Ok(bits),
-            _ => bail!("`{text}` is not a hex word of {} bits, as {self} needs", self.bits),
+            _ => bail!(
+                "`{text}` is not a hex word of {} bits, as {self} needs",
+                self.bits
+            ),
         }
     }
 
@@ -77,8 +94,13 @@ impl Dtype {
         if value.fract() == 0.0 && value.abs() < 1e10 {
             return format!("{value}");
         }
-        let is_exact = self.is_fp8() || (self.bits < 32 && Dtype::F64.digits(value.to_bits()) <= SHORT_DIGITS);
-        let decimal = if is_exact { value } else { shortest(format, value).0 };
+        let is_exact =
+            self.is_fp8() || (self.bits < 32 && Dtype::F64.digits(value.to_bits()) <= SHORT_DIGITS);
+        let decimal = if is_exact {
+            value
+        } else {
+            shortest(format, value).0
+        };
         format!("{decimal:?}").trim_end_matches(".0").into()
     }
 
@@ -96,17 +118,28 @@ impl Dtype {
 
     /// Whether it is a NaN other than the two that `nan` and `-nan` name.
     pub fn has_nan_payload(self, bits: u64) -> bool {
-        self.format().is_some_and(|format| format.decode(bits).is_nan() && bits & !self.sign_bit() != format.nan())
+        self.format().is_some_and(|format| {
+            format.decode(bits).is_nan() && bits & !self.sign_bit() != format.nan()
+        })
     }
 
     /// Text that [`Self::parse`] turns back into these very bits, a NaN's sign and payload too.
     pub fn show_exact(self, bits: u64) -> String {
-        let unusual_nan = self.format().is_some_and(|format| format.decode(bits).is_nan() && bits != format.nan());
-        if unusual_nan { self.show_bits(bits) } else { self.show(bits) }
+        let unusual_nan = self
+            .format()
+            .is_some_and(|format| format.decode(bits).is_nan() && bits != format.nan());
+        if unusual_nan {
+            self.show_bits(bits)
+        } else {
+            self.show(bits)
+        }
     }
 
     pub fn show_bits(self, bits: u64) -> String {
-        format!("0x{bits:0digits$x}", digits = self.bits.div_ceil(4) as usize)
+        format!(
+            "0x{bits:0digits$x}",
+            digits = self.bits.div_ceil(4) as usize
+        )
     }
 
     /// C's `%a`, with subnormals normalised.
@@ -118,22 +151,39 @@ impl Dtype {
         let (significand, exponent) = libm::frexp(value);
         let fraction = format!(".{:013x}", significand.to_bits() << 12 >> 12);
         let sign = if value < 0.0 { "-" } else { "" };
-        format!("{sign}0x1{}p{:+}", fraction.trim_end_matches('0').trim_end_matches('.'), exponent - 1)
+        format!(
+            "{sign}0x1{}p{:+}",
+            fraction.trim_end_matches('0').trim_end_matches('.'),
+            exponent - 1
+        )
     }
 
     /// How many significant digits it takes to name the value.
     pub fn digits(self, bits: u64) -> usize {
         match self.format() {
             Some(format) => shortest(format, format.decode(bits)).1,
-            None => self.ordinal(bits).unsigned_abs().to_string().trim_end_matches('0').len(),
+            None => self
+                .ordinal(bits)
+                .unsigned_abs()
+                .to_string()
+                .trim_end_matches('0')
+                .len(),
         }
     }
 }
 
 /// The decimal with fewest digits that rounds to `value`, and how many it has.
 fn shortest(format: Format, value: f64) -> (f64, usize) {
-    let native = if format.bits() == 32 { format!("{:e}", value as f32) } else { format!("{value:e}") };
-    let at_most = native.bytes().take_while(|&c| c != b'e').filter(u8::is_ascii_digit).count();
+    let native = if format.bits() == 32 {
+        format!("{:e}", value as f32)
+    } else {
+        format!("{value:e}")
+    };
+    let at_most = native
+        .bytes()
+        .take_while(|&c| c != b'e')
+        .filter(u8::is_ascii_digit)
+        .count();
     // Rust's own text is already the shortest for its two formats.
     let fewer = if format.bits() < 32 { 1..at_most } else { 0..0 };
     fewer
@@ -149,7 +199,9 @@ fn parse_real(word: &str) -> Option<Float> {
     }
     for (prefix, radix) in [("0b", 2), ("0o", 8)] {
         if let Some((sign @ ("" | "+" | "-"), digits)) = word.split_once(prefix) {
-            let whole = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?;
+            let whole = u64::from_str_radix(digits, radix)
+                .ok()
+                .filter(|_| !digits.starts_with('+'))?;
             return parse_real(&format!("{sign}{whole}"));
         }
     }

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::corpus::{Example, Finding, Measurement};
 use crate::number::Dtype;
-use crate::op::{Operands, Results, Signature};
-use crate::search::{Summary, Tested};
+use crate::reference::{Contract, Operands, Results, Signature};
+use crate::run::search::{Summary, Tested};
 
 pub fn operands(signature: Signature, operands: Operands) -> Value {
     signature.operand_words(operands, Dtype::show_bits).into()
@@ -14,11 +14,15 @@ pub fn operands(signature: Signature, operands: Operands) -> Value {
 /// One word, or a list for an op with two results.
 pub fn results(signature: Signature, results: Results) -> Value {
     let mut words = signature.result_words(results, Dtype::show_bits);
-    if words.len() == 1 { words.remove(0).into() } else { words.into() }
+    if words.len() == 1 {
+        words.remove(0).into()
+    } else {
+        words.into()
+    }
 }
 
 fn example(finding: &Finding, example: &Example) -> Value {
-    let signature = finding.signature;
+    let signature = finding.contract.signature;
     json!({
         "inputs": operands(signature, example.operands),
         "expected": results(signature, example.expected),
@@ -30,17 +34,28 @@ fn example(finding: &Finding, example: &Example) -> Value {
     })
 }
 
-fn measurement(Measurement { device, form, regions, .. }: &Measurement) -> Value {
+fn measurement(
+    Measurement {
+        device,
+        form,
+        regions,
+        ..
+    }: &Measurement,
+) -> Value {
     json!({"device": device.key, "version": device.version, "form": form, "failures": regions})
 }
 
 pub fn finding(finding: &Finding) -> Value {
-    let examples: Vec<_> = finding.examples.iter().map(|each| example(finding, each)).collect();
+    let examples: Vec<_> = finding
+        .examples
+        .iter()
+        .map(|each| example(finding, each))
+        .collect();
     let history: Vec<_> = finding.history.iter().map(|event| json!({"device": event.device.key, "version": event.device.version, "outcome": event.outcome.to_string()})).collect();
     json!({
         "id": finding.id,
-        "op": finding.signature.op,
-        "dtype": finding.signature.dtype,
+        "op": finding.contract.label.op,
+        "dtype": finding.contract.label.dtype,
         "kernel": finding.kernel,
         "forms": finding.failing_forms(),
         "passing_forms": finding.forms.passes,
@@ -52,7 +67,7 @@ pub fn finding(finding: &Finding) -> Value {
         "reopened": finding.reopened,
         "device": finding.scope(),
         "history": history,
-        "limits": finding.limits,
+        "limits": finding.contract.limits,
         "measured": finding.measurements.iter().map(measurement).collect::<Value>(),
         "inputs": examples[0]["inputs"],
         "expected": examples[0]["expected"],
@@ -61,16 +76,29 @@ pub fn finding(finding: &Finding) -> Value {
     })
 }
 
-fn tested(Tested { signature, kernel, limits, tally, .. }: &Tested) -> Value {
+fn tested(
+    Tested {
+        contract,
+        kernel,
+        tally,
+        ..
+    }: &Tested,
+) -> Value {
+    let Contract {
+        label,
+        signature,
+        limits,
+        ..
+    } = contract;
     let largest = tally.worst.map(|worst| json!({"ulp": worst.error, "inputs": operands(*signature, worst.operands), "got": results(*signature, worst.got)}));
-    json!({"op": signature.op, "dtype": signature.dtype, "kernel": kernel, "limits": limits, "cases": tally.cases, "wrong": tally.wrong, "largest_error": largest})
+    json!({"op": label.op, "dtype": label.dtype, "kernel": kernel, "limits": limits, "cases": tally.cases, "wrong": tally.wrong, "outside_domain": tally.outside_domain, "undecided": tally.undecided, "largest_error": largest})
 }
 
 pub fn summary(summary: &Summary) -> Value {
-    let skipped = summary.skipped().into_iter().map(|(signature, kernel, reason)| json!({"op": signature.op, "dtype": signature.dtype, "kernel": kernel, "reason": reason}));
+    let skipped = summary.skipped().into_iter().map(|(label, kernel, reason)| json!({"op": label.op, "dtype": label.dtype, "kernel": kernel, "reason": reason}));
     let warnings = summary.warnings.iter().map(|warning| {
-        let signature = warning.signature;
-        json!({"op": signature.op, "dtype": signature.dtype, "kernel": warning.kernel, "inputs": operands(signature, warning.operands), "reason": warning.reason})
+        let Contract { label, signature, .. } = warning.contract;
+        json!({"op": label.op, "dtype": label.dtype, "kernel": warning.kernel, "inputs": operands(signature, warning.operands), "reason": warning.reason})
     });
     json!({
         "cases": summary.cases(),
@@ -91,7 +119,13 @@ pub fn together(mut runs: Vec<Value>) -> Value {
     if runs.len() == 1 {
         return runs.remove(0);
     }
-    let all = |key: &str| runs.iter().filter_map(|run| run[key].as_array()).flatten().cloned().collect::<Value>();
+    let all = |key: &str| {
+        runs.iter()
+            .filter_map(|run| run[key].as_array())
+            .flatten()
+            .cloned()
+            .collect::<Value>()
+    };
     json!({
         "cases": runs.iter().filter_map(|run| run["cases"].as_u64()).sum::<u64>(),
         "seconds": runs.iter().filter_map(|run| run["seconds"].as_f64()).sum::<f64>(),

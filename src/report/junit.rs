@@ -12,15 +12,20 @@ pub fn render(digest: &Digest) -> Result<String> {
     for coverage in &digest.devices {
         let mut suite = TestSuite::new(plain(&coverage.device.key));
         suite.add_property(("driver", plain(&coverage.device.version).as_str()));
-        let kernels =
-            coverage.cells.iter().map(|((signature, kernel), cell)| (signature, kernel.as_str(), status(digest, cell)));
-        let left_out = coverage
-            .left_out
+        let kernels = coverage
+            .cells
             .iter()
-            .map(|(signature, reason)| (signature, "(no kernel)", because(TestCaseStatus::skipped(), reason)));
-        for (signature, kernel, status) in kernels.chain(left_out) {
-            let mut case = TestCase::new(plain(&format!("{} {kernel}", signature.dtype)), status);
-            case.set_classname(plain(&format!("{}.{}", coverage.device.key, signature.op)));
+            .map(|((label, kernel), cell)| (label, kernel.as_str(), status(digest, cell)));
+        let left_out = coverage.left_out.iter().map(|(label, reason)| {
+            (
+                label,
+                "(no kernel)",
+                because(TestCaseStatus::skipped(), reason),
+            )
+        });
+        for (label, kernel, status) in kernels.chain(left_out) {
+            let mut case = TestCase::new(plain(&format!("{} {kernel}", label.dtype)), status);
+            case.set_classname(plain(&format!("{}.{}", coverage.device.key, label.op)));
             suite.add_test_case(case);
         }
         report.add_test_suite(suite);
@@ -47,11 +52,15 @@ fn because(mut status: TestCaseStatus, message: &str) -> TestCaseStatus {
 fn status(digest: &Digest, cell: &Cell) -> TestCaseStatus {
     match (digest.new_in(cell).next(), &cell.skipped) {
         (Some(first), _) => {
-            let mut status =
-                because(TestCaseStatus::non_success(NonSuccessKind::Failure), &first.describe(&first.examples[0]));
+            let mut status = because(
+                TestCaseStatus::non_success(NonSuccessKind::Failure),
+                &first.describe(&first.examples[0]),
+            );
             status
                 .set_type(first.class.verdict.to_string())
-                .set_description(plain_lines(&digest.new_in(cell).map(brief).collect::<String>()));
+                .set_description(plain_lines(
+                    &digest.new_in(cell).map(brief).collect::<String>(),
+                ));
             status
         }
         (None, Some(reason)) => because(TestCaseStatus::skipped(), reason),

@@ -1,13 +1,21 @@
 //! The op table, as `list` and the manual show it.
 
+use std::sync::Arc;
+
 use crate::kernel;
 use crate::number::Dtype;
-use crate::op::{Accuracy, Op, Signature};
+use crate::reference::table::{Op, TypedOp};
+use crate::reference::{Accuracy, Reference};
 
 /// What the words of [`dtypes`] stand for.
 pub fn dtype_groups() -> String {
     let names = |wanted: fn(&Dtype) -> bool| {
-        Dtype::ALL.iter().filter(|dtype| wanted(dtype)).map(|dtype| dtype.name).collect::<Vec<_>>().join(" ")
+        Dtype::ALL
+            .iter()
+            .filter(|dtype| wanted(dtype))
+            .map(|dtype| dtype.name)
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     let floats = names(|dtype| dtype.is_float() && !dtype.is_fp8());
     format!(
@@ -36,8 +44,15 @@ pub fn tolerance(op: Op) -> String {
 
 /// The names of the op's built-in kernels, for any dtype.
 pub fn kernels(op: Op) -> Vec<String> {
-    let mut names: Vec<_> =
-        op.dtypes().flat_map(|dtype| kernel::built_in(Signature { op, dtype })).map(|kernel| kernel.name).collect();
+    let mut names = Vec::new();
+    for dtype in op.dtypes() {
+        let reference: Arc<dyn Reference> = Arc::new(TypedOp { op, dtype });
+        names.extend(
+            kernel::built_in(&reference)
+                .into_iter()
+                .map(|kernel| kernel.name),
+        );
+    }
     names.sort();
     names.dedup();
     names

@@ -33,8 +33,14 @@ impl Search {
         loosens_moves: true,
         ideal_steps: 0,
     };
-    const SAMPLES: Self = Self { samples: true, ..Self::BOUNDS };
-    const REARRANGEMENTS: Self = Self { rearranges: true, ..Self::SAMPLES };
+    const SAMPLES: Self = Self {
+        samples: true,
+        ..Self::BOUNDS
+    };
+    const REARRANGEMENTS: Self = Self {
+        rearranges: true,
+        ..Self::SAMPLES
+    };
 }
 
 #[derive(Clone, Debug)]
@@ -81,7 +87,9 @@ impl Observation<'_> {
         match self.explore(Search::BOUNDS) {
             Outcome::Reached { by_flush_span } => self.confirm(Search::BOUNDS, by_flush_span),
             Outcome::Missed { rigid } if self.is_conclusive(rigid) => Assessment::Forbidden,
-            Outcome::Missed { .. } => Assessment::Unknown("a branch whose instructions may be rearranged".into()),
+            Outcome::Missed { .. } => {
+                Assessment::Unknown("a branch whose instructions may be rearranged".into())
+            }
             Outcome::Unknown(what) => match self.explore(Search::SAMPLES) {
                 Outcome::Reached { by_flush_span } => self.confirm(Search::SAMPLES, by_flush_span),
                 _ => Assessment::Unknown(what),
@@ -92,7 +100,9 @@ impl Observation<'_> {
     /// A search that reaches the results by regrouping the arithmetic, if there is one.
     pub fn rearranged(&self) -> Option<Search> {
         let is_reached = match self.explore(Search::REARRANGEMENTS) {
-            Outcome::Reached { by_flush_span } => !by_flush_span || !self.lies_between_flushes(Search::REARRANGEMENTS),
+            Outcome::Reached { by_flush_span } => {
+                !by_flush_span || !self.lies_between_flushes(Search::REARRANGEMENTS)
+            }
             _ => false,
         };
         is_reached.then_some(Search::REARRANGEMENTS)
@@ -101,14 +111,25 @@ impl Observation<'_> {
     /// Takes liberties away from a search that reached the results, until it no longer does.
     pub fn liberty(&self, search: Search) -> Liberty {
         let reaches = |search| matches!(self.explore(search), Outcome::Reached { .. });
-        let search = Search { relaxes: false, ..search };
+        let search = Search {
+            relaxes: false,
+            ..search
+        };
         if self.interpreter.module.relaxed && !reaches(search) {
             return Liberty::RelaxedPrecision;
         }
-        let search = Search { loosens_moves: false, ..search };
+        let search = Search {
+            loosens_moves: false,
+            ..search
+        };
         let trace = self.interpreter.ideal(self.invocation, &[]).trace;
         let prefixes: Vec<_> = (0..trace.len()).collect();
-        let reaching = prefixes.partition_point(|&ideal_steps| reaches(Search { ideal_steps, ..search }));
+        let reaching = prefixes.partition_point(|&ideal_steps| {
+            reaches(Search {
+                ideal_steps,
+                ..search
+            })
+        });
         match reaching.checked_sub(1).map(|last| trace[last]) {
             None => Liberty::Move,
             Some(step) if search.rearranges => Liberty::Rearrangement(step),
@@ -130,7 +151,13 @@ impl Observation<'_> {
 
     /// Whether the results are reached only by a value between a subnormal and zero, which no flush gives.
     fn lies_between_flushes(&self, search: Search) -> bool {
-        matches!(self.explore(Search { splits_flushes: true, ..search }), Outcome::Missed { .. })
+        matches!(
+            self.explore(Search {
+                splits_flushes: true,
+                ..search
+            }),
+            Outcome::Missed { .. }
+        )
     }
 
     fn explore(&self, search: Search) -> Outcome {
@@ -138,10 +165,18 @@ impl Observation<'_> {
         let mut rigid = true;
         let mut unknown = None;
         for _ in 0..MAX_PATHS {
-            let device = Device::Conformant { forks: &mut forks, search, observed: self.results };
+            let device = Device::Conformant {
+                forks: &mut forks,
+                search,
+                observed: self.results,
+            };
             let mut machine = Machine::new(&self.interpreter.module, self.invocation, device);
             match self.run_path(&mut machine) {
-                Ok(true) => return Outcome::Reached { by_flush_span: machine.made_flush_span },
+                Ok(true) => {
+                    return Outcome::Reached {
+                        by_flush_span: machine.made_flush_span,
+                    };
+                }
                 Ok(false) => rigid &= is_rigid(&machine.trace),
                 Err(what) if search.samples => unknown = Some(what),
                 Err(what) => return Outcome::Unknown(what),
@@ -157,14 +192,20 @@ impl Observation<'_> {
     fn run_path(&self, machine: &mut Machine) -> Result<bool, String> {
         machine.run().map_err(|stop| match stop {
             Stop::Undefined(why) => format!("a path on which {why}"),
-            Stop::Unbounded => "a run that a value with no bound may steer or make undefined".into(),
+            Stop::Unbounded => {
+                "a run that a value with no bound may steer or make undefined".into()
+            }
             Stop::Unmodelled(what) => what,
         })?;
         let mut outcome = Ok(true);
         for (place, bits) in self.results {
             match machine.stored.get(place) {
-                Some(&(Scalar::Bits(stored), dtype)) if !dtype.same(stored, *bits) => return Ok(false),
-                Some(&(Scalar::Within(index), _)) if !machine.ranges[index].holds(*bits) => return Ok(false),
+                Some(&(Scalar::Bits(stored), dtype)) if !dtype.same(stored, *bits) => {
+                    return Ok(false);
+                }
+                Some(&(Scalar::Within(index), _)) if !machine.ranges[index].holds(*bits) => {
+                    return Ok(false);
+                }
                 Some((Scalar::Unknown(what), _)) => outcome = Err(what.to_string()),
                 _ => {}
             }

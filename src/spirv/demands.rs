@@ -40,7 +40,12 @@ const EXTENSIONS: &[&str] = &[
 
 /// Fails for a capability or extension that no device is opened with.
 pub fn check_enabled(module: &Module) -> Result<()> {
-    for declared in module.capabilities.iter().chain(&module.extensions).flat_map(|declared| &declared.operands) {
+    for declared in module
+        .capabilities
+        .iter()
+        .chain(&module.extensions)
+        .flat_map(|declared| &declared.operands)
+    {
         match declared {
             Operand::Capability(capability) if !CAPABILITIES.contains(capability) => {
                 bail!("it needs the capability {capability:?}, which ulpfuzz does not enable")
@@ -56,13 +61,29 @@ pub fn check_enabled(module: &Module) -> Result<()> {
 
 /// The variables that the code uses and that are not an invocation's own.
 pub fn resources(module: &Module) -> impl Iterator<Item = (&Instruction, StorageClass)> {
-    let body = module.functions.iter().flat_map(|function| function.all_inst_iter());
-    let used: HashSet<_> = body.flat_map(|instruction| &instruction.operands).filter_map(Operand::id_ref_any).collect();
-    module.types_global_values.iter().filter_map(move |global| match (global.class.opcode, &global.operands[..]) {
-        (_, [Operand::StorageClass(StorageClass::Input | StorageClass::Private), ..]) => None,
-        (Op::Variable, [Operand::StorageClass(class), ..]) if used.contains(&global.result_id?) => {
-            Some((global, *class))
+    let body = module
+        .functions
+        .iter()
+        .flat_map(|function| function.all_inst_iter());
+    let used: HashSet<_> = body
+        .flat_map(|instruction| &instruction.operands)
+        .filter_map(Operand::id_ref_any)
+        .collect();
+    module.types_global_values.iter().filter_map(move |global| {
+        match (global.class.opcode, &global.operands[..]) {
+            (
+                _,
+                [
+                    Operand::StorageClass(StorageClass::Input | StorageClass::Private),
+                    ..,
+                ],
+            ) => None,
+            (Op::Variable, [Operand::StorageClass(class), ..])
+                if used.contains(&global.result_id?) =>
+            {
+                Some((global, *class))
+            }
+            _ => None,
         }
-        _ => None,
     })
 }

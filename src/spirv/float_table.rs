@@ -4,29 +4,37 @@ use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
 
 use super::span::Span;
 use super::value::Name;
-use crate::op::{Op, Signature};
+use crate::reference::table::{Op, TypedOp};
 
 /// When the instruction is undefined for some of these operands, says for which.
-pub fn undefined(name: Name, signature: Signature, spans: &[Span]) -> Option<&'static str> {
+pub fn undefined(name: Name, signature: TypedOp, spans: &[Span]) -> Option<&'static str> {
     let dtype = signature.dtype;
     let (applies, when) = match (signature.op, spans) {
         (Op::Cast(_), [a]) if dtype.is_float() => (
-            ![a.low, a.high].iter().all(|&end| signature.admits([dtype.nearest(end), 0, 0])),
+            ![a.low, a.high]
+                .iter()
+                .all(|&end| signature.admits([dtype.nearest(end), 0, 0, 0])),
             "for a value that does not fit",
         ),
         (Op::Remainder | Op::Fmod, [_, b]) => (b.holds_zero(), "for a zero divisor"),
-        (Op::Pow, [a, b]) => {
-            (a.low < 0.0 || (a.holds_zero() && b.low <= 0.0), "for a negative base, and for 0 to a power of 0 or less")
-        }
-        (Op::Atan2, [a, b]) => (a.holds_zero() && b.holds_zero(), "when both operands are zero"),
+        (Op::Pow, [a, b]) => (
+            a.low < 0.0 || (a.holds_zero() && b.low <= 0.0),
+            "for a negative base, and for 0 to a power of 0 or less",
+        ),
+        (Op::Atan2, [a, b]) => (
+            a.holds_zero() && b.holds_zero(),
+            "when both operands are zero",
+        ),
         (Op::Frexp, [a]) => (!a.is_finite(), "for infinity and NaN"),
         (Op::Clip, [_, low, high]) => (low.high > high.low, "for a minimum above the maximum"),
         (Op::Ldexp, [a, exponent]) if name == Name::Glsl(Glsl::Ldexp) => {
             let format = dtype.format()?;
             let largest_finite = a.magnitude().min(format.decode(format.max_finite()));
             let is_special = a.is_nan() || (a.is_point() && !a.is_finite());
-            let overflows =
-                !is_special && format.round(libm::scalbn(largest_finite, exponent.high as i32)).is_infinite();
+            let overflows = !is_special
+                && format
+                    .round(libm::scalbn(largest_finite, exponent.high as i32))
+                    .is_infinite();
             (
                 overflows || exponent.high > f64::from(format.max_exponent() + 1),
                 "for an overflow, or an exponent past the format's",
@@ -42,12 +50,16 @@ pub fn gives_whole_numbers(op: Op) -> bool {
 }
 
 pub fn comparison_with_nan(name: Name) -> Option<bool> {
-    let Name::Core(opcode) = name else { return None };
+    let Name::Core(opcode) = name else {
+        return None;
+    };
     // The twelve comparisons are numbered in a row, each ordered one just before its unordered twin.
     let comparisons = Core::FOrdEqual as u32..=Core::FUnordGreaterThanEqual as u32;
     match opcode {
         Core::IsNan | Core::IsInf => Some(opcode == Core::IsNan),
-        _ => comparisons.contains(&(opcode as u32)).then(|| (opcode as u32 - comparisons.start()) % 2 == 1),
+        _ => comparisons
+            .contains(&(opcode as u32))
+            .then(|| (opcode as u32 - comparisons.start()) % 2 == 1),
     }
 }
 

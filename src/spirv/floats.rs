@@ -11,8 +11,8 @@ use super::span::Span;
 use super::trace::{Choice, Step};
 use super::value::{Name, Run, Scalar, Stop, Undefined, malformed};
 use crate::number::{Dtype, Format, Kind};
-use crate::op::{Bound, Op, Operands, Signature};
-use crate::oracle;
+use crate::reference::table::{Bound, Op, TypedOp, oracle};
+use crate::reference::{NO_OPERANDS, Operands};
 
 impl Machine<'_, '_> {
     /// Runs one component of a float instruction, or gives `None` for any other.
@@ -23,31 +23,53 @@ impl Machine<'_, '_> {
         arguments: &[(Scalar, Dtype)],
     ) -> Run<Option<Scalar>> {
         use Name::{Core as C, Glsl as G};
-        let reading = |kind: Kind, dtype: Dtype| Dtype::find(kind, dtype.bits).ok_or_else(malformed);
+        let reading =
+            |kind: Kind, dtype: Dtype| Dtype::find(kind, dtype.bits).ok_or_else(malformed);
         let cast = |target: Dtype| Op::cast_to(target).ok_or_else(malformed);
         let result = match (site.name, arguments) {
             (C(Core::FConvert), [_]) => self.float(site, cast(site.result)?, arguments),
-            (C(Core::ConvertFToS), [_]) => self.float(site, cast(reading(Kind::Signed, site.result)?)?, arguments),
-            (C(Core::ConvertFToU), [_]) => self.float(site, cast(reading(Kind::Unsigned, site.result)?)?, arguments),
-            (C(Core::ConvertSToF), &[(a, dtype)]) => {
-                self.float(site, cast(site.result)?, &[(a, reading(Kind::Signed, dtype)?)])
+            (C(Core::ConvertFToS), [_]) => {
+                self.float(site, cast(reading(Kind::Signed, site.result)?)?, arguments)
             }
-            (C(Core::ConvertUToF), &[(a, dtype)]) => {
-                self.float(site, cast(site.result)?, &[(a, reading(Kind::Unsigned, dtype)?)])
-            }
+            (C(Core::ConvertFToU), [_]) => self.float(
+                site,
+                cast(reading(Kind::Unsigned, site.result)?)?,
+                arguments,
+            ),
+            (C(Core::ConvertSToF), &[(a, dtype)]) => self.float(
+                site,
+                cast(site.result)?,
+                &[(a, reading(Kind::Signed, dtype)?)],
+            ),
+            (C(Core::ConvertUToF), &[(a, dtype)]) => self.float(
+                site,
+                cast(site.result)?,
+                &[(a, reading(Kind::Unsigned, dtype)?)],
+            ),
             (G(Glsl::Modf | Glsl::ModfStruct), [_]) => {
                 self.float(site, if second { Op::Trunc } else { Op::Modf }, arguments)
             }
-            (G(Glsl::Frexp | Glsl::FrexpStruct), &[argument]) if second => self.exponent(site, argument),
+            (G(Glsl::Frexp | Glsl::FrexpStruct), &[argument]) if second => {
+                self.exponent(site, argument)
+            }
             (G(Glsl::Ldexp), &[a, (Scalar::Bits(exponent), dtype)]) => {
-                let exponent = Dtype::I32.at_ordinal(dtype.sign_extend(exponent).clamp(-1 << 20, 1 << 20).into());
+                let exponent = Dtype::I32
+                    .at_ordinal(dtype.sign_extend(exponent).clamp(-1 << 20, 1 << 20).into());
                 self.float(site, Op::Ldexp, &[a, (Scalar::Bits(exponent), Dtype::I32)])
             }
             (G(Glsl::Step), &[edge, x]) => {
-                let below = self.float(Site { result: Dtype::BOOL, ..site }, Op::Less, &[x, edge])?;
-                Ok(self
-                    .settle(below)
-                    .map_or_else(|unknown| unknown, |below| Scalar::Bits(site.result.nearest(1.0 - below as f64))))
+                let below = self.float(
+                    Site {
+                        result: Dtype::BOOL,
+                        ..site
+                    },
+                    Op::Less,
+                    &[x, edge],
+                )?;
+                Ok(self.settle(below).map_or_else(
+                    |unknown| unknown,
+                    |below| Scalar::Bits(site.result.nearest(1.0 - below as f64)),
+                ))
             }
             (C(Core::QuantizeToF16) | G(Glsl::FMix | Glsl::Radians | Glsl::Degrees), _) => {
                 self.formula(site, arguments)
@@ -67,7 +89,13 @@ impl Machine<'_, '_> {
             Err(unknown) => return Ok(unknown),
         };
         let significand = self.float(site, Op::Frexp, &[(Scalar::Bits(bits), dtype)])?;
-        let exponent = oracle::expected(Signature { op: Op::Frexp, dtype }, [bits, 0, 0])[1];
+        let exponent = oracle::expected(
+            TypedOp {
+                op: Op::Frexp,
+                dtype,
+            },
+            [bits, 0, 0, 0],
+        )[1];
         Ok(match self.span_of(significand, dtype) {
             // The operand is zero, or was taken for zero.
             Ok(span) if dtype.is_subnormal(bits) && span.magnitude() < 0.5 => Scalar::Bits(0),
@@ -77,14 +105,21 @@ impl Machine<'_, '_> {
     }
 
     pub fn float(&mut self, site: Site, op: Op, arguments: &[(Scalar, Dtype)]) -> Run<Scalar> {
-        let signature = Signature { op, dtype: arguments.first().ok_or_else(malformed)?.1 };
+        let signature = TypedOp {
+            op,
+            dtype: arguments.first().ok_or_else(malformed)?.1,
+        };
         let converts = matches!(op, Op::Cast(target) if target.is_float());
         if signature.arity() != arguments.len() || !(signature.dtype.is_float() || converts) {
             return Err(malformed());
         }
         // A value that does not fit an integer makes the whole run undefined.
         let to_integer = matches!(op, Op::Cast(_)) && !converts;
-        let spans = match arguments.iter().map(|&(scalar, dtype)| self.span_of(scalar, dtype)).collect() {
+        let spans = match arguments
+            .iter()
+            .map(|&(scalar, dtype)| self.span_of(scalar, dtype))
+            .collect()
+        {
             Ok(spans) => spans,
             Err(unknown) if to_integer => return self.undefined_behaviour(unknown.steering()),
             Err(unknown) => return Ok(unknown),
@@ -93,16 +128,31 @@ impl Machine<'_, '_> {
         if self.is_relaxed(site.id) {
             liberties = liberties.relax();
         }
-        let operation = Operation { site, signature, liberties, spans };
+        let operation = Operation {
+            site,
+            signature,
+            liberties,
+            spans,
+        };
         if let Some(when) = undefined(site.name, signature, &operation.spans) {
-            let why = Undefined { instruction: site.name, when };
-            return if to_integer { self.undefined_behaviour(Stop::Undefined(why)) } else { Ok(Scalar::Poison(why)) };
+            let why = Undefined {
+                instruction: site.name,
+                when,
+            };
+            return if to_integer {
+                self.undefined_behaviour(Stop::Undefined(why))
+            } else {
+                Ok(Scalar::Poison(why))
+            };
         }
-        if self.search().is_some_and(|search| self.trace.len() >= search.ideal_steps) {
+        if self
+            .search()
+            .is_some_and(|search| self.trace.len() >= search.ideal_steps)
+        {
             self.trace.push(step(&operation));
             return Ok(self.conformant(operation, arguments));
         }
-        let mut operands = [0; 3];
+        let mut operands = NO_OPERANDS;
         for (bits, &(scalar, _)) in operands.iter_mut().zip(arguments) {
             *bits = self.settle(scalar).map_err(Scalar::steering)?;
         }
@@ -110,7 +160,12 @@ impl Machine<'_, '_> {
     }
 
     fn on_one_device(&mut self, mut operation: Operation, operands: Operands) -> u64 {
-        let Operation { site, signature, liberties, .. } = operation;
+        let Operation {
+            site,
+            signature,
+            liberties,
+            ..
+        } = operation;
         let output = signature.output(0);
         let truth = oracle::truth(signature, operands);
         let ideal = match operation.unordered() {
@@ -121,17 +176,35 @@ impl Machine<'_, '_> {
         let step = step(&operation);
         self.select_beside_nan(&mut operation);
         if let Device::Emulated(pick) = &mut self.device {
-            let permitted = operation.permitted().map(|span| (output.nearest(span.low), output.nearest(span.high)));
-            return pick(&Choice { instruction: site.name, signature, operands, ideal, permitted });
+            let permitted = operation
+                .permitted()
+                .map(|span| (output.nearest(span.low), output.nearest(span.high)));
+            return pick(&Choice {
+                instruction: site.name,
+                signature,
+                operands,
+                ideal,
+                permitted,
+            });
         }
         let met = || signature.inputs().zip(operands).chain([(output, ideal)]);
-        let is_tiny = |(value, format): (&Float, Format)| !value.is_zero() && *value.as_abs() < format.min_normal();
-        let underflows = operation.scales_far_down() || truth.value.as_ref().zip(output.format()).is_some_and(is_tiny);
+        let is_tiny = |(value, format): (&Float, Format)| {
+            !value.is_zero() && *value.as_abs() < format.min_normal()
+        };
+        let underflows = operation.scales_far_down()
+            || truth
+                .value
+                .as_ref()
+                .zip(output.format())
+                .is_some_and(is_tiny);
         self.trace.push(Step {
-            rounded: truth.value.is_some_and(|value| !value.is_nan() && value != output.to_f64(ideal)),
+            rounded: truth
+                .value
+                .is_some_and(|value| !value.is_nan() && value != output.to_f64(ideal)),
             may_flush: !liberties.keeps_subnormals
                 && (underflows || met().any(|(dtype, bits)| dtype.is_subnormal(bits))),
-            may_assume_finite: met().any(|(dtype, bits)| liberties.loosen(Span::of(dtype, bits)).is_none()),
+            may_assume_finite: met()
+                .any(|(dtype, bits)| liberties.loosen(Span::of(dtype, bits)).is_none()),
             ..step
         });
         ideal

@@ -8,7 +8,7 @@ use super::machine::{Device, Machine};
 use super::module::Module;
 use super::trace::{Choice, Step, is_rigid};
 use super::value::{Name, Run, Scalar, Stop, Undefined};
-use crate::op::Results;
+use crate::reference::Results;
 
 pub struct Invocation<'a> {
     /// Its `gl_GlobalInvocationID.x`.
@@ -37,7 +37,9 @@ pub struct Ideal {
 impl Ideal {
     /// The results as those of an op, which has one or two.
     pub fn pair(&self) -> Result<Results, &Stop> {
-        self.results.as_ref().map(|results| [0, 1].map(|index| results.get(index).copied().unwrap_or(0)))
+        self.results
+            .as_ref()
+            .map(|results| [0, 1].map(|index| results.get(index).copied().unwrap_or(0)))
     }
 
     /// Whether a device must run the float instructions as they stand: there is one, or none may be rearranged.
@@ -57,7 +59,9 @@ const UNWRITTEN: Stop = Stop::Undefined(Undefined {
 
 impl Interpreter {
     pub fn new(pipeline: &Pipeline) -> Result<Self> {
-        Ok(Self { module: Module::parse(pipeline)? })
+        Ok(Self {
+            module: Module::parse(pipeline)?,
+        })
     }
 
     pub fn ideal(&self, invocation: &Invocation, places: &[Place]) -> Ideal {
@@ -69,13 +73,31 @@ impl Interpreter {
             };
             places.iter().map(result).collect()
         });
-        let Machine { trace, integer_instructions, looped, .. } = machine;
-        Ideal { results, trace, integer_instructions, looped }
+        let Machine {
+            trace,
+            integer_instructions,
+            looped,
+            ..
+        } = machine;
+        Ideal {
+            results,
+            trace,
+            integer_instructions,
+            looped,
+        }
     }
 
     /// The results that a device stored, to be held against what Vulkan permits.
-    pub fn observe<'a>(&'a self, invocation: &'a Invocation, results: &'a [(Place, u64)]) -> Observation<'a> {
-        Observation { interpreter: self, invocation, results }
+    pub fn observe<'a>(
+        &'a self,
+        invocation: &'a Invocation,
+        results: &'a [(Place, u64)],
+    ) -> Observation<'a> {
+        Observation {
+            interpreter: self,
+            invocation,
+            results,
+        }
     }
 
     /// See [`Observation::is_forbidden`].
@@ -85,12 +107,25 @@ impl Interpreter {
 
     /// Runs on a device whose arithmetic `pick` decides, and gives what was stored: its place, bits and bytes.
     /// Where the module is undefined, nothing is.
-    pub fn emulate(&self, invocation: &Invocation, pick: &mut dyn FnMut(&Choice) -> u64) -> Vec<(Place, u64, usize)> {
+    pub fn emulate(
+        &self,
+        invocation: &Invocation,
+        pick: &mut dyn FnMut(&Choice) -> u64,
+    ) -> Vec<(Place, u64, usize)> {
         let mut machine = Machine::new(&self.module, invocation, Device::Emulated(pick));
-        let stored = machine.run().is_ok().then_some(machine.stored).into_iter().flatten();
+        let stored = machine
+            .run()
+            .is_ok()
+            .then_some(machine.stored)
+            .into_iter()
+            .flatten();
         stored
             .filter_map(|(place, (scalar, dtype))| {
-                if let Scalar::Bits(bits) = scalar { Some((place, bits, dtype.bits as usize / 8)) } else { None }
+                if let Scalar::Bits(bits) = scalar {
+                    Some((place, bits, dtype.bits as usize / 8))
+                } else {
+                    None
+                }
             })
             .collect()
     }

@@ -21,7 +21,10 @@ const REMARKS: [&str; 5] = [
 pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
     let (words, rest) = bytes.as_chunks();
     let words: Vec<_> = words.iter().copied().map(u32::from_le_bytes).collect();
-    ensure!(words.first() == Some(&MAGIC_NUMBER), "it is not binary SPIR-V; if it is assembly, run spirv-as on it");
+    ensure!(
+        words.first() == Some(&MAGIC_NUMBER),
+        "it is not binary SPIR-V; if it is assembly, run spirv-as on it"
+    );
     ensure!(rest.is_empty(), "it ends in the middle of a word");
     Ok(words)
 }
@@ -41,11 +44,22 @@ pub fn check_entry(words: &[u32]) -> Result<()> {
 fn check_framing(words: &[u32]) -> Result<()> {
     let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
     while let Some(&first) = rest.first() {
-        let instruction = rest.split_off(..(first >> 16) as usize).filter(|instruction| !instruction.is_empty());
-        let inner = instruction.context("not a valid SPIR-V module: an instruction is cut short")?.get(3);
-        let unparsable = [Op::Constant, Op::SpecConstant, Op::SpecConstantOp, Op::Switch].map(|op| op as u32);
+        let instruction = rest
+            .split_off(..(first >> 16) as usize)
+            .filter(|instruction| !instruction.is_empty());
+        let inner = instruction
+            .context("not a valid SPIR-V module: an instruction is cut short")?
+            .get(3);
+        let unparsable = [
+            Op::Constant,
+            Op::SpecConstant,
+            Op::SpecConstantOp,
+            Op::Switch,
+        ]
+        .map(|op| op as u32);
         ensure!(
-            first & 0xffff != Op::SpecConstantOp as u32 || inner.is_none_or(|op| !unparsable.contains(&(op & 0xffff))),
+            first & 0xffff != Op::SpecConstantOp as u32
+                || inner.is_none_or(|op| !unparsable.contains(&(op & 0xffff))),
             "not a valid SPIR-V module: OpSpecConstantOp has an opcode that it cannot take"
         );
     }
@@ -55,8 +69,13 @@ fn check_framing(words: &[u32]) -> Result<()> {
 /// The module without its remarks.
 pub fn load(words: &[u32]) -> Result<Module> {
     check_framing(words)?;
-    let mut loader = Filter { loader: Loader::new(), modes: Vec::new(), remark_sets: Vec::new() };
-    parse_words(words, &mut loader).map_err(|error| anyhow!("not a valid SPIR-V module: {error}"))?;
+    let mut loader = Filter {
+        loader: Loader::new(),
+        modes: Vec::new(),
+        remark_sets: Vec::new(),
+    };
+    parse_words(words, &mut loader)
+        .map_err(|error| anyhow!("not a valid SPIR-V module: {error}"))?;
     let mut module = loader.loader.module();
     module.execution_modes.extend(loader.modes);
     Ok(module)
@@ -86,12 +105,15 @@ impl Consumer for Filter {
     fn consume_instruction(&mut self, instruction: Instruction) -> ParseAction {
         match (instruction.class.opcode, &instruction.operands[..]) {
             (Op::ExecutionModeId, _) => self.modes.push(instruction),
-            (Op::ExtInstImport, [Operand::LiteralString(set)]) if set.starts_with("NonSemantic.") => {
+            (Op::ExtInstImport, [Operand::LiteralString(set)])
+                if set.starts_with("NonSemantic.") =>
+            {
                 self.remark_sets.extend(instruction.result_id)
             }
             (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, [Operand::IdRef(set), ..])
                 if self.remark_sets.contains(set) => {}
-            (Op::Extension, [Operand::LiteralString(name)]) if REMARKS.contains(&name.as_str()) => {}
+            (Op::Extension, [Operand::LiteralString(name)]) if REMARKS.contains(&name.as_str()) => {
+            }
             (Op::DecorateString | Op::MemberDecorateString, _)
             | (Op::DecorateId, [_, Operand::Decoration(Decoration::CounterBuffer), ..]) => {}
             _ => return self.loader.consume_instruction(instruction),

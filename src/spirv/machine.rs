@@ -24,7 +24,11 @@ pub enum Device<'a> {
     /// IEEE 754, with every result correctly rounded.
     Ideal,
     /// Every conformant device at once: floats are spans, and a [`Forks`] takes one path where devices part.
-    Conformant { forks: &'a mut Forks, search: Search, observed: &'a [(Place, u64)] },
+    Conformant {
+        forks: &'a mut Forks,
+        search: Search,
+        observed: &'a [(Place, u64)],
+    },
     /// One device, whose every arithmetic result the caller picks.
     Emulated(&'a mut dyn FnMut(&Choice) -> u64),
 }
@@ -81,7 +85,11 @@ pub struct Machine<'a, 'device> {
 }
 
 impl<'a, 'device> Machine<'a, 'device> {
-    pub fn new(module: &'a Module, invocation: &'a Invocation<'a>, device: Device<'device>) -> Self {
+    pub fn new(
+        module: &'a Module,
+        invocation: &'a Invocation<'a>,
+        device: Device<'device>,
+    ) -> Self {
         let (variables, stored) = Default::default();
         Self {
             module,
@@ -102,7 +110,13 @@ impl<'a, 'device> Machine<'a, 'device> {
     }
 
     pub fn run(&mut self) -> Run<()> {
-        for global in self.module.source.types_global_values.iter().filter(|global| global.result_type.is_some()) {
+        for global in self
+            .module
+            .source
+            .types_global_values
+            .iter()
+            .filter(|global| global.result_type.is_some())
+        {
             // A global that cannot be modelled matters only if it is used.
             if let Ok(value) = self.global(global) {
                 self.define(global.result_id, value);
@@ -152,30 +166,51 @@ impl<'a, 'device> Machine<'a, 'device> {
     /// Counts work, so that no module can take unbounded time or memory.
     pub fn spend(&mut self, steps: usize) -> Run<()> {
         self.steps += steps;
-        if self.steps > MAX_STEPS { unmodelled(format_args!("a run of over {MAX_STEPS} steps")) } else { Ok(()) }
+        if self.steps > MAX_STEPS {
+            unmodelled(format_args!("a run of over {MAX_STEPS} steps"))
+        } else {
+            Ok(())
+        }
     }
 
     fn define(&mut self, result: Option<Word>, value: Value) {
         if let Some(result) = result {
-            let value = self.relax(value, self.module.type_of(result).unwrap_or(0), self.is_relaxed(result));
+            let value = self.relax(
+                value,
+                self.module.type_of(result).unwrap_or(0),
+                self.is_relaxed(result),
+            );
             self.values[result as usize] = Some(value);
         }
     }
 
     fn global(&mut self, global: &Instruction) -> Run<Value> {
         let result_type = global.result_type.ok_or_else(malformed)?;
-        let specialized = global.result_id.and_then(|result| self.module.number(result, None, Decoration::SpecId));
+        let specialized = global
+            .result_id
+            .and_then(|result| self.module.number(result, None, Decoration::SpecId));
         let specialized = specialized.and_then(|id| self.module.specialization.get(&id).copied());
         match (global.class.opcode, global.operands.as_slice()) {
             (Op::Constant | Op::SpecConstant, [default]) => Ok(Value::bits(
-                specialized.or(literal(default)).ok_or_else(malformed)? & self.module.shape(result_type)?.0.mask(),
+                specialized.or(literal(default)).ok_or_else(malformed)?
+                    & self.module.shape(result_type)?.0.mask(),
             )),
-            (Op::ConstantTrue | Op::SpecConstantTrue, _) => Ok(Value::bits(specialized.unwrap_or(1).min(1))),
-            (Op::ConstantFalse | Op::SpecConstantFalse, _) => Ok(Value::bits(specialized.unwrap_or(0).min(1))),
-            (Op::ConstantNull, _) => self.filled(result_type, Scalar::Bits(0)),
-            (Op::SpecConstantOp, [Operand::LiteralSpecConstantOpInteger(opcode), operands @ ..]) => {
-                self.evaluate(&Instruction::new(*opcode, global.result_type, global.result_id, operands.to_vec()))
+            (Op::ConstantTrue | Op::SpecConstantTrue, _) => {
+                Ok(Value::bits(specialized.unwrap_or(1).min(1)))
             }
+            (Op::ConstantFalse | Op::SpecConstantFalse, _) => {
+                Ok(Value::bits(specialized.unwrap_or(0).min(1)))
+            }
+            (Op::ConstantNull, _) => self.filled(result_type, Scalar::Bits(0)),
+            (
+                Op::SpecConstantOp,
+                [Operand::LiteralSpecConstantOpInteger(opcode), operands @ ..],
+            ) => self.evaluate(&Instruction::new(
+                *opcode,
+                global.result_type,
+                global.result_id,
+                operands.to_vec(),
+            )),
             _ => self.evaluate(global),
         }
     }
@@ -206,11 +241,13 @@ impl<'a, 'device> Machine<'a, 'device> {
                 Op::Branch => id(last, 0)?,
                 Op::BranchConditional => id(last, if self.branches(last)? { 1 } else { 2 })?,
                 Op::Switch => {
-                    let (selector, mask) =
-                        (self.steer(last, 0)?, module.shape(module.type_of(id(last, 0)?)?)?.0.mask());
-                    let taken = (2..last.operands.len())
-                        .step_by(2)
-                        .find(|&case| literal(&last.operands[case]).is_some_and(|value| value & mask == selector));
+                    let (selector, mask) = (
+                        self.steer(last, 0)?,
+                        module.shape(module.type_of(id(last, 0)?)?)?.0.mask(),
+                    );
+                    let taken = (2..last.operands.len()).step_by(2).find(|&case| {
+                        literal(&last.operands[case]).is_some_and(|value| value & mask == selector)
+                    });
                     id(last, taken.map_or(1, |case| case + 1))?
                 }
                 Op::Unreachable => {
@@ -228,18 +265,30 @@ impl<'a, 'device> Machine<'a, 'device> {
     /// Takes a block's phis all at once, since one may read what another replaces.
     fn enter(&mut self, instructions: &[Instruction], previous: Option<Word>) -> Run<()> {
         let mut taken = Vec::new();
-        for phi in instructions.iter().filter(|instruction| instruction.class.opcode == Op::Phi) {
-            let edge = (0..phi.operands.len()).step_by(2).find(|&edge| id(phi, edge + 1).ok() == previous);
-            taken.push((phi.result_id, self.operand(phi, edge.ok_or_else(malformed)?)?.clone()));
+        for phi in instructions
+            .iter()
+            .filter(|instruction| instruction.class.opcode == Op::Phi)
+        {
+            let edge = (0..phi.operands.len())
+                .step_by(2)
+                .find(|&edge| id(phi, edge + 1).ok() == previous);
+            taken.push((
+                phi.result_id,
+                self.operand(phi, edge.ok_or_else(malformed)?)?.clone(),
+            ));
         }
-        taken.into_iter().for_each(|(result, value)| self.define(result, value));
+        taken
+            .into_iter()
+            .for_each(|(result, value)| self.define(result, value));
         Ok(())
     }
 
     fn execute(&mut self, instruction: &Instruction, depth: usize) -> Run<()> {
         let value = match instruction.class.opcode {
             Op::Phi | Op::SelectionMerge | Op::Line | Op::NoLine | Op::Nop => return Ok(()),
-            Op::ExtInst if self.module.non_semantic_sets.contains(&id(instruction, 0)?) => return Ok(()),
+            Op::ExtInst if self.module.non_semantic_sets.contains(&id(instruction, 0)?) => {
+                return Ok(());
+            }
             Op::LoopMerge => {
                 self.looped = true;
                 return Ok(());
@@ -251,16 +300,24 @@ impl<'a, 'device> Machine<'a, 'device> {
                 return self.store(&self.operand(instruction, 0)?.clone(), value);
             }
             Op::FunctionCall => {
-                let arguments = (1..instruction.operands.len()).map(|index| self.operand(instruction, index).cloned());
+                let arguments = (1..instruction.operands.len())
+                    .map(|index| self.operand(instruction, index).cloned());
                 let function = id(instruction, 0)?;
                 match self.call(function, arguments.collect::<Run<_>>()?, depth + 1)? {
-                    Some(value) => self.relax(value, self.module.type_of(function)?, self.is_relaxed(function)),
+                    Some(value) => self.relax(
+                        value,
+                        self.module.type_of(function)?,
+                        self.is_relaxed(function),
+                    ),
                     None => return Ok(()),
                 }
             }
             _ => self.evaluate(instruction)?,
         };
-        let moves = matches!(instruction.class.opcode, Op::Load | Op::Bitcast | Op::Select | Op::FunctionCall);
+        let moves = matches!(
+            instruction.class.opcode,
+            Op::Load | Op::Bitcast | Op::Select | Op::FunctionCall
+        );
         let value = match (instruction.result_id, instruction.result_type) {
             (Some(result), Some(result_type)) if moves => self.moved(result, result_type, value),
             _ => value,
@@ -275,7 +332,9 @@ impl<'a, 'device> Machine<'a, 'device> {
         }
         let value = self.compute(instruction)?;
         // Vulkan's bounds are for instructions "unless decorated with RelaxedPrecision".
-        let is_relaxed = instruction.result_id.is_some_and(|result| self.is_relaxed(result));
+        let is_relaxed = instruction
+            .result_id
+            .is_some_and(|result| self.is_relaxed(result));
         if is_relaxed && !self.samples() && !only_truncates(instruction.class.opcode) {
             return self.filled(instruction.result_type.ok_or_else(malformed)?, RELAXED);
         }

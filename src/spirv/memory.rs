@@ -6,11 +6,15 @@ use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass, Word};
 use super::interpret::Place;
 use super::machine::Machine;
 use super::module::{Type, literal};
-use super::value::{Name, OUT_OF_BOUNDS, Pointer, Run, Scalar, Undefined, Value, malformed, unmodelled};
+use super::value::{
+    Name, OUT_OF_BOUNDS, Pointer, Run, Scalar, Undefined, Value, malformed, unmodelled,
+};
 use crate::number::Dtype;
 
-const UNSET: Scalar =
-    Scalar::Poison(Undefined { instruction: Name::Core(Op::Load), when: "for a variable that was never set" });
+const UNSET: Scalar = Scalar::Poison(Undefined {
+    instruction: Name::Core(Op::Load),
+    when: "for a variable that was never set",
+});
 /// Deeper than SPIR-V lets types nest; it stops a type that contains itself.
 const MAX_NESTING: usize = 255;
 
@@ -27,7 +31,13 @@ impl Machine<'_, '_> {
     pub fn access(&mut self, instruction: &Instruction) -> Run<Option<Value>> {
         let result_type = instruction.result_type.unwrap_or(0);
         let path = |skip: usize| {
-            instruction.operands.iter().skip(skip).filter_map(literal).map(|index| index as u32).collect::<Vec<_>>()
+            instruction
+                .operands
+                .iter()
+                .skip(skip)
+                .filter_map(literal)
+                .map(|index| index as u32)
+                .collect::<Vec<_>>()
         };
         let value = match instruction.class.opcode {
             Op::Undef => self.filled(result_type, UNSET)?,
@@ -40,7 +50,11 @@ impl Machine<'_, '_> {
             Op::AccessChain | Op::InBoundsAccessChain => {
                 let mut pointer = as_pointer(self.operand(instruction, 0)?)?.clone();
                 for index in 1..instruction.operands.len() {
-                    pointer.path.push(self.steer(instruction, index)?.try_into().map_err(|_| OUT_OF_BOUNDS)?);
+                    pointer.path.push(
+                        self.steer(instruction, index)?
+                            .try_into()
+                            .map_err(|_| OUT_OF_BOUNDS)?,
+                    );
                 }
                 Value::Pointer(pointer)
             }
@@ -64,15 +78,26 @@ impl Machine<'_, '_> {
                     .map(|index| self.operand(instruction, index).cloned())
                     .collect::<Run<Vec<_>>>()?;
                 let flat = matches!(self.module.get_type(result_type)?, Type::Vector { .. });
-                Value::Composite(if flat { parts.iter().flat_map(Value::components).cloned().collect() } else { parts })
+                Value::Composite(if flat {
+                    parts.iter().flat_map(Value::components).cloned().collect()
+                } else {
+                    parts
+                })
             }
             Op::VectorShuffle => {
-                let both =
-                    [self.operand(instruction, 0)?.components(), self.operand(instruction, 1)?.components()].concat();
+                let both = [
+                    self.operand(instruction, 0)?.components(),
+                    self.operand(instruction, 1)?.components(),
+                ]
+                .concat();
                 Value::Composite(
                     path(2)
                         .into_iter()
-                        .map(|index| both.get(index as usize).cloned().unwrap_or(Value::Scalar(UNSET)))
+                        .map(|index| {
+                            both.get(index as usize)
+                                .cloned()
+                                .unwrap_or(Value::Scalar(UNSET))
+                        })
                         .collect(),
                 )
             }
@@ -83,7 +108,15 @@ impl Machine<'_, '_> {
     }
 
     pub fn filled(&mut self, type_id: Word, scalar: Scalar) -> Run<Value> {
-        self.build(Location { binding: None, offset: 0, type_id }, 0, &mut |_, _, _| Ok(scalar))
+        self.build(
+            Location {
+                binding: None,
+                offset: 0,
+                type_id,
+            },
+            0,
+            &mut |_, _, _| Ok(scalar),
+        )
     }
 
     pub fn store(&mut self, pointer: &Value, value: Value) -> Run<()> {
@@ -99,7 +132,13 @@ impl Machine<'_, '_> {
         let mut scalars = scalars.into_iter();
         self.build(location, 0, &mut |machine, location, dtype| {
             let (binding, scalar) = location.binding.zip(scalars.next()).ok_or_else(malformed)?;
-            machine.stored.insert(Place { binding, offset: location.offset }, (scalar, dtype));
+            machine.stored.insert(
+                Place {
+                    binding,
+                    offset: location.offset,
+                },
+                (scalar, dtype),
+            );
             Ok(scalar)
         })?;
         Ok(())
@@ -114,12 +153,21 @@ impl Machine<'_, '_> {
             }
             [Operand::StorageClass(StorageClass::Input)] => Some(self.built_in(variable)?),
             [
-                Operand::StorageClass(StorageClass::StorageBuffer | StorageClass::Uniform | StorageClass::PushConstant),
+                Operand::StorageClass(
+                    StorageClass::StorageBuffer
+                    | StorageClass::Uniform
+                    | StorageClass::PushConstant,
+                ),
             ] => None,
             _ => return unmodelled("shared memory or an image"),
         };
-        self.variables.extend(contents.map(|contents| (variable, contents)));
-        Ok(Value::Pointer(Pointer { variable, path: Default::default(), relaxed: false }))
+        self.variables
+            .extend(contents.map(|contents| (variable, contents)));
+        Ok(Value::Pointer(Pointer {
+            variable,
+            path: Default::default(),
+            relaxed: false,
+        }))
     }
 
     fn built_in(&self, variable: Word) -> Run<Value> {
@@ -129,18 +177,24 @@ impl Machine<'_, '_> {
             _ => unmodelled("a workgroup of several dimensions"),
         };
         match self.module.decoration(variable, None, Decoration::BuiltIn) {
-            Some(Operand::BuiltIn(BuiltIn::GlobalInvocationId)) => {
-                Ok(Value::Composite([self.invocation.index.into(), 0, 0].map(Value::bits).into()))
+            Some(Operand::BuiltIn(BuiltIn::GlobalInvocationId)) => Ok(Value::Composite(
+                [self.invocation.index.into(), 0, 0].map(Value::bits).into(),
+            )),
+            Some(Operand::BuiltIn(BuiltIn::WorkgroupId)) => Ok(Value::Composite(
+                [index / group_size()?, 0, 0].map(Value::bits).into(),
+            )),
+            Some(Operand::BuiltIn(BuiltIn::LocalInvocationId)) => Ok(Value::Composite(
+                [index % group_size()?, 0, 0].map(Value::bits).into(),
+            )),
+            Some(Operand::BuiltIn(BuiltIn::LocalInvocationIndex)) => {
+                Ok(Value::bits(index % group_size()?))
             }
-            Some(Operand::BuiltIn(BuiltIn::WorkgroupId)) => {
-                Ok(Value::Composite([index / group_size()?, 0, 0].map(Value::bits).into()))
-            }
-            Some(Operand::BuiltIn(BuiltIn::LocalInvocationId)) => {
-                Ok(Value::Composite([index % group_size()?, 0, 0].map(Value::bits).into()))
-            }
-            Some(Operand::BuiltIn(BuiltIn::LocalInvocationIndex)) => Ok(Value::bits(index % group_size()?)),
-            Some(Operand::BuiltIn(BuiltIn::NumWorkgroups)) if let Some(groups) = self.module.groups => {
-                Ok(Value::Composite([groups.into(), 1, 1].map(Value::bits).into()))
+            Some(Operand::BuiltIn(BuiltIn::NumWorkgroups))
+                if let Some(groups) = self.module.groups =>
+            {
+                Ok(Value::Composite(
+                    [groups.into(), 1, 1].map(Value::bits).into(),
+                ))
             }
             other => unmodelled(format_args!("the input {other:?}")),
         }
@@ -150,29 +204,55 @@ impl Machine<'_, '_> {
         if let Some(variable) = self.variables.get(&pointer.variable) {
             return variable.part(&pointer.path).cloned();
         }
-        self.build(self.locate(pointer)?, 0, &mut |machine, Location { binding, offset, .. }, dtype| {
-            if let Some(&(scalar, _)) = binding.and_then(|binding| machine.stored.get(&Place { binding, offset })) {
-                return Ok(scalar);
-            }
-            let buffer = match binding {
-                Some(binding) => {
-                    machine.invocation.inputs.iter().find(|input| input.0 == binding).map_or(&[][..], |input| input.1)
+        self.build(
+            self.locate(pointer)?,
+            0,
+            &mut |machine,
+                  Location {
+                      binding, offset, ..
+                  },
+                  dtype| {
+                if let Some(&(scalar, _)) =
+                    binding.and_then(|binding| machine.stored.get(&Place { binding, offset }))
+                {
+                    return Ok(scalar);
                 }
-                None => machine.invocation.push,
-            };
-            let bytes = buffer.get(offset..offset + dtype.bits as usize / 8).ok_or(OUT_OF_BOUNDS)?;
-            Ok(Scalar::Bits(crate::number::little_endian(bytes)))
-        })
+                let buffer = match binding {
+                    Some(binding) => machine
+                        .invocation
+                        .inputs
+                        .iter()
+                        .find(|input| input.0 == binding)
+                        .map_or(&[][..], |input| input.1),
+                    None => machine.invocation.push,
+                };
+                let bytes = buffer
+                    .get(offset..offset + dtype.bits as usize / 8)
+                    .ok_or(OUT_OF_BOUNDS)?;
+                Ok(Scalar::Bits(crate::number::little_endian(bytes)))
+            },
+        )
     }
 
     fn array_length(&self, array: Location) -> Run<Value> {
-        let buffer = self.invocation.inputs.iter().find(|input| Some(input.0) == array.binding);
+        let buffer = self
+            .invocation
+            .inputs
+            .iter()
+            .find(|input| Some(input.0) == array.binding);
         // Only a module with a fixed launch is shown buffers as long as the device's.
         let Some((_, bytes)) = buffer.filter(|_| self.module.groups.is_some()) else {
             return unmodelled(Name::Core(Op::ArrayLength));
         };
-        let stride = self.module.number(array.type_id, None, Decoration::ArrayStride).unwrap_or(0);
-        let len = bytes.len().saturating_sub(array.offset).checked_div(stride as usize).ok_or_else(malformed)?;
+        let stride = self
+            .module
+            .number(array.type_id, None, Decoration::ArrayStride)
+            .unwrap_or(0);
+        let len = bytes
+            .len()
+            .saturating_sub(array.offset)
+            .checked_div(stride as usize)
+            .ok_or_else(malformed)?;
         Ok(Value::bits(len as u64))
     }
 
@@ -185,27 +265,48 @@ impl Machine<'_, '_> {
     }
 
     fn locate(&self, pointer: &Pointer) -> Run<Location> {
-        let binding = self.module.number(pointer.variable, None, Decoration::Binding);
-        let whole = Location { binding, offset: 0, type_id: self.pointee(pointer.variable)? };
-        pointer.path.iter().try_fold(whole, |location, &index| self.member(location, index))
+        let binding = self
+            .module
+            .number(pointer.variable, None, Decoration::Binding);
+        let whole = Location {
+            binding,
+            offset: 0,
+            type_id: self.pointee(pointer.variable)?,
+        };
+        pointer
+            .path
+            .iter()
+            .try_fold(whole, |location, &index| self.member(location, index))
     }
 
     fn member(&self, outer: Location, index: u32) -> Run<Location> {
         let module = self.module;
         let (type_id, step) = match *module.get_type(outer.type_id)? {
-            Type::Vector { element, .. } => (element, index as usize * module.shape(element)?.0.bits as usize / 8),
+            Type::Vector { element, .. } => (
+                element,
+                index as usize * module.shape(element)?.0.bits as usize / 8,
+            ),
             Type::Array { element, .. } => (
                 element,
-                index as usize * module.number(outer.type_id, None, Decoration::ArrayStride).unwrap_or(0) as usize,
+                index as usize
+                    * module
+                        .number(outer.type_id, None, Decoration::ArrayStride)
+                        .unwrap_or(0) as usize,
             ),
             Type::Struct(ref members) => (
                 *members.get(index as usize).ok_or_else(malformed)?,
-                module.number(outer.type_id, Some(index), Decoration::Offset).unwrap_or(0) as usize,
+                module
+                    .number(outer.type_id, Some(index), Decoration::Offset)
+                    .unwrap_or(0) as usize,
             ),
             _ => return Err(malformed()),
         };
         Ok(Location {
-            offset: outer.offset.checked_add(step).filter(|&offset| offset < 1 << 40).ok_or(OUT_OF_BOUNDS)?,
+            offset: outer
+                .offset
+                .checked_add(step)
+                .filter(|&offset| offset < 1 << 40)
+                .ok_or(OUT_OF_BOUNDS)?,
             type_id,
             ..outer
         })
@@ -238,7 +339,11 @@ impl Machine<'_, '_> {
 }
 
 fn as_pointer(value: &Value) -> Run<&Pointer> {
-    if let Value::Pointer(pointer) = value { Ok(pointer) } else { Err(malformed()) }
+    if let Value::Pointer(pointer) = value {
+        Ok(pointer)
+    } else {
+        Err(malformed())
+    }
 }
 
 fn flatten(value: &Value, scalars: &mut Vec<Scalar>) {
@@ -249,5 +354,9 @@ fn flatten(value: &Value, scalars: &mut Vec<Scalar>) {
 }
 
 fn size(value: &Value) -> usize {
-    if let Value::Composite(parts) = value { 1 + parts.iter().map(size).sum::<usize>() } else { 1 }
+    if let Value::Composite(parts) = value {
+        1 + parts.iter().map(size).sum::<usize>()
+    } else {
+        1
+    }
 }

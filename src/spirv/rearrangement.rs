@@ -4,7 +4,7 @@
 
 use super::span::Span;
 use crate::number::{Format, power_of_two};
-use crate::op::Op;
+use crate::reference::table::Op;
 
 /// The error that regrouping may add at each instruction, in ULP of the terms. A new division costs 2.5.
 const ULPS: f64 = 3.0;
@@ -27,7 +27,11 @@ impl Terms {
         Self {
             magnitude,
             largest: magnitude.max(1.0),
-            smallest: if magnitude == 0.0 { 1.0 } else { magnitude.min(1.0) },
+            smallest: if magnitude == 0.0 {
+                1.0
+            } else {
+                magnitude.min(1.0)
+            },
         }
     }
 
@@ -51,10 +55,19 @@ impl Terms {
     pub fn widen(self, span: Span, format: Format) -> Option<Span> {
         let rounding = ULPS * self.magnitude * power_of_two(-(format.fraction_bits as i32));
         // A partial product may underflow, and the other factors then magnify the loss.
-        let underflow = if self.smallest < format.min_normal() { format.min_normal() * self.largest } else { 0.0 };
+        let underflow = if self.smallest < format.min_normal() {
+            format.min_normal() * self.largest
+        } else {
+            0.0
+        };
         let error = rounding + underflow.min(self.magnitude);
-        let widened = Span { low: span.low - error, high: span.high + error }.outward(format);
-        (widened.is_finite() && self.largest <= format.decode(format.max_finite())).then_some(widened)
+        let widened = Span {
+            low: span.low - error,
+            high: span.high + error,
+        }
+        .outward(format);
+        (widened.is_finite() && self.largest <= format.decode(format.max_finite()))
+            .then_some(widened)
     }
 
     fn plus(self, other: Self) -> Self {

@@ -19,7 +19,10 @@ const FLOAT_RANGE: f64 = 16384.0;
 /// Whether cutting the instruction's operands and result is all that RelaxedPrecision can do to it.
 pub fn only_truncates(opcode: Core) -> bool {
     use Core::*;
-    matches!(opcode, Select | IAdd | ISub | IMul | SNegate | Not | BitwiseAnd | BitwiseOr | BitwiseXor)
+    matches!(
+        opcode,
+        Select | IAdd | ISub | IMul | SNegate | Not | BitwiseAnd | BitwiseOr | BitwiseXor
+    )
 }
 
 impl Machine<'_, '_> {
@@ -38,15 +41,22 @@ impl Machine<'_, '_> {
             return value;
         }
         match (value, module.get_type(type_id)) {
-            (Value::Pointer(pointer), _) => {
-                Value::Pointer(Pointer { relaxed: pointer.relaxed || decorated, ..pointer })
+            (Value::Pointer(pointer), _) => Value::Pointer(Pointer {
+                relaxed: pointer.relaxed || decorated,
+                ..pointer
+            }),
+            (Value::Scalar(scalar), Ok(&Type::Scalar(dtype))) if decorated => {
+                Value::Scalar(self.cut(scalar, dtype))
             }
-            (Value::Scalar(scalar), Ok(&Type::Scalar(dtype))) if decorated => Value::Scalar(self.cut(scalar, dtype)),
             (Value::Composite(parts), _) => {
                 let mut relaxed = Vec::new();
                 for (index, part) in (0..).zip(parts) {
                     let part_type = module.part_type(type_id, index).unwrap_or(0);
-                    relaxed.push(self.relax(part, part_type, decorated || module.is_relaxed(type_id, Some(index))));
+                    relaxed.push(self.relax(
+                        part,
+                        part_type,
+                        decorated || module.is_relaxed(type_id, Some(index)),
+                    ));
                 }
                 Value::Composite(relaxed)
             }
@@ -71,7 +81,9 @@ impl Machine<'_, '_> {
     pub fn cut(&mut self, scalar: Scalar, dtype: Dtype) -> Scalar {
         let cut = match dtype {
             Dtype::F32 => self.span_of(scalar, dtype).map(|span| self.cut_float(span)),
-            Dtype::I32 | Dtype::U32 => self.settle(scalar).map(|bits| self.cut_integer(bits, dtype)),
+            Dtype::I32 | Dtype::U32 => self
+                .settle(scalar)
+                .map(|bits| self.cut_integer(bits, dtype)),
             _ => Ok(scalar),
         };
         cut.unwrap_or_else(|unknown| unknown)
@@ -87,8 +99,11 @@ impl Machine<'_, '_> {
     fn cut_integer(&mut self, bits: u64, dtype: Dtype) -> Scalar {
         let in_width = |width: usize| {
             let top = (bits as u32) << (32 - width);
-            let extended =
-                if dtype.kind == Kind::Signed { (top as i32 >> (32 - width)) as u32 } else { top >> (32 - width) };
+            let extended = if dtype.kind == Kind::Signed {
+                (top as i32 >> (32 - width)) as u32
+            } else {
+                top >> (32 - width)
+            };
             u64::from(extended)
         };
         if in_width(16) == bits {

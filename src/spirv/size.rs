@@ -29,7 +29,10 @@ pub fn check_size(module: &Module, copies: usize) -> Result<()> {
         size.instructions / copies as u64 <= MAX_INSTRUCTIONS,
         "with its calls inlined it has more than the limit of {MAX_INSTRUCTIONS} instructions"
     );
-    ensure!(size.nesting <= MAX_NESTING, "its branches and loops nest more than the limit of {MAX_NESTING} deep");
+    ensure!(
+        size.nesting <= MAX_NESTING,
+        "its branches and loops nest more than the limit of {MAX_NESTING} deep"
+    );
     ensure!(
         largest_variable(module) <= MAX_VARIABLE_SCALARS,
         "one of its variables holds more than the limit of {MAX_VARIABLE_SCALARS} numbers"
@@ -42,19 +45,38 @@ fn largest_variable(module: &Module) -> u64 {
     // For a type its scalars, for a pointer those of what it points to, and for a constant its value.
     let mut counts = HashMap::new();
     for global in &module.types_global_values {
-        let count_of = |operand: &Operand| literal(operand).or_else(|| counts.get(&operand.id_ref_any()?).copied());
+        let count_of = |operand: &Operand| {
+            literal(operand).or_else(|| counts.get(&operand.id_ref_any()?).copied())
+        };
         let parts = global.operands.iter().filter_map(count_of);
         let count = match global.class.opcode {
             Op::TypeVector | Op::TypeMatrix | Op::TypeArray => parts.fold(1, u64::saturating_mul),
-            Op::TypeStruct | Op::TypePointer | Op::Constant | Op::SpecConstant => parts.fold(0, u64::saturating_add),
+            Op::TypeStruct | Op::TypePointer | Op::Constant | Op::SpecConstant => {
+                parts.fold(0, u64::saturating_add)
+            }
             _ => 1,
         };
         counts.extend(global.result_id.map(|id| (id, count)));
     }
-    let own = [StorageClass::Function, StorageClass::Private, StorageClass::Workgroup].map(Operand::StorageClass);
-    let variables = module.all_inst_iter().filter(|instruction| instruction.class.opcode == Op::Variable);
-    let variables = variables.filter(|variable| variable.operands.first().is_some_and(|class| own.contains(class)));
-    variables.filter_map(|variable| counts.get(&variable.result_type?).copied()).max().unwrap_or(0)
+    let own = [
+        StorageClass::Function,
+        StorageClass::Private,
+        StorageClass::Workgroup,
+    ]
+    .map(Operand::StorageClass);
+    let variables = module
+        .all_inst_iter()
+        .filter(|instruction| instruction.class.opcode == Op::Variable);
+    let variables = variables.filter(|variable| {
+        variable
+            .operands
+            .first()
+            .is_some_and(|class| own.contains(class))
+    });
+    variables
+        .filter_map(|variable| counts.get(&variable.result_type?).copied())
+        .max()
+        .unwrap_or(0)
 }
 
 /// How many copies of the module's code fit within the limit on one.
@@ -63,9 +85,20 @@ pub fn copies_that_fit(module: &Module) -> Result<usize> {
 }
 
 fn measure(module: &Module) -> Result<Size> {
-    let functions = module.functions.iter().filter_map(|function| Some((function.def_id()?, function))).collect();
-    let entry = module.entry_points.first().and_then(|entry| entry.operands.get(1)?.id_ref_any());
-    Sizes { functions, known: HashMap::new() }.of(entry.context("it has no entry point")?, 0)
+    let functions = module
+        .functions
+        .iter()
+        .filter_map(|function| Some((function.def_id()?, function)))
+        .collect();
+    let entry = module
+        .entry_points
+        .first()
+        .and_then(|entry| entry.operands.get(1)?.id_ref_any());
+    Sizes {
+        functions,
+        known: HashMap::new(),
+    }
+    .of(entry.context("it has no entry point")?, 0)
 }
 
 struct Sizes<'a> {
@@ -83,15 +116,25 @@ impl Sizes<'_> {
         if let Some(size) = known {
             return Ok(size);
         }
-        let body = *self.functions.get(&function).context("it calls something that is no function")?;
+        let body = *self
+            .functions
+            .get(&function)
+            .context("it calls something that is no function")?;
         let mut size = Size::default();
         // The labels at which the open branches and loops end.
         let mut merges = Vec::new();
         for instruction in body.all_inst_iter() {
-            let target = instruction.operands.first().and_then(|operand| operand.id_ref_any());
+            let target = instruction
+                .operands
+                .first()
+                .and_then(|operand| operand.id_ref_any());
             let mut inlined = Size::default();
             match (instruction.class.opcode, target) {
-                (Op::SelectionMerge | Op::LoopMerge, Some(label)) if merges.len() <= MAX_NESTING => merges.push(label),
+                (Op::SelectionMerge | Op::LoopMerge, Some(label))
+                    if merges.len() <= MAX_NESTING =>
+                {
+                    merges.push(label)
+                }
                 (Op::Label, _) => merges.retain(|&label| Some(label) != instruction.result_id),
                 (Op::FunctionCall, Some(callee)) => {
                     inlined = self.of(callee, callers + 1)?;
@@ -99,7 +142,10 @@ impl Sizes<'_> {
                 }
                 _ => {}
             }
-            size.instructions = size.instructions.saturating_add(inlined.instructions).saturating_add(1);
+            size.instructions = size
+                .instructions
+                .saturating_add(inlined.instructions)
+                .saturating_add(1);
             size.nesting = size.nesting.max(merges.len() + inlined.nesting);
         }
         self.known.insert(function, size);

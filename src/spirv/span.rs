@@ -12,16 +12,25 @@ pub struct Span {
     pub high: f64,
 }
 
-pub const ZEROS: Span = Span { low: -0.0, high: 0.0 };
+pub const ZEROS: Span = Span {
+    low: -0.0,
+    high: 0.0,
+};
 
 impl Span {
     pub fn point(value: f64) -> Self {
-        Self { low: value, high: value }
+        Self {
+            low: value,
+            high: value,
+        }
     }
 
     pub fn of(dtype: Dtype, bits: u64) -> Self {
         let real = dtype.to_real(bits);
-        Self { low: real.to_f64_round(Round::Down), high: real.to_f64_round(Round::Up) }
+        Self {
+            low: real.to_f64_round(Round::Down),
+            high: real.to_f64_round(Round::Up),
+        }
     }
 
     pub fn contains(self, value: f64) -> bool {
@@ -56,25 +65,42 @@ impl Span {
 
     /// Whether some member lies below the format's normal range, and is not zero.
     pub fn may_be_tiny(self, format: Format) -> bool {
-        self.low < format.min_normal() && self.high > -format.min_normal() && self.magnitude() != 0.0
+        self.low < format.min_normal()
+            && self.high > -format.min_normal()
+            && self.magnitude() != 0.0
     }
 
     /// With the zeros that a tiny member may be flushed to. Their sign is not specified.
     pub fn or_flushed(self, format: Format) -> Self {
-        if self.may_be_tiny(format) { self.hull(ZEROS) } else { self }
+        if self.may_be_tiny(format) {
+            self.hull(ZEROS)
+        } else {
+            self
+        }
     }
 
     /// The members that are no larger than the format's least normal value.
     pub fn tiny_part(self, format: Format) -> Self {
         let clamp = |end: f64| end.clamp(-format.min_normal(), format.min_normal());
-        Self { low: clamp(self.low), high: clamp(self.high) }
+        Self {
+            low: clamp(self.low),
+            high: clamp(self.high),
+        }
     }
 
     /// With the next `f64` toward zero.
     pub fn inward_by_a_step(self) -> Self {
         Self {
-            low: if self.low > 0.0 { self.low.next_down() } else { self.low },
-            high: if self.high < 0.0 { self.high.next_up() } else { self.high },
+            low: if self.low > 0.0 {
+                self.low.next_down()
+            } else {
+                self.low
+            },
+            high: if self.high < 0.0 {
+                self.high.next_up()
+            } else {
+                self.high
+            },
         }
     }
 

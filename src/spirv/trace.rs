@@ -1,13 +1,14 @@
 //! What a run tells its caller about each instruction.
 
 use super::value::Name;
-use crate::op::{Operands, Signature};
+use crate::reference::Operands;
+use crate::reference::table::TypedOp;
 
 /// One arithmetic result for an emulated device to pick.
 #[derive(Clone, Copy, Debug)]
 pub struct Choice {
     pub instruction: Name,
-    pub signature: Signature,
+    pub signature: TypedOp,
     pub operands: Operands,
     pub ideal: u64,
     /// The least and greatest result that Vulkan permits; `None` if it permits any.
@@ -18,7 +19,7 @@ pub struct Choice {
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
     pub instruction: Name,
-    pub signature: Signature,
+    pub signature: TypedOp,
     /// Its true result was not representable.
     pub rounded: bool,
     /// It met a subnormal that it may flush.

@@ -9,7 +9,7 @@ use super::rearrangement::Terms;
 use super::span::{Span, ZEROS};
 use super::value::{Name, Run, Scalar, Stop, Value};
 use crate::number::Dtype;
-use crate::op::{Op, Signature};
+use crate::reference::table::{Op, TypedOp};
 
 /// A range with more members is not tried one by one.
 const MAX_MEMBERS: i128 = 16;
@@ -29,7 +29,13 @@ pub struct Range {
 
 impl Range {
     pub fn new(span: Span, dtype: Dtype) -> Self {
-        Self { span, dtype, whole: false, settled: None, terms: None }
+        Self {
+            span,
+            dtype,
+            whole: false,
+            settled: None,
+            terms: None,
+        }
     }
 
     pub fn holds(&self, bits: u64) -> bool {
@@ -45,14 +51,20 @@ impl Range {
         let ordinal = |end| self.dtype.ordinal(self.dtype.nearest(end));
         let (low, high) = (ordinal(self.span.low), ordinal(self.span.high));
         let few = !self.span.is_nan() && high - low < MAX_MEMBERS;
-        few.then(|| (low..=high).map(|ordinal| self.dtype.at_ordinal(ordinal)).collect())
+        few.then(|| {
+            (low..=high)
+                .map(|ordinal| self.dtype.at_ordinal(ordinal))
+                .collect()
+        })
     }
 
     /// The members likeliest to lead to the observed results. Those are often a float's own bits or their upper half,
     /// with some sign.
     fn samples(&self, observed: impl Iterator<Item = u64>) -> Vec<u64> {
         let Self { span, dtype, .. } = *self;
-        let aligned = observed.flat_map(|bits| [bits << (dtype.bits / 2), bits]).map(|bits| bits & dtype.mask());
+        let aligned = observed
+            .flat_map(|bits| [bits << (dtype.bits / 2), bits])
+            .map(|bits| bits & dtype.mask());
         let likely = aligned.flat_map(|bits| [bits, bits ^ dtype.sign_bit()]);
         let mut samples: Vec<_> = likely.filter(|&bits| self.holds(bits)).collect();
         for value in [span.low, span.high, span.low.midpoint(span.high), 0.0, -0.0] {
@@ -69,7 +81,11 @@ impl Range {
 impl Machine<'_, '_> {
     /// `None` unless the machine stands for every conformant device.
     pub fn search(&self) -> Option<Search> {
-        if let Device::Conformant { search, .. } = self.device { Some(search) } else { None }
+        if let Device::Conformant { search, .. } = self.device {
+            Some(search)
+        } else {
+            None
+        }
     }
 
     pub fn samples(&self) -> bool {
@@ -78,19 +94,29 @@ impl Machine<'_, '_> {
 
     /// Which of so many ways this path takes. A single device takes the first.
     pub fn choose(&mut self, count: usize) -> usize {
-        if let Device::Conformant { forks, .. } = &mut self.device { forks.choose(count) } else { 0 }
+        if let Device::Conformant { forks, .. } = &mut self.device {
+            forks.choose(count)
+        } else {
+            0
+        }
     }
 
     /// The result of an instruction that may make the whole run undefined. That rules out an accusation, but explains
     /// only the results that depend on the instruction.
     pub fn undefined_behaviour(&self, stop: Stop) -> Run<Scalar> {
-        if self.samples() { Ok(Scalar::Free) } else { Err(stop) }
+        if self.samples() {
+            Ok(Scalar::Free)
+        } else {
+            Err(stop)
+        }
     }
 
     /// The values that an operand may have on this path, or else what to pass on in their place.
     pub fn span_of(&mut self, scalar: Scalar, dtype: Dtype) -> Result<Span, Scalar> {
         match scalar {
-            Scalar::Within(index) if self.ranges[index].dtype == dtype && self.ranges[index].settled.is_none() => {
+            Scalar::Within(index)
+                if self.ranges[index].dtype == dtype && self.ranges[index].settled.is_none() =>
+            {
                 Ok(self.ranges[index].span)
             }
             _ => self.settle(scalar).map(|bits| Span::of(dtype, bits)),
@@ -110,10 +136,17 @@ impl Machine<'_, '_> {
         }
         let members = match (range.members(), &self.device) {
             (Some(members), _) => members,
-            (None, Device::Conformant { search, observed, .. }) if search.samples => {
-                range.samples(observed.iter().map(|&(_, bits)| bits))
+            (
+                None,
+                Device::Conformant {
+                    search, observed, ..
+                },
+            ) if search.samples => range.samples(observed.iter().map(|&(_, bits)| bits)),
+            (None, _) => {
+                return Err(Scalar::Unknown(
+                    "the bits of a value that may be any of many",
+                ));
             }
-            (None, _) => return Err(Scalar::Unknown("the bits of a value that may be any of many")),
         };
         let bits = members[self.choose(members.len())];
         self.ranges[index].settled = Some(bits);
@@ -135,17 +168,27 @@ impl Machine<'_, '_> {
 
     /// A value that has only been moved. Unless the module keeps them, even that may lose specials and zeros' signs.
     pub fn moved(&mut self, id: Word, type_id: Word, value: Value) -> Value {
-        let Ok((dtype, _)) = self.module.shape(type_id) else { return value };
+        let Ok((dtype, _)) = self.module.shape(type_id) else {
+            return value;
+        };
         if !dtype.is_float() || !self.loosens_moves() {
             return value;
         }
         match value {
-            Value::Composite(parts) => {
-                Value::Composite(parts.into_iter().map(|part| self.moved(id, type_id, part)).collect())
-            }
-            Value::Scalar(scalar) => {
-                Value::Scalar(self.loosened(Site { name: Name::Core(Core::FNegate), id, result: dtype }, scalar))
-            }
+            Value::Composite(parts) => Value::Composite(
+                parts
+                    .into_iter()
+                    .map(|part| self.moved(id, type_id, part))
+                    .collect(),
+            ),
+            Value::Scalar(scalar) => Value::Scalar(self.loosened(
+                Site {
+                    name: Name::Core(Core::FNegate),
+                    id,
+                    result: dtype,
+                },
+                scalar,
+            )),
             pointer => pointer,
         }
     }
@@ -164,10 +207,24 @@ impl Machine<'_, '_> {
         if range.span.is_finite() && !range.span.holds_zero() {
             return scalar;
         }
-        match self.module.liberties(site, Signature { op: Op::Negative, dtype }).loosen(range.span) {
+        match self
+            .module
+            .liberties(
+                site,
+                TypedOp {
+                    op: Op::Negative,
+                    dtype,
+                },
+            )
+            .loosen(range.span)
+        {
             None => Scalar::Free,
             Some(span) if span.is_same(range.span) && !span.is_nan() => scalar,
-            Some(span) => self.within(Range { span, settled: None, ..range }),
+            Some(span) => self.within(Range {
+                span,
+                settled: None,
+                ..range
+            }),
         }
     }
 
@@ -180,7 +237,13 @@ impl Machine<'_, '_> {
             Ok(bits) => bits,
             Err(unknown) => return unknown,
         };
-        let liberties = self.module.liberties(site, Signature { op: Op::Negative, dtype: Dtype::F64 });
+        let liberties = self.module.liberties(
+            site,
+            TypedOp {
+                op: Op::Negative,
+                dtype: Dtype::F64,
+            },
+        );
         if Dtype::F64.is_subnormal(bits) && !liberties.keeps_subnormals && self.choose(2) == 0 {
             return self.within(Range::new(ZEROS, Dtype::F64));
         }

@@ -15,13 +15,30 @@ pub struct Usage {
 
 /// By global variable.
 pub fn usages(module: &Module) -> HashMap<Word, Usage> {
-    let globals = module.types_global_values.iter().filter(|global| global.class.opcode == Op::Variable);
+    let globals = module
+        .types_global_values
+        .iter()
+        .filter(|global| global.class.opcode == Op::Variable);
     // For each pointer, the variable that it points into. Pointers are defined before they are used.
-    let mut variables: HashMap<_, _> = globals.filter_map(|global| global.result_id).map(|id| (id, id)).collect();
+    let mut variables: HashMap<_, _> = globals
+        .filter_map(|global| global.result_id)
+        .map(|id| (id, id))
+        .collect();
     let mut usages = HashMap::<Word, Usage>::new();
-    for instruction in module.functions.iter().flat_map(|function| function.all_inst_iter()) {
-        for (index, pointer) in instruction.operands.iter().filter_map(Operand::id_ref_any).enumerate() {
-            let Some(&variable) = variables.get(&pointer) else { continue };
+    for instruction in module
+        .functions
+        .iter()
+        .flat_map(|function| function.all_inst_iter())
+    {
+        for (index, pointer) in instruction
+            .operands
+            .iter()
+            .filter_map(Operand::id_ref_any)
+            .enumerate()
+        {
+            let Some(&variable) = variables.get(&pointer) else {
+                continue;
+            };
             let usage = usages.entry(variable).or_default();
             match (instruction.class.opcode, index) {
                 (Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject, _) => {

@@ -69,7 +69,11 @@ pub enum Scalar {
 impl Scalar {
     /// The stop that follows from letting this value, which is not plain bits, steer the program.
     pub fn steering(self) -> Stop {
-        if let Scalar::Poison(why) = self { Stop::Undefined(why) } else { Stop::Unbounded }
+        if let Scalar::Poison(why) = self {
+            Stop::Undefined(why)
+        } else {
+            Stop::Unbounded
+        }
     }
 }
 
@@ -94,12 +98,20 @@ impl Value {
     }
 
     pub fn scalar(&self) -> Run<Scalar> {
-        if let Value::Scalar(scalar) = self { Ok(*scalar) } else { Err(malformed()) }
+        if let Value::Scalar(scalar) = self {
+            Ok(*scalar)
+        } else {
+            Err(malformed())
+        }
     }
 
     /// The components of a vector; a scalar is its own only one.
     pub fn components(&self) -> &[Value] {
-        if let Value::Composite(parts) = self { parts } else { std::slice::from_ref(self) }
+        if let Value::Composite(parts) = self {
+            parts
+        } else {
+            std::slice::from_ref(self)
+        }
     }
 
     pub fn part(&self, path: &[u32]) -> Run<&Value> {
@@ -117,5 +129,7 @@ impl Value {
     }
 }
 
-pub const OUT_OF_BOUNDS: Stop =
-    Stop::Undefined(Undefined { instruction: Name::Core(Op::AccessChain), when: "for an index out of bounds" });
+pub const OUT_OF_BOUNDS: Stop = Stop::Undefined(Undefined {
+    instruction: Name::Core(Op::AccessChain),
+    when: "for an index out of bounds",
+});

@@ -20,9 +20,18 @@ fn a_good_gelu_passes_only_an_absolute_contract() {
 fn limits_bind_the_shrinker_too() {
     let findings = Project::new()
         .findings("run --op floor_divide --dtype f32 --expr 'a / b' --range a=100..200 --fix b=7 --cases 20000");
-    assert_eq!(findings[0]["examples"][0]["text"], "100 // 7 = 14.285714, expected 14");
-    for example in findings.iter().flat_map(|finding| finding["examples"].as_array().unwrap()) {
-        assert!((100.0..=200.0).contains(&value(&example["inputs"][0])) && value(&example["inputs"][1]) == 7.0);
+    assert_eq!(
+        findings[0]["examples"][0]["text"],
+        "100 // 7 = 14.285714, expected 14"
+    );
+    for example in findings
+        .iter()
+        .flat_map(|finding| finding["examples"].as_array().unwrap())
+    {
+        assert!(
+            (100.0..=200.0).contains(&value(&example["inputs"][0]))
+                && value(&example["inputs"][1]) == 7.0
+        );
     }
 }
 
@@ -47,7 +56,10 @@ fn the_search_climbs_to_a_narrow_peak_and_a_clearly_larger_error_is_new_again() 
         project.json("run --op sqrt --dtype f32 --kernel k.glsl --range a=1..1000 --ulp 2 --cases 200000 --seed 1")
     };
     let largest = run(1000)["tested"][0]["largest_error"].clone();
-    assert!((995.0..1005.0).contains(&largest["ulp"].as_f64().unwrap()), "{largest}");
+    assert!(
+        (995.0..1005.0).contains(&largest["ulp"].as_f64().unwrap()),
+        "{largest}"
+    );
     assert!((value(&largest["inputs"][0]) - 1.2345678).abs() < 1e-5);
     project.run("triage accept --all");
     assert_eq!(run(1500)["findings"][0]["status"], "known");

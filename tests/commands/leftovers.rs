@@ -42,11 +42,17 @@ fn assert_nothing_is_left(project: &Project) {
     let pids = fs::read_to_string(project.path("pids")).unwrap();
     assert!(pids.lines().count() >= 3);
     wait_for("the processes to end", || !pids.lines().any(is_running));
-    wait_for("the files to go", || fs::read_dir(project.path("tmp")).unwrap().next().is_none());
+    wait_for("the files to go", || {
+        fs::read_dir(project.path("tmp")).unwrap().next().is_none()
+    });
 }
 
 fn kill_when_ready(project: &Project, line: &str) {
-    let mut run = command(project, line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut run = command(project, line)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     wait_for("the child to start", || project.path("ready").exists());
     run.kill().unwrap();
     run.wait().unwrap();
@@ -56,7 +62,10 @@ fn kill_when_ready(project: &Project, line: &str) {
 fn a_run_that_is_killed_while_it_compiles() {
     let project = Project::new();
     project.write("compiler", format!("{LITTER}{STAY}"));
-    kill_when_ready(&project, "eval add i32 1 2 --hang-limit 600s --via 'sh compiler {in} {out}'");
+    kill_when_ready(
+        &project,
+        "eval add i32 1 2 --hang-limit 600s --via 'sh compiler {in} {out}'",
+    );
     assert_nothing_is_left(&project);
 }
 
@@ -65,7 +74,10 @@ fn a_run_that_is_killed_while_python_works() {
     let project = Project::new();
     project.write("litter", format!("{LITTER}{STAY}"));
     project.write("own.py", "import os\nos.system('sh litter')");
-    kill_when_ready(&project, "run --op add --dtype i32 -j1 --backend numpy --device cpu --kernel own.py");
+    kill_when_ready(
+        &project,
+        "run --op add --dtype i32 -j1 --backend numpy --device cpu --kernel own.py",
+    );
     assert_nothing_is_left(&project);
 }
 
@@ -73,15 +85,20 @@ fn a_run_that_is_killed_while_python_works() {
 fn a_compiler_that_exits_before_its_children() {
     let project = Project::new();
     project.write("compiler", format!("{LITTER}\ncp \"$1\" \"$2\""));
-    let ran = Ran::of(&mut command(&project, "eval add i32 1 2 --via 'sh compiler {in} {out}'"));
+    let ran = Ran::of(&mut command(
+        &project,
+        "eval add i32 1 2 --via 'sh compiler {in} {out}'",
+    ));
     assert_eq!(ran.code, 0, "{}", ran.stderr);
     assert_nothing_is_left(&project);
 }
 
 #[test]
 fn a_child_outlives_the_thread_that_started_it() {
-    let start = || ulpfuzz::backend::Detached::spawn(Command::new("sleep").arg("0.3")).unwrap();
+    let start = || ulpfuzz::device::Detached::spawn(Command::new("sleep").arg("0.3")).unwrap();
     let mut child = std::thread::spawn(start).join().unwrap();
-    let status = child.wait_until(Duration::from_millis(10), || false).unwrap();
+    let status = child
+        .wait_until(Duration::from_millis(10), || false)
+        .unwrap();
     assert!(status.unwrap().success());
 }

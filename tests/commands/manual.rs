@@ -13,11 +13,15 @@ use crate::support::{Project, repository};
 fn the_op_table_is_current() {
     let path = repository().join("docs/ops.md");
     let page = fs::read_to_string(&path).unwrap();
-    let current = page[..page.find("| Op | Family |").unwrap()].to_owned() + &ulpfuzz::report::ops::markdown();
+    let current = page[..page.find("| Op | Family |").unwrap()].to_owned()
+        + &ulpfuzz::report::ops::markdown();
     if std::env::var_os("ULPFUZZ_UPDATE_DOCS").is_some() {
         fs::write(&path, &current).unwrap();
     }
-    assert!(page == current, "docs/ops.md is stale; run this test with ULPFUZZ_UPDATE_DOCS=1 to rewrite it");
+    assert!(
+        page == current,
+        "docs/ops.md is stale; run this test with ULPFUZZ_UPDATE_DOCS=1 to rewrite it"
+    );
 }
 
 #[test]
@@ -26,10 +30,23 @@ fn every_help_has_an_example() {
     let mut pending = vec![String::new()];
     while let Some(command) = pending.pop() {
         let help = project.run(&format!("{command} --help")).stdout;
-        assert!(help.contains("Example"), "`ulpfuzz {command} --help` has none");
-        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-        let names = listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
-        pending.extend(names.filter(|name| *name != "help").map(|name| format!("{command} {name}")));
+        assert!(
+            help.contains("Example"),
+            "`ulpfuzz {command} --help` has none"
+        );
+        let listed = help
+            .lines()
+            .skip_while(|line| *line != "Commands:")
+            .skip(1)
+            .take_while(|line| !line.is_empty());
+        let names = listed
+            .filter(|line| !line.starts_with("   "))
+            .filter_map(|line| line.split_whitespace().next());
+        pending.extend(
+            names
+                .filter(|name| *name != "help")
+                .map(|name| format!("{command} {name}")),
+        );
     }
 }
 
@@ -40,13 +57,16 @@ fn the_checked_in_corpus_opens_and_is_triaged() {
     for finding in findings {
         assert_ne!(finding.status, Status::New, "{}", finding.id);
         assert!(
-            finding.class.verdict != ulpfuzz::explain::Verdict::Driver
+            finding.class.verdict != ulpfuzz::triage::Verdict::Driver
                 || finding.note.is_some_and(|note| note.contains("Vulkan")),
             "{} cites no clause",
             finding.id
         );
         for example in finding.examples {
-            assert!(finding.signature.same(example.expected, oracle::expected(finding.signature, example.operands)));
+            assert!(finding.signature.same(
+                example.expected,
+                oracle::expected(finding.signature, example.operands)
+            ));
         }
     }
 }
@@ -54,17 +74,30 @@ fn the_checked_in_corpus_opens_and_is_triaged() {
 #[test]
 fn every_printed_kernel_compiles_and_holds_only_what_it_needs() {
     let project = Project::new();
-    for signature in Signature::all().filter(|signature| signature.op.row().family != Family::Cast) {
+    for signature in Signature::all().filter(|signature| signature.op.row().family != Family::Cast)
+    {
         for kernel in kernel::built_in(signature) {
-            let printed =
-                Origin::default().kernel(repository().as_ref(), signature, kernel::tidy(&kernel.standalone().unwrap()));
-            printed.standalone().unwrap_or_else(|error| panic!("{signature} {}: {error:#}", kernel.name));
+            let printed = Origin::default().kernel(
+                repository().as_ref(),
+                signature,
+                kernel::tidy(&kernel.standalone().unwrap()),
+            );
+            printed
+                .standalone()
+                .unwrap_or_else(|error| panic!("{signature} {}: {error:#}", kernel.name));
         }
     }
     let printed = project.run("kernel floor f32").stdout;
-    assert!(printed.contains("sound_floor(") && !printed.contains("divide"), "{printed}");
+    assert!(
+        printed.contains("sound_floor(") && !printed.contains("divide"),
+        "{printed}"
+    );
     project.write("k.glsl", printed);
-    assert!(project.findings("run --op floor --dtype f32 --kernel k.glsl --cases 20000").is_empty());
+    assert!(
+        project
+            .findings("run --op floor --dtype f32 --kernel k.glsl --cases 20000")
+            .is_empty()
+    );
 }
 
 #[test]
@@ -76,15 +109,30 @@ fn completions_offer_ops_and_dtypes() {
 #[test]
 fn a_narrow_terminal_breaks_no_word() {
     let (project, corpus) = (Project::new(), repository().join("corpus"));
-    let line = format!("triage --verdict driver --op frexp --corpus {}", shell_words::quote(&corpus.to_string_lossy()));
+    let line = format!(
+        "triage --verdict driver --op frexp --corpus {}",
+        shell_words::quote(&corpus.to_string_lossy())
+    );
     let piped = project.run(&line).stdout;
     for columns in [40, 80, 110] {
-        let typed = format!("stty cols {columns} rows 50; {} {line}", env!("CARGO_BIN_EXE_ulpfuzz"));
-        let shown = std::process::Command::new("script").args(["-qec", &typed, "/dev/null"]).output().unwrap().stdout;
+        let typed = format!(
+            "stty cols {columns} rows 50; {} {line}",
+            env!("CARGO_BIN_EXE_ulpfuzz")
+        );
+        let shown = std::process::Command::new("script")
+            .args(["-qec", &typed, "/dev/null"])
+            .output()
+            .unwrap()
+            .stdout;
         let shown = String::from_utf8(shown).unwrap();
         let whole = |word: &str| shown.split_whitespace().any(|other| other == word);
         assert!(
-            piped.lines().count() > 1 && piped.lines().skip(1).flat_map(str::split_whitespace).all(whole),
+            piped.lines().count() > 1
+                && piped
+                    .lines()
+                    .skip(1)
+                    .flat_map(str::split_whitespace)
+                    .all(whole),
             "{shown}"
         );
     }

@@ -37,7 +37,10 @@ impl Project {
     /// The device is lavapipe unless the line names another.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ulpfuzz"));
-        command.args(shell_words::split(line).unwrap()).current_dir(self.0.path()).env("ULPFUZZ_DEVICE", "lavapipe");
+        command
+            .args(shell_words::split(line).unwrap())
+            .current_dir(self.0.path())
+            .env("ULPFUZZ_DEVICE", "lavapipe");
         command
     }
 
@@ -55,10 +58,17 @@ impl Project {
 
     /// The name and text of each file that git would track in the corpus.
     pub fn corpus(&self) -> BTreeMap<PathBuf, String> {
-        let files = fs::read_dir(self.path("corpus")).unwrap().map(|entry| entry.unwrap().path());
+        let files = fs::read_dir(self.path("corpus"))
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
         files
             .filter(|path| path.is_file())
-            .map(|path| (path.file_name().unwrap().into(), fs::read_to_string(path).unwrap()))
+            .map(|path| {
+                (
+                    path.file_name().unwrap().into(),
+                    fs::read_to_string(path).unwrap(),
+                )
+            })
             .collect()
     }
 }
@@ -67,7 +77,11 @@ impl Ran {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     pub fn json(&self) -> Value {
@@ -79,7 +93,11 @@ impl Ran {
     pub fn assert_refused(&self, parts: &[&str]) {
         assert_eq!(self.code, 2, "{}{}", self.stdout, self.stderr);
         for part in parts {
-            assert!(self.stderr.contains(part), "`{part}` is not in: {}", self.stderr);
+            assert!(
+                self.stderr.contains(part),
+                "`{part}` is not in: {}",
+                self.stderr
+            );
         }
     }
 }

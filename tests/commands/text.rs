@@ -16,13 +16,18 @@ fn oracle(arguments: &str, input: &str) -> Ran {
 
 #[track_caller]
 fn assert_harmless(text: &str) {
-    let raw = text.chars().find(|&c| HOSTILE.contains(c) && !c.is_ascii_graphic());
+    let raw = text
+        .chars()
+        .find(|&c| HOSTILE.contains(c) && !c.is_ascii_graphic());
     assert_eq!(raw, None, "in {text:?}");
 }
 
 #[test]
 fn the_oracle_tells_comments_from_numbers() {
-    let ran = oracle("floor f32", "# cases\r1.5 # one\r\n2.5#two\n3. # three\n1.#INF\n-1.#IND00 # MSVC\n4.5f\n");
+    let ran = oracle(
+        "floor f32",
+        "# cases\r1.5 # one\r\n2.5#two\n3. # three\n1.#INF\n-1.#IND00 # MSVC\n4.5f\n",
+    );
     assert_eq!(ran.stdout, "1\n2\n3\ninf\nnan\n4\n");
 }
 
@@ -40,20 +45,31 @@ fn an_error_is_never_more_ulp_than_the_dtype_has_values() {
         ("f32 0 --expr 'a + 2.0'", 0x4000_0000),
         ("f16 0 --expr 'a + T(1.0)'", 0x3c00),
     ] {
-        assert_eq!(project.json(&format!("eval sin {case}"))["kernels"][0]["error"], f64::from(error), "{case}");
+        assert_eq!(
+            project.json(&format!("eval sin {case}"))["kernels"][0]["error"],
+            f64::from(error),
+            "{case}"
+        );
     }
 }
 
 #[test]
 fn a_nan_operand_is_shown_so_that_it_can_be_pasted() {
     let ran = Project::new().run("eval to_bf16 f32 nan:0x7f800001 --kernel drop-low-bits");
-    assert!(ran.stdout.contains("to_bf16(nan:0x7f800001) = nan") && ran.stdout.contains("WRONG"), "{}", ran.stdout);
+    assert!(
+        ran.stdout.contains("to_bf16(nan:0x7f800001) = nan") && ran.stdout.contains("WRONG"),
+        "{}",
+        ran.stdout
+    );
 }
 
 #[test]
 fn an_error_keeps_its_lines_and_loses_its_control_characters() {
     let project = Project::new();
-    project.write("k.glsl", "T kernel(T a) { return a + ; } // \u{1b}[31m\u{202e}");
+    project.write(
+        "k.glsl",
+        "T kernel(T a) { return a + ; } // \u{1b}[31m\u{202e}",
+    );
     project.write("compiler", format!("echo '{HOSTILE}'; exit 3"));
     for line in [
         "run --op abs --dtype i32 --kernel k.glsl".to_owned(),
@@ -66,8 +82,14 @@ fn an_error_keeps_its_lines_and_loses_its_control_characters() {
         ran.assert_refused(&["\\u202e"]);
         assert_harmless(&(ran.stdout + &ran.stderr));
     }
-    let said = project.run("run --op abs --dtype i32 --kernel k.glsl").stderr;
-    assert!(said.lines().any(|line| line.trim_start().starts_with("1 | T kernel")), "{said}");
+    let said = project
+        .run("run --op abs --dtype i32 --kernel k.glsl")
+        .stderr;
+    assert!(
+        said.lines()
+            .any(|line| line.trim_start().starts_with("1 | T kernel")),
+        "{said}"
+    );
 }
 
 #[test]
@@ -75,9 +97,18 @@ fn a_note_is_harmless_in_every_report_and_whole_in_json() {
     let project = Project::new();
     let findings = project.findings("run --op add --dtype i32 --expr 'a - b' --cases 1000");
     let id = findings[0]["id"].as_str().unwrap();
-    assert_eq!(project.run(&format!("triage accept {id} --note '{HOSTILE}'")).code, 0);
+    assert_eq!(
+        project
+            .run(&format!("triage accept {id} --note '{HOSTILE}'"))
+            .code,
+        0
+    );
     assert_eq!(project.findings("triage list")[0]["note"], HOSTILE);
-    for line in [format!("triage show {id}"), format!("triage reopen {id}"), "triage list --json".into()] {
+    for line in [
+        format!("triage show {id}"),
+        format!("triage reopen {id}"),
+        "triage list --json".into(),
+    ] {
         assert_harmless(&project.run(&line).stdout);
     }
     project.run("report --out public");
@@ -92,8 +123,13 @@ fn a_closed_pipe_changes_no_exit_status() {
     let unread = |line: &str| {
         let (_, writer) = std::io::pipe().unwrap();
         let mut command = project.command(line);
-        let input = File::open(project.write("input", "1\n".repeat(100_000)).path("input")).unwrap();
-        command.env("ULPFUZZ_LOG", "info").stdin(input).stdout(writer.try_clone().unwrap()).stderr(writer);
+        let input =
+            File::open(project.write("input", "1\n".repeat(100_000)).path("input")).unwrap();
+        command
+            .env("ULPFUZZ_LOG", "info")
+            .stdin(input)
+            .stdout(writer.try_clone().unwrap())
+            .stderr(writer);
         command.status().unwrap()
     };
     for (line, code) in [

@@ -59,15 +59,34 @@ fn evaluate<F: Float>(op: Op, operands: Operands) -> u64 {
 fn ieee_operations() {
     use Op::*;
     let rounding = [Floor, Ceil, Trunc, Round, RoundAway];
-    for op in
-        [Add, Subtract, Multiply, Divide, Fma, Fmod, IeeeRemainder, Minimum, Maximum, Ldexp].iter().chain(&rounding)
+    for op in [
+        Add,
+        Subtract,
+        Multiply,
+        Divide,
+        Fma,
+        Fmod,
+        IeeeRemainder,
+        Minimum,
+        Maximum,
+        Ldexp,
+    ]
+    .iter()
+    .chain(&rounding)
     {
-        for signature in op.dtypes().filter(|dtype| dtype.is_float()).map(|dtype| Signature { op: *op, dtype }) {
+        for signature in op
+            .dtypes()
+            .filter(|dtype| dtype.is_float())
+            .map(|dtype| Signature { op: *op, dtype })
+        {
             for operands in cases(&Contract::plain(signature), 8192) {
                 assert_oracle(
                     signature,
                     operands,
-                    [with_float!(signature.dtype, F => evaluate::<F>(*op, operands)), 0],
+                    [
+                        with_float!(signature.dtype, F => evaluate::<F>(*op, operands)),
+                        0,
+                    ],
                 );
             }
         }
@@ -77,7 +96,9 @@ fn ieee_operations() {
 #[test]
 fn every_cast() {
     for signature in Signature::all() {
-        let Op::Cast(&target) = signature.op else { continue };
+        let Op::Cast(&target) = signature.op else {
+            continue;
+        };
         for operands in cases(&Contract::plain(signature), 2048) {
             let value = widen(signature.dtype, operands[0]);
             let wanted = match target.is_float() {
@@ -94,7 +115,10 @@ fn encoding_an_f64_without_mpfr() {
     for bits in values(Dtype::F64) {
         let value = f64::from_bits(bits);
         for dtype in floats() {
-            assert!(dtype.same(dtype.nearest(value), narrow(dtype, widen(Dtype::F64, bits))), "{dtype} {value:e}");
+            assert!(
+                dtype.same(dtype.nearest(value), narrow(dtype, widen(Dtype::F64, bits))),
+                "{dtype} {value:e}"
+            );
         }
     }
 }

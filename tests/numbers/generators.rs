@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use ulpfuzz::batch::Batch;
-use ulpfuzz::generate::{Generator, ladder};
+use ulpfuzz::generate::{Generator, simple_cases};
 use ulpfuzz::number::Dtype;
 use ulpfuzz::number::lanes::LANES;
 use ulpfuzz::op::{Contract, Op, Signature};
@@ -14,14 +14,31 @@ use crate::support::{cases, contract, signature};
 
 #[test]
 fn every_lane_is_admitted_padding_too() {
-    let options =
-        [(1, ""), (1, "--finite"), (1, "--fix a=7"), (1, "--range a=-8..8"), (2, "--fix b=7"), (2, "--range b=-3..5")];
+    let options = [
+        (1, ""),
+        (1, "--finite"),
+        (1, "--fix a=7"),
+        (1, "--range a=-8..8"),
+        (2, "--fix b=7"),
+        (2, "--range b=-3..5"),
+    ];
     for signature in Signature::all() {
-        for (_, options) in options.iter().filter(|(arity, _)| *arity <= signature.arity()) {
+        for (_, options) in options
+            .iter()
+            .filter(|(arity, _)| *arity <= signature.arity())
+        {
             let (contract, mut batch) = (contract(signature, options), Batch::new(signature));
-            Generator::new(&contract).unwrap().fill(&mut Rng::with_seed(1), 12 * LANES - 7, &mut batch);
+            Generator::new(&contract).unwrap().fill(
+                &mut Rng::with_seed(1),
+                12 * LANES - 7,
+                &mut batch,
+            );
             for operands in (0..batch.blocks() * LANES).map(|lane| batch.operands(lane)) {
-                assert!(contract.admits(operands), "{signature} {options}: {}", signature.show_call(operands));
+                assert!(
+                    contract.admits(operands),
+                    "{signature} {options}: {}",
+                    signature.show_call(operands)
+                );
             }
         }
     }
@@ -29,13 +46,25 @@ fn every_lane_is_admitted_padding_too() {
 
 #[test]
 fn limits_bound_the_values_and_both_ends_are_reached() {
-    let contract = contract(signature("fma", "f32"), "--range a=-8..0.5 --fix b=7 --finite");
-    let all = [cases(&contract, 20_000), ladder(&contract)].concat();
+    let contract = contract(
+        signature("fma", "f32"),
+        "--range a=-8..0.5 --fix b=7 --finite",
+    );
+    let all = [cases(&contract, 20_000), simple_cases(&contract)].concat();
     let span = |index: usize| {
-        let values = all.iter().map(|operands| Dtype::F32.to_f64(operands[index]));
-        [values.clone().min_by(f64::total_cmp), values.max_by(f64::total_cmp)].map(|end| end.unwrap() as f32)
+        let values = all
+            .iter()
+            .map(|operands| Dtype::F32.to_f64(operands[index]));
+        [
+            values.clone().min_by(f64::total_cmp),
+            values.max_by(f64::total_cmp),
+        ]
+        .map(|end| end.unwrap() as f32)
     };
-    assert_eq!([span(0), span(1), span(2)], [[-8.0, 0.5], [7.0, 7.0], [f32::MIN, f32::MAX]]);
+    assert_eq!(
+        [span(0), span(1), span(2)],
+        [[-8.0, 0.5], [7.0, 7.0], [f32::MIN, f32::MAX]]
+    );
 }
 
 #[test]
@@ -47,8 +76,13 @@ fn limits_that_leave_no_case_are_refused() {
 #[test]
 fn a_seed_repeats_and_another_differs() {
     for signature in Signature::all() {
-        let sample =
-            |seed| Generator::new(&Contract::plain(signature)).unwrap().sample(&mut Rng::with_seed(seed), 64, 16);
+        let sample = |seed| {
+            Generator::new(&Contract::plain(signature)).unwrap().sample(
+                &mut Rng::with_seed(seed),
+                64,
+                16,
+            )
+        };
         assert_eq!(sample(1), sample(1), "{signature}");
         assert_ne!(sample(1), sample(2), "{signature}");
     }
@@ -56,10 +90,24 @@ fn a_seed_repeats_and_another_differs() {
 
 #[test]
 fn every_region_is_reached() {
-    for signature in Signature::all().filter(|signature| signature.dtype.is_float() && signature.op == Op::Divmod) {
+    for signature in Signature::all()
+        .filter(|signature| signature.dtype.is_float() && signature.op == Op::Divmod)
+    {
         let contract = Contract::plain(signature);
-        let region = |operands| contract.regions.region(operands, oracle::expected(signature, operands));
-        assert_eq!(cases(&contract, 2048).into_iter().map(region).collect::<BTreeSet<_>>().len(), 4, "{signature}");
+        let region = |operands| {
+            contract
+                .regions
+                .region(operands, oracle::expected(signature, operands))
+        };
+        assert_eq!(
+            cases(&contract, 2048)
+                .into_iter()
+                .map(region)
+                .collect::<BTreeSet<_>>()
+                .len(),
+            4,
+            "{signature}"
+        );
     }
 }
 
@@ -69,8 +117,14 @@ fn assert_reaches(op: &str, dtype: &str, odds: usize, hits: impl Fn([f64; 3]) ->
     const COUNT: usize = 40_000;
     let signature = signature(op, dtype);
     let values = |operands: [u64; 3]| operands.map(|bits| signature.dtype.to_f64(bits));
-    let count = cases(&Contract::plain(signature), COUNT).into_iter().filter(|&case| hits(values(case))).count();
-    assert!(count * odds >= COUNT, "{signature}: {count} of {COUNT} cases hit");
+    let count = cases(&Contract::plain(signature), COUNT)
+        .into_iter()
+        .filter(|&case| hits(values(case)))
+        .count();
+    assert!(
+        count * odds >= COUNT,
+        "{signature}: {count} of {COUNT} cases hit"
+    );
 }
 
 #[test]
@@ -108,18 +162,33 @@ fn limits_subnormals_and_specials_are_reached() {
     assert_reaches("divide", "f32", 40, |[_, b, _]| (b as f32).is_subnormal());
     assert_reaches("divide", "f32", 500, |[_, b, _]| b.is_nan());
     assert_reaches("divide", "f32", 500, |[_, b, _]| b.is_infinite());
-    assert_reaches("divide", "f32", 1000, |[_, b, _]| b == 0.0 && b.is_sign_negative());
-    assert_reaches("divide", "f32", 500, |[_, b, _]| b.abs() == f64::from(f32::MAX));
+    assert_reaches("divide", "f32", 1000, |[_, b, _]| {
+        b == 0.0 && b.is_sign_negative()
+    });
+    assert_reaches("divide", "f32", 500, |[_, b, _]| {
+        b.abs() == f64::from(f32::MAX)
+    });
     assert_reaches("to_i32", "f32", 10_000, |[a, ..]| a == f64::from(i32::MIN));
     assert_reaches("remainder", "i32", 500, |[a, ..]| a == f64::from(i32::MIN));
-    assert_reaches("remainder", "i32", 15, |[a, b, _]| a.abs() > b.abs() && b.abs() > 1.0 && a % b == 0.0);
+    assert_reaches("remainder", "i32", 15, |[a, b, _]| {
+        a.abs() > b.abs() && b.abs() > 1.0 && a % b == 0.0
+    });
 }
 
 #[test]
 fn a_long_batch_repeats_no_more_cases_than_short_ones_do() {
-    for (op, dtype) in [("divide", "f32"), ("remainder", "i32"), ("add", "f64"), ("fma", "f32"), ("floor", "f32")] {
+    for (op, dtype) in [
+        ("divide", "f32"),
+        ("remainder", "i32"),
+        ("add", "f64"),
+        ("fma", "f32"),
+        ("floor", "f32"),
+    ] {
         let signature = signature(op, dtype);
-        let (generator, mut batch) = (Generator::new(&Contract::plain(signature)).unwrap(), Batch::new(signature));
+        let (generator, mut batch) = (
+            Generator::new(&Contract::plain(signature)).unwrap(),
+            Batch::new(signature),
+        );
         let mut distinct = |len: usize| {
             let (mut rng, mut seen) = (Rng::with_seed(1), std::collections::HashSet::new());
             for _ in 0..(1 << 20) / len {
@@ -136,8 +205,18 @@ fn a_long_batch_repeats_no_more_cases_than_short_ones_do() {
 #[test]
 fn no_value_has_bits_past_its_width() {
     for signature in Signature::all() {
-        for operands in Generator::new(&Contract::plain(signature)).unwrap().sample(&mut Rng::with_seed(1), 1024, 8) {
-            assert!(signature.inputs().zip(operands).all(|(dtype, bits)| bits <= dtype.mask()), "{signature}");
+        for operands in Generator::new(&Contract::plain(signature)).unwrap().sample(
+            &mut Rng::with_seed(1),
+            1024,
+            8,
+        ) {
+            assert!(
+                signature
+                    .inputs()
+                    .zip(operands)
+                    .all(|(dtype, bits)| bits <= dtype.mask()),
+                "{signature}"
+            );
         }
     }
 }

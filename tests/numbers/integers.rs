@@ -13,7 +13,11 @@ fn value(dtype: Dtype, bits: u64) -> i128 {
 fn power(base: i128, exponent: i128) -> i128 {
     match exponent {
         0 => 1,
-        _ => power(base.wrapping_mul(base), exponent / 2).wrapping_mul(if exponent % 2 == 1 { base } else { 1 }),
+        _ => power(base.wrapping_mul(base), exponent / 2).wrapping_mul(if exponent % 2 == 1 {
+            base
+        } else {
+            1
+        }),
     }
 }
 
@@ -53,12 +57,21 @@ fn reference(op: Op, width: u32, [a, b, c]: [i128; 3]) -> [i128; 2] {
 
 #[test]
 fn every_integer_op_wraps_the_exact_result() {
-    for signature in Signature::all().filter(|signature| !signature.dtype.is_float() && !signature.output(0).is_float())
+    for signature in Signature::all()
+        .filter(|signature| !signature.dtype.is_float() && !signature.output(0).is_float())
     {
         let dtype = signature.dtype;
         for operands in cases(&Contract::plain(signature), 2048) {
-            let exact = reference(signature.op, dtype.bits, operands.map(|bits| value(dtype, bits)));
-            assert_oracle(signature, operands, exact.map(|whole| whole as u64 & signature.output(0).mask()));
+            let exact = reference(
+                signature.op,
+                dtype.bits,
+                operands.map(|bits| value(dtype, bits)),
+            );
+            assert_oracle(
+                signature,
+                operands,
+                exact.map(|whole| whole as u64 & signature.output(0).mask()),
+            );
         }
     }
 }

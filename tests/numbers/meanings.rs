@@ -7,12 +7,19 @@ use crate::support::{operands, signature};
 
 /// Each row reads `op operands = results`.
 fn check(dtypes: &[&str], rows: &[&str]) {
-    for (dtype, row) in dtypes.iter().flat_map(|dtype| rows.iter().map(move |row| (dtype, row))) {
+    for (dtype, row) in dtypes
+        .iter()
+        .flat_map(|dtype| rows.iter().map(move |row| (dtype, row)))
+    {
         let (call, wanted) = row.split_once(" = ").unwrap();
         let (op, words) = call.split_once(' ').unwrap();
         let signature = signature(op, dtype);
         let results = oracle::expected(signature, operands(signature, words));
-        assert_eq!(signature.result_words(results, Dtype::show).join(" "), wanted, "{dtype} {call}");
+        assert_eq!(
+            signature.result_words(results, Dtype::show).join(" "),
+            wanted,
+            "{dtype} {call}"
+        );
     }
 }
 
@@ -79,17 +86,62 @@ fn zeros_have_signs() {
 
 #[test]
 fn the_exact_result_is_rounded_once() {
-    check(FLOATS, &["round 2.5 = 2", "round 1.5 = 2", "round_away 2.5 = 3", "divmod -7 2 = -4 1"]);
-    check(&["f32", "f64"], &["floor_divide 1 0.1 = 9", "remainder -1e-30 1 = 1", "trunc_divide 14.999999 3 = 4"]);
+    check(
+        FLOATS,
+        &[
+            "round 2.5 = 2",
+            "round 1.5 = 2",
+            "round_away 2.5 = 3",
+            "divmod -7 2 = -4 1",
+        ],
+    );
+    check(
+        &["f32", "f64"],
+        &[
+            "floor_divide 1 0.1 = 9",
+            "remainder -1e-30 1 = 1",
+            "trunc_divide 14.999999 3 = 4",
+        ],
+    );
     check(&["bf16"], &["floor_divide 560 3 = 186"]);
-    check(&["f64"], &["to_f16 0x1.002000001p0 = 1.001", "to_f32 0x1.00000001p-150 = 1e-45", "to_f32 0x1p-150 = 0"]);
-    check(&["f32"], &["to_e4m3 464 = 448", "to_e4m3 465 = nan", "to_e5m2 61440 = inf", "to_i8 -128.9 = -128"]);
+    check(
+        &["f64"],
+        &[
+            "to_f16 0x1.002000001p0 = 1.001",
+            "to_f32 0x1.00000001p-150 = 1e-45",
+            "to_f32 0x1p-150 = 0",
+        ],
+    );
+    check(
+        &["f32"],
+        &[
+            "to_e4m3 464 = 448",
+            "to_e4m3 465 = nan",
+            "to_e5m2 61440 = inf",
+            "to_i8 -128.9 = -128",
+        ],
+    );
 }
 
 #[test]
 fn integers_floor_and_wrap() {
-    check(&["i8", "i16", "i32", "i64"], &["divmod -7 2 = -4 1", "fmod -7 2 = -1", "ceil_divide -7 2 = -3"]);
-    check(&["i8"], &["add 127 1 = -128", "abs -128 = -128", "to_u8 127 = 127", "pow 0 0 = 1"]);
+    check(
+        &["i8", "i16", "i32", "i64"],
+        &[
+            "divmod -7 2 = -4 1",
+            "fmod -7 2 = -1",
+            "ceil_divide -7 2 = -3",
+        ],
+    );
+    check(
+        &["i8"],
+        &[
+            "add 127 1 = -128",
+            "abs -128 = -128",
+            "to_u8 127 = 127",
+            "pow 0 0 = 1",
+        ],
+    );
 }
 
 #[test]
@@ -103,7 +155,12 @@ fn cases_outside_the_domain_are_refused() {
         ("left_shift", "u8", &["1", "8"]),
         ("pow", "i32", &["2", "-1"]),
     ] {
-        let error = signature(op, dtype).parse_operands(words, Dtype::parse).unwrap_err();
-        assert!(error.to_string().contains("outside the domain"), "{op}: {error}");
+        let error = signature(op, dtype)
+            .parse_operands(words, Dtype::parse)
+            .unwrap_err();
+        assert!(
+            error.to_string().contains("outside the domain"),
+            "{op}: {error}"
+        );
     }
 }

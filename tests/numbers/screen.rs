@@ -49,7 +49,8 @@ fn edge(contract: &Contract, truth: &Truth, direction: i128) -> i128 {
     let (start, (least, greatest)) = (dtype.ordinal(truth.expected[0]), dtype.finite_ordinals());
     let passes = |steps: i128| {
         let ordinal = start + direction * steps;
-        (least..=greatest).contains(&ordinal) && truth.accepts(contract, [dtype.at_ordinal(ordinal), truth.expected[1]])
+        (least..=greatest).contains(&ordinal)
+            && truth.accepts(contract, [dtype.at_ordinal(ordinal), truth.expected[1]])
     };
     let (mut inside, mut outside) = (0, 1);
     while passes(outside) {
@@ -57,7 +58,11 @@ fn edge(contract: &Contract, truth: &Truth, direction: i128) -> i128 {
     }
     while outside - inside > 1 {
         let middle = (inside + outside) / 2;
-        *(if passes(middle) { &mut inside } else { &mut outside }) = middle;
+        *(if passes(middle) {
+            &mut inside
+        } else {
+            &mut outside
+        }) = middle;
     }
     start + direction * inside
 }
@@ -68,7 +73,9 @@ fn planted(plant: Plant, contract: &Contract, truth: &Truth) -> Results {
     let first = match plant {
         Plant::Nothing => first,
         Plant::LastInside(direction) => dtype.at_ordinal(edge(contract, truth, direction)),
-        Plant::FirstOutside(direction) => dtype.at_ordinal(edge(contract, truth, direction) + direction),
+        Plant::FirstOutside(direction) => {
+            dtype.at_ordinal(edge(contract, truth, direction) + direction)
+        }
         Plant::OtherSign => first ^ dtype.sign_bit(),
         Plant::Zero => with_sign(0),
         Plant::Largest => with_sign(dtype.at_ordinal(dtype.finite_ordinals().1)),
@@ -81,15 +88,18 @@ fn planted(plant: Plant, contract: &Contract, truth: &Truth) -> Results {
 
 /// Checks each sure answer, and then that the checker finds just the wrong lanes.
 fn compare(contract: &Contract, batch: &Batch, truths: &[Truth]) -> Result<(), String> {
-    let (signature, mut screen, mut wrong) = (contract.signature, Screen::new(contract), Vec::new());
+    let (signature, mut screen, mut wrong) =
+        (contract.signature, Screen::new(contract), Vec::new());
     for (block, truths) in truths.chunks(LANES).enumerate() {
         let all_right = screen.pass(batch, block);
         assert_eq!(all_right, screen.answers == [RIGHT; LANES], "{signature}");
         for ((lane, truth), answer) in (block * LANES..).zip(truths).zip(screen.answers) {
             let accepted = truth.accepts(contract, batch.results(lane));
             if answer != ASK && accepted != (answer == RIGHT) {
-                let (call, got) =
-                    (signature.show_call(batch.operands(lane)), signature.show_results(batch.results(lane)));
+                let (call, got) = (
+                    signature.show_call(batch.operands(lane)),
+                    signature.show_results(batch.results(lane)),
+                );
                 let wanted = signature.show_results(truth.expected);
                 return Err(format!(
                     "{call} = {got} for {wanted}: the oracle accepts it: {accepted}; the screen differs"
@@ -99,19 +109,37 @@ fn compare(contract: &Contract, batch: &Batch, truths: &[Truth]) -> Result<(), S
         }
     }
     let mut checker = Checker::new(contract, 1);
-    let found: Vec<_> = checker.wrong_lanes(batch).unwrap().into_iter().map(|(lane, _)| lane).collect();
+    let found: Vec<_> = checker
+        .wrong_lanes(batch)
+        .unwrap()
+        .into_iter()
+        .map(|(lane, _)| lane)
+        .collect();
     assert_eq!(found, wrong, "{signature} {}", contract.limits);
-    assert_eq!((checker.tally.cases, checker.tally.wrong), (truths.len() as u64, wrong.len() as u64), "{signature}");
+    assert_eq!(
+        (checker.tally.cases, checker.tally.wrong),
+        (truths.len() as u64, wrong.len() as u64),
+        "{signature}"
+    );
     Ok(())
 }
 
 fn check_signature(signature: Signature) -> Vec<String> {
     let plain = Contract::plain(signature);
     let cases = cases(&plain, CASES);
-    let truths: Vec<_> = cases.iter().map(|&operands| oracle::truth(signature, operands)).collect();
-    let (mut batch, mut rng, mut faults) = (Batch::of(signature, &cases), Rng::with_seed(1), Vec::new());
-    let limited = ["--ulp 0", "--ulp 2.5", "--atol 1e-6"].map(|options| contract(signature, options));
-    for contract in limited.iter().filter(|contract| contract.tolerance.is_some()).chain([&plain]) {
+    let truths: Vec<_> = cases
+        .iter()
+        .map(|&operands| oracle::truth(signature, operands))
+        .collect();
+    let (mut batch, mut rng, mut faults) =
+        (Batch::of(signature, &cases), Rng::with_seed(1), Vec::new());
+    let limited =
+        ["--ulp 0", "--ulp 2.5", "--atol 1e-6"].map(|options| contract(signature, options));
+    for contract in limited
+        .iter()
+        .filter(|contract| contract.tolerance.is_some())
+        .chain([&plain])
+    {
         let mut run = |plant_in: &mut dyn FnMut(usize) -> Plant| {
             for (lane, truth) in truths.iter().enumerate() {
                 batch.set_results(lane, planted(plant_in(lane), contract, truth));
@@ -119,15 +147,26 @@ fn check_signature(signature: Signature) -> Vec<String> {
             compare(contract, &batch, &truths)
         };
         let lone = rng.usize(..CASES);
-        let outcome = run(&mut |lane| if lane == lone { Plant::FirstOutside(1) } else { Plant::Nothing })
-            .and_then(|()| PLANTS.iter().try_for_each(|&plant| run(&mut |_| plant)));
-        faults.extend(outcome.err().map(|fault| format!("{} {} {fault}", signature.dtype, contract.limits)));
+        let outcome = run(&mut |lane| {
+            if lane == lone {
+                Plant::FirstOutside(1)
+            } else {
+                Plant::Nothing
+            }
+        })
+        .and_then(|()| PLANTS.iter().try_for_each(|&plant| run(&mut |_| plant)));
+        faults.extend(
+            outcome
+                .err()
+                .map(|fault| format!("{} {} {fault}", signature.dtype, contract.limits)),
+        );
     }
     faults
 }
 
 fn check_families(families: &[Family]) {
-    let signatures = Signature::all().filter(|signature| families.contains(&signature.op.row().family));
+    let signatures =
+        Signature::all().filter(|signature| families.contains(&signature.op.row().family));
     let faults: Vec<_> = signatures.flat_map(check_signature).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
@@ -157,6 +196,10 @@ fn right_f32_results_seldom_need_the_oracle() {
         }
         let mut checker = Checker::new(&contract, 1);
         assert_eq!(checker.sample(&batch).unwrap(), [], "{signature}");
-        assert!(checker.tally.asked <= CASES as u64 / 100, "{signature} asked {} times", checker.tally.asked);
+        assert!(
+            checker.tally.asked <= CASES as u64 / 100,
+            "{signature} asked {} times",
+            checker.tally.asked
+        );
     }
 }

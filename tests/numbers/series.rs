@@ -13,16 +13,32 @@ use crate::support::{cases, signature};
 
 fn check(op: &str, function: fn(Float) -> Float, reach: f32, hard: impl Iterator<Item = f32>) {
     let contract = Contract::plain(signature(op, "f32"));
-    let generated = cases(&contract, 30_000).into_iter().map(|[bits, ..]| f32::from_bits(bits as u32));
-    let arguments: Vec<_> = hard.flat_map(|x| [x, -x]).chain(generated).filter(|x| x.abs() <= reach).collect();
-    let operands: Vec<_> = arguments.iter().map(|x| [x.to_bits().into(), 0, 0]).collect();
-    let (batch, mut screen) = (Batch::of(contract.signature, &operands), Screen::new(&contract));
+    let generated = cases(&contract, 30_000)
+        .into_iter()
+        .map(|[bits, ..]| f32::from_bits(bits as u32));
+    let arguments: Vec<_> = hard
+        .flat_map(|x| [x, -x])
+        .chain(generated)
+        .filter(|x| x.abs() <= reach)
+        .collect();
+    let operands: Vec<_> = arguments
+        .iter()
+        .map(|x| [x.to_bits().into(), 0, 0])
+        .collect();
+    let (batch, mut screen) = (
+        Batch::of(contract.signature, &operands),
+        Screen::new(&contract),
+    );
     for (block, arguments) in arguments.chunks(LANES).enumerate() {
         screen.pass(&batch, block);
         for (&x, got) in arguments.iter().zip(screen.reference[0]) {
             let truth = function(Float::with_val(100, x));
             let error = (truth.clone() - got).abs();
-            assert!(error <= truth.abs() * power_of_two(-44), "{op}({x:e}) = {got:e} is off by {:e}", error.to_f64());
+            assert!(
+                error <= truth.abs() * power_of_two(-44),
+                "{op}({x:e}) = {got:e} is off by {:e}",
+                error.to_f64()
+            );
         }
     }
 }
@@ -44,12 +60,20 @@ fn near_quarter_turns() -> impl Iterator<Item = f32> {
 
 #[test]
 fn exp_holds_its_bound_where_the_reduced_argument_is_largest() {
-    check("exp", Float::exp, 400.0, (0..577u16).map(|n| (f32::from(n) + 0.5) * std::f32::consts::LN_2));
+    check(
+        "exp",
+        Float::exp,
+        400.0,
+        (0..577u16).map(|n| (f32::from(n) + 0.5) * std::f32::consts::LN_2),
+    );
 }
 
 #[test]
 fn sin_and_cos_hold_their_bound_beside_their_zeros() {
-    assert!(near_quarter_turns().any(|x| f64::from(x).cos().abs() < 2e-9), "the worst f32 is among them");
+    assert!(
+        near_quarter_turns().any(|x| f64::from(x).cos().abs() < 2e-9),
+        "the worst f32 is among them"
+    );
     check("sin", Float::sin, f32::MAX, near_quarter_turns());
     check("cos", Float::cos, f32::MAX, near_quarter_turns());
 }
@@ -67,11 +91,22 @@ fn every_narrow_formula_is_well_inside_the_slack_that_the_screen_allows() {
             screen.pass(&batch, block);
             for (&operands, got) in cases.iter().zip(screen.reference[0]) {
                 let truth = oracle::truth(signature, operands).value.unwrap().to_f64();
-                let out_of_range = |value: f64| !(power_of_two(-400)..power_of_two(400)).contains(&value.abs());
-                let beyond = out_of_range(truth) && out_of_range(got) && (truth.abs() < 1.0) == (got.abs() < 1.0);
+                let out_of_range =
+                    |value: f64| !(power_of_two(-400)..power_of_two(400)).contains(&value.abs());
+                let beyond = out_of_range(truth)
+                    && out_of_range(got)
+                    && (truth.abs() < 1.0) == (got.abs() < 1.0);
                 let close = beyond || (got - truth).abs() <= truth.abs() * power_of_two(-41);
-                let right = if truth.is_nan() { got.is_nan() } else { close && got.signum() == truth.signum() };
-                assert!(right, "{} is {truth:e}, not {got:e}", signature.show_call(operands));
+                let right = if truth.is_nan() {
+                    got.is_nan()
+                } else {
+                    close && got.signum() == truth.signum()
+                };
+                assert!(
+                    right,
+                    "{} is {truth:e}, not {got:e}",
+                    signature.show_call(operands)
+                );
             }
         }
     }

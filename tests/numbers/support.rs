@@ -18,17 +18,22 @@ pub fn contract(signature: Signature, options: &str) -> Contract {
         #[command(flatten)]
         limits: Limits,
     }
-    let Options { limits } = Options::parse_from(["ulpfuzz"].into_iter().chain(options.split_whitespace()));
+    let Options { limits } =
+        Options::parse_from(["ulpfuzz"].into_iter().chain(options.split_whitespace()));
     Contract::new(signature, &limits).unwrap()
 }
 
 pub fn operands(signature: Signature, words: &str) -> Operands {
-    signature.parse_operands(&words.split_whitespace().collect::<Vec<_>>(), Dtype::parse).unwrap()
+    signature
+        .parse_operands(&words.split_whitespace().collect::<Vec<_>>(), Dtype::parse)
+        .unwrap()
 }
 
 /// Seeded cases from all of the generator's pools.
 pub fn cases(contract: &Contract, count: usize) -> Vec<Operands> {
-    Generator::new(contract).unwrap().sample(&mut Rng::with_seed(1), count, 16)
+    Generator::new(contract)
+        .unwrap()
+        .sample(&mut Rng::with_seed(1), count, 16)
 }
 
 pub fn floats() -> impl Iterator<Item = Dtype> {
@@ -41,11 +46,19 @@ pub fn values(dtype: Dtype) -> Vec<u64> {
         return (0..=dtype.mask()).collect();
     }
     let any_cast = Contract::plain(signature("to_f16", dtype.name));
-    cases(&any_cast, 20_000).into_iter().map(|[bits, ..]| bits).collect()
+    cases(&any_cast, 20_000)
+        .into_iter()
+        .map(|[bits, ..]| bits)
+        .collect()
 }
 
 pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 #[track_caller]

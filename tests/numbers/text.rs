@@ -10,11 +10,18 @@ use crate::support::{floats, seeded, values};
 fn what_is_shown_reads_back() {
     for &dtype in Dtype::ALL {
         for bits in values(dtype) {
-            for text in [dtype.show_exact(bits), dtype.show_operand(bits), dtype.show_bits(bits)] {
+            for text in [
+                dtype.show_exact(bits),
+                dtype.show_operand(bits),
+                dtype.show_bits(bits),
+            ] {
                 assert_eq!(dtype.parse(&text).unwrap(), bits, "{dtype} {text}");
             }
             let text = dtype.show_hex_float(bits);
-            assert!(dtype.same(dtype.parse(&text).unwrap(), bits), "{dtype} {text}");
+            assert!(
+                dtype.same(dtype.parse(&text).unwrap(), bits),
+                "{dtype} {text}"
+            );
         }
     }
 }
@@ -51,14 +58,22 @@ fn every_eight_bit_float_is_shown_exactly() {
 
 #[test]
 fn the_shortest_decimals_in_old_corpora_keep_their_bits() {
-    for (dtype, text, bits) in [(Dtype::E4M3, "2.2", 0x41), (Dtype::E4M3, "0.002", 1), (Dtype::BF16, "3.14", 0x4049)] {
+    for (dtype, text, bits) in [
+        (Dtype::E4M3, "2.2", 0x41),
+        (Dtype::E4M3, "0.002", 1),
+        (Dtype::BF16, "3.14", 0x4049),
+    ] {
         assert_eq!(dtype.parse(text).unwrap(), bits, "{dtype} {text}");
     }
 }
 
 #[test]
 fn an_operand_shows_a_nans_sign_and_payload() {
-    for (bits, text) in [(0x7fc0_0000, "nan"), (0xffc0_0000, "-nan"), (0xff80_0001, "nan:0xff800001")] {
+    for (bits, text) in [
+        (0x7fc0_0000, "nan"),
+        (0xffc0_0000, "-nan"),
+        (0xff80_0001, "nan:0xff800001"),
+    ] {
         assert_eq!(Dtype::F32.show_operand(bits), text);
     }
 }
@@ -67,35 +82,82 @@ fn an_operand_shows_a_nans_sign_and_payload() {
 fn other_languages_literals_keep_their_meaning() {
     let single_tenth = f64::from(0.1_f32);
     for (texts, value) in [
-        (&["1.5f", "1.5F", "1.5lf", "1.5hf", "1.5h", "1.5L", "15e-1f", "0x1.8p0f", "1.5f16", "1.5_f32"][..], 1.5),
+        (
+            &[
+                "1.5f", "1.5F", "1.5lf", "1.5hf", "1.5h", "1.5L", "15e-1f", "0x1.8p0f", "1.5f16",
+                "1.5_f32",
+            ][..],
+            1.5,
+        ),
         (&["0.1f", ".1f", "np.float32(0.1)"], single_tenth),
         (&["0.1lf", "np.float64(0.1)"], 0.1),
         (&["0x1.8f"], 399.0 / 256.0),
-        (&["1.#INF", "1.#INF00", "1.#INF00e+000", "np.inf", "float('inf')", "∞", "1e39f"], f64::INFINITY),
-        (&["-1.#INF", "float('-inf')", "-math.inf"], f64::NEG_INFINITY),
+        (
+            &[
+                "1.#INF",
+                "1.#INF00",
+                "1.#INF00e+000",
+                "np.inf",
+                "float('inf')",
+                "∞",
+                "1e39f",
+            ],
+            f64::INFINITY,
+        ),
+        (
+            &["-1.#INF", "float('-inf')", "-math.inf"],
+            f64::NEG_INFINITY,
+        ),
     ] {
         for text in texts {
             assert_eq!(Dtype::F64.parse(text).unwrap(), value.to_bits(), "{text}");
         }
     }
-    for (text, bits) in [("1.#QNAN0", 0x7fc0_0000), ("-1.#IND00", 0xffc0_0000), ("-nan(ind)", 0xffc0_0000)] {
+    for (text, bits) in [
+        ("1.#QNAN0", 0x7fc0_0000),
+        ("-1.#IND00", 0xffc0_0000),
+        ("-nan(ind)", 0xffc0_0000),
+    ] {
         assert_eq!(Dtype::F32.parse(text).unwrap(), bits, "{text}");
     }
-    for text in ["31u", "31UL", "31ull", "31us", "31i64", "0x1f", "0x1Fu", "0b1'1111", "0o37", "np.uint8(31)"] {
+    for text in [
+        "31u",
+        "31UL",
+        "31ull",
+        "31us",
+        "31i64",
+        "0x1f",
+        "0x1Fu",
+        "0b1'1111",
+        "0o37",
+        "np.uint8(31)",
+    ] {
         assert_eq!(Dtype::U32.parse(text).unwrap(), 31, "{text}");
     }
     assert_eq!(Dtype::U32.parse("0x10b1").unwrap(), 0x10b1);
-    assert_eq!(Dtype::I32.parse("-0x0b1").unwrap(), u64::from(-0xb1_i32 as u32));
+    assert_eq!(
+        Dtype::I32.parse("-0x0b1").unwrap(),
+        u64::from(-0xb1_i32 as u32)
+    );
 }
 
 #[test]
 fn a_decimal_beside_a_tie_is_rounded_once() {
     for dtype in floats() {
         let top = dtype.format().unwrap().max_finite();
-        for low in values(dtype).into_iter().step_by(61).chain([0, 1, top - 1]).filter(|&bits| bits < top) {
+        for low in values(dtype)
+            .into_iter()
+            .step_by(61)
+            .chain([0, 1, top - 1])
+            .filter(|&bits| bits < top)
+        {
             let tie = (Float::with_val(600, dtype.to_real(low)) + dtype.to_real(low + 1)) / 2u32;
             let hair = tie.clone() >> 400u32;
-            for (value, wanted) in [(tie.clone() - &hair, low), (tie.clone() + &hair, low + 1), (tie, (low + 1) & !1)] {
+            for (value, wanted) in [
+                (tie.clone() - &hair, low),
+                (tie.clone() + &hair, low + 1),
+                (tie, (low + 1) & !1),
+            ] {
                 let text = value.to_string_radix(10, Some(800));
                 assert_eq!(dtype.parse(&text).unwrap(), wanted, "{dtype} {text}");
             }
@@ -105,7 +167,16 @@ fn a_decimal_beside_a_tie_is_rounded_once() {
 
 #[test]
 fn usual_spellings_are_read() {
-    for text in ["-1.5", " -1.50 ", "-15E-1", "-.15e+1", "\u{2212}1.5", "-0x1.8p0", "-0X.CP+1", "0xBFC00000"] {
+    for text in [
+        "-1.5",
+        " -1.50 ",
+        "-15E-1",
+        "-.15e+1",
+        "\u{2212}1.5",
+        "-0x1.8p0",
+        "-0X.CP+1",
+        "0xBFC00000",
+    ] {
         assert_eq!(Dtype::F32.parse(text).unwrap(), 0xbfc0_0000, "{text}");
     }
     for text in ["1000", "+1000", "1_000", "1e3", "1000.0", "0x3e8"] {
@@ -118,15 +189,37 @@ fn usual_spellings_are_read() {
 
 #[test]
 fn malformed_numbers_are_named() {
-    let malformed =
-        ["", "-", ".", "1,5", "1 2", "1e", "1.2.3", "--1", "1f", "0x", "0x1p", "0x+1", "0x-1.8p0", "nan(1)"];
-    let doubtful =
-        ["-0x3f800000", "0x1ffffffff", "0x.p0", "1@2", "010u", "1.5u", "1.5ff", "1.#J", "(1.5)", "50%", "nan:0x1"];
+    let malformed = [
+        "", "-", ".", "1,5", "1 2", "1e", "1.2.3", "--1", "1f", "0x", "0x1p", "0x+1", "0x-1.8p0",
+        "nan(1)",
+    ];
+    let doubtful = [
+        "-0x3f800000",
+        "0x1ffffffff",
+        "0x.p0",
+        "1@2",
+        "010u",
+        "1.5u",
+        "1.5ff",
+        "1.#J",
+        "(1.5)",
+        "50%",
+        "nan:0x1",
+    ];
     for text in malformed.iter().chain(&doubtful) {
         let error = Dtype::F32.parse(text).expect_err(text).to_string();
         assert!(error.contains(&format!("`{text}`")), "{error}");
     }
-    for text in ["128", "-129", "1.5", "nan", "inf", "1e999999999", "1e-999999999", "0x1p-2000000000"] {
+    for text in [
+        "128",
+        "-129",
+        "1.5",
+        "nan",
+        "inf",
+        "1e999999999",
+        "1e-999999999",
+        "0x1p-2000000000",
+    ] {
         let error = Dtype::I8.parse(text).expect_err(text).to_string();
         assert!(error.contains("from -128 to 127"), "{error}");
     }

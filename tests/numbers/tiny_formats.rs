@@ -19,12 +19,19 @@ struct Tiny {
 
 impl Tiny {
     fn new(dtype: Dtype) -> Self {
-        let (fraction_bits, least, count) = if dtype == Dtype::E5M2 { (2, 1, 0x7c) } else { (3, ONE >> 9, 0x7f) };
+        let (fraction_bits, least, count) = if dtype == Dtype::E5M2 {
+            (2, 1, 0x7c)
+        } else {
+            (3, ONE >> 9, 0x7f)
+        };
         let magnitude = |bits: i128| match (bits >> fraction_bits, bits % (1 << fraction_bits)) {
             (0, fraction) => fraction * least,
             (exponent, fraction) => (((1 << fraction_bits) + fraction) * least) << (exponent - 1),
         };
-        Self { dtype, magnitudes: (0..=count).map(magnitude).collect() }
+        Self {
+            dtype,
+            magnitudes: (0..=count).map(magnitude).collect(),
+        }
     }
 
     fn value(&self, bits: u64) -> f64 {
@@ -39,8 +46,12 @@ impl Tiny {
 
     /// The bits nearest to a magnitude, given how it compares with any number of half units.
     fn nearest(&self, compare: impl Fn(i128) -> Ordering) -> u64 {
-        let above = self.magnitudes.partition_point(|&magnitude| compare(2 * magnitude).is_ge());
-        let Some(next) = self.magnitudes.get(above) else { return above as u64 - 1 };
+        let above = self
+            .magnitudes
+            .partition_point(|&magnitude| compare(2 * magnitude).is_ge());
+        let Some(next) = self.magnitudes.get(above) else {
+            return above as u64 - 1;
+        };
         match compare(self.magnitudes[above - 1] + next) {
             Ordering::Less => above as u64 - 1,
             Ordering::Equal => above as u64 & !1,
@@ -50,13 +61,22 @@ impl Tiny {
 
     /// A fraction's bits. An exact zero is negative only if `negative_zero` says so.
     fn fraction(&self, top: i128, bottom: i128, negative_zero: bool) -> u64 {
-        let negative = if top == 0 { negative_zero } else { (top < 0) != (bottom < 0) };
-        self.nearest(|halves| (2 * ONE * top.abs()).cmp(&(halves * bottom.abs()))) | u64::from(negative) << 7
+        let negative = if top == 0 {
+            negative_zero
+        } else {
+            (top < 0) != (bottom < 0)
+        };
+        self.nearest(|halves| (2 * ONE * top.abs()).cmp(&(halves * bottom.abs())))
+            | u64::from(negative) << 7
     }
 
     /// The bits of an `f64` that is special or a whole number of units.
     fn bits(&self, value: f64) -> u64 {
-        if value.is_nan() { 0x7f } else { self.fraction(units(value.clamp(-1e9, 1e9)), ONE, value.is_sign_negative()) }
+        if value.is_nan() {
+            0x7f
+        } else {
+            self.fraction(units(value.clamp(-1e9, 1e9)), ONE, value.is_sign_negative())
+        }
     }
 
     fn results(&self, op: Op, operands: [u64; 3]) -> [u64; 2] {
@@ -68,7 +88,10 @@ impl Tiny {
             Op::Frexp if !a.is_normal() => [operands[0], 0],
             Op::Frexp => {
                 let length = units(a).abs().ilog2() + 1;
-                [self.fraction(units(a), 1 << length, false), length.wrapping_sub(ONE.ilog2()).into()]
+                [
+                    self.fraction(units(a), 1 << length, false),
+                    length.wrapping_sub(ONE.ilog2()).into(),
+                ]
             }
             _ => [self.result(op, operands), 0],
         }
@@ -77,7 +100,12 @@ impl Tiny {
     fn result(&self, op: Op, operands: [u64; 3]) -> u64 {
         let [a, b, c] = operands.map(|bits| self.value(bits));
         let either_nan = a.is_nan() || b.is_nan();
-        let [lesser, greater] = if a.total_cmp(&b).is_le() { [0, 1] } else { [1, 0] }.map(|index| operands[index]);
+        let [lesser, greater] = if a.total_cmp(&b).is_le() {
+            [0, 1]
+        } else {
+            [1, 0]
+        }
+        .map(|index| operands[index]);
         match op {
             Op::Negative => operands[0] ^ 0x80,
             Op::Abs => operands[0] & 0x7f,
@@ -87,7 +115,10 @@ impl Tiny {
             Op::Fmin | Op::Fmax if either_nan => operands[usize::from(a.is_nan())],
             Op::Minimum | Op::Fmin => lesser,
             Op::Maximum | Op::Fmax => greater,
-            Op::Clip => self.result(Op::Minimum, [self.result(Op::Maximum, operands), operands[2], 0]),
+            Op::Clip => self.result(
+                Op::Minimum,
+                [self.result(Op::Maximum, operands), operands[2], 0],
+            ),
             Op::Nextafter if a == b => operands[1],
             Op::Nextafter if a == 0.0 => 1 | operands[1] & 0x80,
             Op::Nextafter if (b > a) == (a > 0.0) => operands[0] + 1,
@@ -101,7 +132,9 @@ impl Tiny {
             Op::Isnan => a.is_nan().into(),
             Op::Isinf => a.is_infinite().into(),
             Op::Reciprocal => self.result(Op::Divide, [self.bits(1.0), operands[0], 0]),
-            Op::Sqrt if a.is_normal() && a > 0.0 => self.nearest(|halves| (4 * ONE * units(a)).cmp(&halves.pow(2))),
+            Op::Sqrt if a.is_normal() && a > 0.0 => {
+                self.nearest(|halves| (4 * ONE * units(a)).cmp(&halves.pow(2)))
+            }
             Op::Sqrt => self.bits(a.sqrt()),
             Op::Ldexp if !a.is_normal() => operands[0],
             Op::Ldexp => match operands[1] as i32 {
@@ -116,7 +149,8 @@ impl Tiny {
     }
 
     fn finite(&self, op: Op, values: [f64; 3]) -> u64 {
-        let ([a, b, c], [a_minus, b_minus, c_minus]) = (values.map(units), values.map(f64::is_sign_negative));
+        let ([a, b, c], [a_minus, b_minus, c_minus]) =
+            (values.map(units), values.map(f64::is_sign_negative));
         let opposed = a_minus != b_minus;
         match op {
             Op::Add => self.fraction(a + b, ONE, a_minus && b_minus),
@@ -151,12 +185,19 @@ fn floor(top: i128, bottom: i128) -> i128 {
 
 fn half_even(top: i128, bottom: i128) -> i128 {
     let half_up = floor(2 * top + bottom, 2 * bottom);
-    if (2 * top + bottom) % (2 * bottom) == 0 { half_up & !1 } else { half_up }
+    if (2 * top + bottom) % (2 * bottom) == 0 {
+        half_up & !1
+    } else {
+        half_up
+    }
 }
 
 fn divides(op: Op) -> bool {
     use Op::*;
-    matches!(op, Divide | FloorDivide | CeilDivide | TruncDivide | Remainder | Fmod | IeeeRemainder)
+    matches!(
+        op,
+        Divide | FloorDivide | CeilDivide | TruncDivide | Remainder | Fmod | IeeeRemainder
+    )
 }
 
 /// The result for an infinite or NaN operand, or a zero divisor.
@@ -182,7 +223,12 @@ fn special(op: Op, a: f64, b: f64, c: f64) -> f64 {
 
 fn check_exact_ops(dtype: Dtype) {
     let (tiny, mut rng) = (Tiny::new(dtype), Rng::with_seed(1));
-    let exact = |op: &Op| !matches!((op, op.row().accuracy), (Op::Cast(_), _) | (_, Accuracy::Ulp(_)));
+    let exact = |op: &Op| {
+        !matches!(
+            (op, op.row().accuracy),
+            (Op::Cast(_), _) | (_, Accuracy::Ulp(_))
+        )
+    };
     for op in Op::all().filter(|op| op.takes(Dtype::F32)).filter(exact) {
         let signature = Signature { op, dtype };
         let seconds: Vec<u64> = match (op, signature.arity()) {
@@ -192,7 +238,15 @@ fn check_exact_ops(dtype: Dtype) {
         };
         for (a, &b) in (0..256).flat_map(|a| seconds.iter().map(move |b| (a, b))) {
             // All 2^24 triples take too long, so each pair meets one third operand.
-            let operands = [a, b, if signature.arity() == 3 { rng.u64(..256) } else { 0 }];
+            let operands = [
+                a,
+                b,
+                if signature.arity() == 3 {
+                    rng.u64(..256)
+                } else {
+                    0
+                },
+            ];
             assert_oracle(signature, operands, tiny.results(op, operands));
         }
     }
@@ -214,7 +268,14 @@ fn casts_between_the_two() {
         let (source, target) = (Tiny::new(*from), Tiny::new(*to));
         for bits in 0..256 {
             let wanted = target.bits(source.value(bits));
-            assert_oracle(Signature { op: Op::Cast(to), dtype: *from }, [bits, 0, 0], [wanted, 0]);
+            assert_oracle(
+                Signature {
+                    op: Op::Cast(to),
+                    dtype: *from,
+                },
+                [bits, 0, 0],
+                [wanted, 0],
+            );
         }
     }
 }

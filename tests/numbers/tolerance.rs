@@ -27,7 +27,11 @@ fn a_contract_accepts_up_to_its_bound_and_no_further() {
         let signature = signature(op, "f32");
         let truth = oracle::truth(signature, operands(signature, words));
         let results = [signature.dtype.parse(got).unwrap(), 0];
-        assert_eq!(truth.accepts(&contract(signature, options), results), accepted, "{op} {words} = {got} {options}");
+        assert_eq!(
+            truth.accepts(&contract(signature, options), results),
+            accepted,
+            "{op} {words} = {got} {options}"
+        );
     }
 }
 
@@ -36,5 +40,8 @@ fn error_is_in_fractions_of_an_ulp_of_the_true_value() {
     let signature = signature("add", "f32");
     let truth = oracle::truth(signature, operands(signature, "1.5 0x1p-25"));
     let error = |got: &str| truth.error(signature, [signature.dtype.parse(got).unwrap(), 0]);
-    assert_eq!([error("1.5"), error("0x1.800002p0"), error("inf")], [Some(0.25), Some(0.75), None]);
+    assert_eq!(
+        [error("1.5"), error("0x1.800002p0"), error("inf")],
+        [Some(0.25), Some(0.75), None]
+    );
 }

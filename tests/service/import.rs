@@ -2,7 +2,8 @@
 
 use crate::project::{FLOORS, Project, TRUNCATES, assert_has};
 
-const IMPORT: &str = "triage import artifacts --op floor --dtype f32 --range a=-100..-1 --kernel own.glsl";
+const IMPORT: &str =
+    "triage import artifacts --op floor --dtype f32 --range a=-100..-1 --kernel own.glsl";
 
 #[test]
 fn artifacts_become_one_finding_and_are_known_again_by_hash() {
@@ -10,7 +11,10 @@ fn artifacts_become_one_finding_and_are_known_again_by_hash() {
     project.write("own.glsl", TRUNCATES);
     let mut rng = fastrand::Rng::with_seed(1);
     for name in ["crash-a", "crash-b", "timeout-c", "README"] {
-        let recipes: Vec<_> = [0; 5].into_iter().chain(std::iter::repeat_with(|| rng.u8(..)).take(400)).collect();
+        let recipes: Vec<_> = [0; 5]
+            .into_iter()
+            .chain(std::iter::repeat_with(|| rng.u8(..)).take(400))
+            .collect();
         project.write(&format!("artifacts/rounding/{name}"), recipes);
     }
     let conclusions = |status| {
@@ -28,7 +32,10 @@ fn artifacts_become_one_finding_and_are_known_again_by_hash() {
     }
     project.write("own.glsl", FLOORS);
     project.write("artifacts/rounding/crash-unseen", "x");
-    assert_eq!(conclusions(0), ["fixed", "fixed", "cannot-tell", "cannot-tell"]);
+    assert_eq!(
+        conclusions(0),
+        ["fixed", "fixed", "cannot-tell", "cannot-tell"]
+    );
 }
 
 #[test]

@@ -7,19 +7,31 @@ fn order_and_repetition_make_no_difference() {
     let project = Project::new();
     project.write("own.glsl", TRUNCATES);
     for (corpus, seed) in [("a", "--seed 1"), ("b", "--seed 2"), ("c", "--seed 3")] {
-        let run = RUN_OWN.replace("-100..-1", "-100..-1e-30").replace("--seed 1", seed);
+        let run = RUN_OWN
+            .replace("-100..-1", "-100..-1e-30")
+            .replace("--seed 1", seed);
         project.text(&format!("{run} --corpus {corpus}"), 1);
     }
     project.text("triage accept --all --note filed --corpus b", 0);
     let merged = |into: &str, steps: &[&str]| {
-        steps.iter().for_each(|sources| _ = project.command(&format!("merge {sources} --corpus {into}")).output());
+        steps.iter().for_each(|sources| {
+            _ = project
+                .command(&format!("merge {sources} --corpus {into}"))
+                .output()
+        });
         project.read(&format!("{into}/floor.toml"))
     };
     let first = merged("x", &["a b c"]);
     assert_eq!(merged("y", &["c", "b b", "a", "x y"]), first);
     assert_eq!(merged("z", &["c a", "b"]), first);
     let finding = project.finding("triage --corpus x --cause truncation", 0);
-    assert_eq!((&finding["note"], finding["examples"].as_array().unwrap().len()), (&"filed".into(), 2));
+    assert_eq!(
+        (
+            &finding["note"],
+            finding["examples"].as_array().unwrap().len()
+        ),
+        (&"filed".into(), 2)
+    );
 }
 
 #[test]
@@ -40,8 +52,11 @@ fn a_stale_acceptance_does_not_hide_a_fault_that_is_back() {
 fn the_shards_of_a_run_add_up_and_a_missing_one_is_noticed() {
     let project = Project::new();
     let run = "run --op add --dtype i32,u32 --cases 6000 --seed 1 -j1";
-    let cases =
-        |index| project.json(&format!("{run} --shard {index}/3 --corpus s{index}"), 0)["cases"].as_u64().unwrap();
+    let cases = |index| {
+        project.json(&format!("{run} --shard {index}/3 --corpus s{index}"), 0)["cases"]
+            .as_u64()
+            .unwrap()
+    };
     assert_eq!((1..=3).map(cases).sum::<u64>(), 6000);
     assert_has(&project.text("merge s1 s3", 2), "lacks shard 2/3");
     assert_has(&project.text("merge s2 s4", 2), "s4 holds no findings");
@@ -52,7 +67,12 @@ fn the_shards_of_a_run_add_up_and_a_missing_one_is_noticed() {
 fn the_shards_of_a_sweep_join_into_the_whole() {
     let project = Project::new();
     let sweep = "sweep --op add --dtype u32 --fix b=1 --range a=1..17000000 -j1";
-    (1..=2).for_each(|index| _ = project.text(&format!("{sweep} --shard {index}/2 --corpus s{index}"), 0));
+    (1..=2).for_each(|index| {
+        _ = project.text(&format!("{sweep} --shard {index}/2 --corpus s{index}"), 0)
+    });
     assert_has(&project.text("merge s2", 2), "1 of its 2 parts");
-    assert_has(&project.text("merge s1 s2 s1", 0), "wrong on 0 of all 17,000,000 inputs");
+    assert_has(
+        &project.text("merge s1 s2 s1", 0),
+        "wrong on 0 of all 17,000,000 inputs",
+    );
 }

@@ -56,13 +56,20 @@ fn a_fuzz_target_that_times_out_is_imported_restarted_and_trimmed() {
     project.write("ulpfuzz.toml", KERNEL);
     project.write("own.glsl", FLOORS);
     project.write("targets/rounding", FUZZ_TARGET);
-    fs::set_permissions(project.path("targets/rounding"), fs::Permissions::from_mode(0o755)).unwrap();
+    fs::set_permissions(
+        project.path("targets/rounding"),
+        fs::Permissions::from_mode(0o755),
+    )
+    .unwrap();
     // The crash retires the only kernel, so the night ends early.
     project.text("nightly --time 5m -j1 --fuzz-targets targets", 1);
     assert_eq!(project.read("starts"), "own.glsl floor\n".repeat(2));
     assert_has(&project.read("corpus/floor.toml"), "[[finding.artifact]]");
     let folder = &entries(&project.path("corpus/.local/libfuzzer"))[0];
-    assert_eq!(entries(&folder.join("inputs")), [folder.join("inputs/kept")]);
+    assert_eq!(
+        entries(&folder.join("inputs")),
+        [folder.join("inputs/kept")]
+    );
     assert!(entries(&folder.join("artifacts")).is_empty());
 }
 
@@ -71,9 +78,19 @@ fn a_wrong_result_does_not_explain_why_a_fuzz_target_died() {
     let project = Project::new();
     project.write("ulpfuzz.toml", KERNEL);
     project.write("own.glsl", "T kernel(T a) { return a + 1.0; }");
-    project.write("targets/rounding", FUZZ_TARGET.replace("timeout-1", "crash-1"));
-    fs::set_permissions(project.path("targets/rounding"), fs::Permissions::from_mode(0o755)).unwrap();
-    assert_has(&project.text("nightly --time 6s -j1 --fuzz-targets targets", 1), "neither crashes nor hangs");
+    project.write(
+        "targets/rounding",
+        FUZZ_TARGET.replace("timeout-1", "crash-1"),
+    );
+    fs::set_permissions(
+        project.path("targets/rounding"),
+        fs::Permissions::from_mode(0o755),
+    )
+    .unwrap();
+    assert_has(
+        &project.text("nightly --time 6s -j1 --fuzz-targets targets", 1),
+        "neither crashes nor hangs",
+    );
     let folder = &entries(&project.path("corpus/.local/libfuzzer"))[0];
     assert!(folder.join("unexplained/rounding/crash-1").exists());
 }

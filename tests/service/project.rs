@@ -12,7 +12,8 @@ use tempfile::TempDir;
 pub const TRUNCATES: &str = "T kernel(T a) { return trunc(a); }";
 pub const FLOORS: &str = "T kernel(T a) { return floor(a); }";
 /// Runs in which those have one fault, or none.
-pub const RUN_OWN: &str = "run --op floor --dtype f32 --range a=-100..-1 --kernel own.glsl --cases 2000 --seed 1 -j1";
+pub const RUN_OWN: &str =
+    "run --op floor --dtype f32 --range a=-100..-1 --kernel own.glsl --cases 2000 --seed 1 -j1";
 pub const RUN_BUILT_IN: &str =
     "run --op floor --dtype f32 --range a=-100..-1 --kernel instruction --cases 2000 --seed 1 -j1";
 
@@ -23,7 +24,10 @@ pub struct Project {
 
 impl Project {
     pub fn new() -> Self {
-        Self { folder: TempDir::new().unwrap(), variables: [("ULPFUZZ_DEVICE", "lavapipe".into())].into() }
+        Self {
+            folder: TempDir::new().unwrap(),
+            variables: [("ULPFUZZ_DEVICE", "lavapipe".into())].into(),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -41,8 +45,13 @@ impl Project {
 
     /// The text of all TOML files in a folder.
     pub fn read_all(&self, folder: &str) -> String {
-        let paths = fs::read_dir(self.path(folder)).unwrap().map(|entry| entry.unwrap().path());
-        paths.filter(|path| path.is_file()).map(|path| fs::read_to_string(path).unwrap()).collect()
+        let paths = fs::read_dir(self.path(folder))
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
+        paths
+            .filter(|path| path.is_file())
+            .map(|path| fs::read_to_string(path).unwrap())
+            .collect()
     }
 
     pub fn unname_device(&mut self) {
@@ -76,10 +85,14 @@ impl Project {
 
     pub fn program(&self, name: &str) -> Command {
         let mut command = Command::new(name);
-        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("ULPFUZZ_")) {
+        for (name, _) in
+            std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("ULPFUZZ_"))
+        {
             command.env_remove(name);
         }
-        command.current_dir(self.folder.path()).envs(&self.variables);
+        command
+            .current_dir(self.folder.path())
+            .envs(&self.variables);
         command
     }
 
@@ -130,9 +143,16 @@ impl Project {
 
 #[track_caller]
 pub fn expect(command: &mut Command, status: i32) -> (String, String) {
-    let output = command.output().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
-    let [out, error] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    assert_eq!(output.status.code(), Some(status), "{command:?}\n{out}\n{error}");
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+    let [out, error] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert_eq!(
+        output.status.code(),
+        Some(status),
+        "{command:?}\n{out}\n{error}"
+    );
     (out, error)
 }
 

@@ -11,9 +11,19 @@ const NOTE: &str = "</dd><script>document.title='run'</script>\"\u{1b}[31m";
 fn dom(project: &Project, query: &str) -> String {
     let mut chromium = project.program("chromium");
     chromium.args("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom".split(' '));
-    chromium.arg(format!("--user-data-dir={}", project.path("profile").display()));
+    chromium.arg(format!(
+        "--user-data-dir={}",
+        project.path("profile").display()
+    ));
     chromium.args((project.path("").metadata().unwrap().uid() == 0).then_some("--no-sandbox"));
-    expect(chromium.arg(format!("file://{}{query}", project.path("out/report.html").display())), 0).0
+    expect(
+        chromium.arg(format!(
+            "file://{}{query}",
+            project.path("out/report.html").display()
+        )),
+        0,
+    )
+    .0
 }
 
 #[test]
@@ -23,7 +33,10 @@ fn the_page_filters_and_plots_and_users_text_stays_text() {
     project.write("own.glsl", TRUNCATES);
     let id = project.id(&RUN_OWN.replace("own.glsl", &shell_words::join([NAME, "-DQ=\"q\""])));
     let accepted = project.id(RUN_OWN);
-    project.text(&shell_words::join(["triage", "accept", &accepted, "--note", NOTE]), 0);
+    project.text(
+        &shell_words::join(["triage", "accept", &accepted, "--note", NOTE]),
+        0,
+    );
     project.text("report --out out", 0);
 
     let page = dom(&project, "?status=known&words=FLOOR+script");
@@ -43,14 +56,27 @@ fn the_page_filters_and_plots_and_users_text_stays_text() {
     assert_has(&project.read("out/summary.md"), escaped);
     project.text(&format!("repro {id} --out bug"), 0);
     assert_has(&project.read("bug/README.md"), escaped);
-    assert!(!project.text(&format!("triage show {accepted}"), 0).contains('\u{1b}'));
+    assert!(
+        !project
+            .text(&format!("triage show {accepted}"), 0)
+            .contains('\u{1b}')
+    );
 }
 
 #[test]
 fn it_says_what_was_skipped_and_why() {
     let project = Project::new();
-    project.text("run --op left_shift --dtype i8,u32 --fix a=1000 --kernel instruction --cases 100 -j1", 2);
+    project.text(
+        "run --op left_shift --dtype i8,u32 --fix a=1000 --kernel instruction --cases 100 -j1",
+        2,
+    );
     project.text("report --out out", 0);
-    assert_has(&project.read("out/summary.md"), "Skipped 1, such as left_shift i8 instruction: --fix a=1000");
-    assert_has(&project.read("out/junit.xml"), "<skipped message=\"--fix a=1000");
+    assert_has(
+        &project.read("out/summary.md"),
+        "Skipped 1, such as left_shift i8 instruction: --fix a=1000",
+    );
+    assert_has(
+        &project.read("out/junit.xml"),
+        "<skipped message=\"--fix a=1000",
+    );
 }

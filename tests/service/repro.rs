@@ -3,8 +3,22 @@
 use crate::project::{Project, RUN_BUILT_IN, assert_has, expect};
 
 fn run(project: &Project, status: i32) -> String {
-    expect(project.program("make").args(["-C", "bug", "runner", "CC=cc -std=c11 -Wall -Wextra -Werror"]), 0);
-    expect(project.program(project.path("bug/runner").to_str().unwrap()).current_dir(project.path("bug")), status).0
+    expect(
+        project.program("make").args([
+            "-C",
+            "bug",
+            "runner",
+            "CC=cc -std=c11 -Wall -Wextra -Werror",
+        ]),
+        0,
+    );
+    expect(
+        project
+            .program(project.path("bug/runner").to_str().unwrap())
+            .current_dir(project.path("bug")),
+        status,
+    )
+    .0
 }
 
 #[test]
@@ -15,20 +29,42 @@ fn the_runner_fails_on_the_faulty_driver_and_passes_on_the_mended_one() {
     let stored = project.read("corpus/floor.toml");
     for form in ["buffer", "spec+strict", "buffer+vec4"] {
         project.install_driver("2.0", "truncates");
-        project.write("corpus/floor.toml", stored.replace("example]]\n", &format!("example]]\nform = \"{form}\"\n")));
-        assert_eq!(project.json(&format!("repro {id} --out bug"), 0)["confirmed"], true);
-        assert_has(&run(&project, 1), "WRONG: expected 0xc0000000, got 0xbf800000");
-        for part in ["| driver | 2.0 |", "0xc0000000", "Floor must be", "| host |", form] {
+        project.write(
+            "corpus/floor.toml",
+            stored.replace("example]]\n", &format!("example]]\nform = \"{form}\"\n")),
+        );
+        assert_eq!(
+            project.json(&format!("repro {id} --out bug"), 0)["confirmed"],
+            true
+        );
+        assert_has(
+            &run(&project, 1),
+            "WRONG: expected 0xc0000000, got 0xbf800000",
+        );
+        for part in [
+            "| driver | 2.0 |",
+            "0xc0000000",
+            "Floor must be",
+            "| host |",
+            form,
+        ] {
             assert_has(&project.read("bug/README.md"), part);
         }
         assert_has(&project.read("bug/shader.spvasm"), "Floor");
         assert_has(
             &project.read("bug/shader.comp"),
-            if form.contains("vec4") { "vec4 kernel(vec4 a)" } else { "float kernel(float a)" },
+            if form.contains("vec4") {
+                "vec4 kernel(vec4 a)"
+            } else {
+                "float kernel(float a)"
+            },
         );
         project.install_driver("3.0", "");
         assert_has(&run(&project, 0), "right");
-        assert_has(&project.text(&format!("repro {id} --out bug"), 2), "not empty");
+        assert_has(
+            &project.text(&format!("repro {id} --out bug"), 2),
+            "not empty",
+        );
         std::fs::remove_dir_all(project.path("bug")).unwrap();
     }
 }
@@ -40,7 +76,10 @@ fn the_runner_keeps_the_tolerance() {
     let id =
         project.id("run --op exp --dtype f32 --fix a=-1.5 --expr 'exp(a) * floor(a) / -2.0' --ulp 64 --cases 100 -j1");
     project.install_driver("3.0", "");
-    assert_eq!(project.json(&format!("repro {id} --out bug"), 0)["confirmed"], false);
+    assert_eq!(
+        project.json(&format!("repro {id} --out bug"), 0)["confirmed"],
+        false
+    );
     run(&project, 0);
     project.install_driver("2.0", "truncates");
     run(&project, 1);
@@ -60,10 +99,14 @@ fn the_runner_fails_when_the_driver_refuses_a_valid_shader() {
 #[test]
 fn the_runner_takes_no_device_that_lacks_what_the_shader_needs() {
     let project = Project::new();
-    let id = project.id("run --op floor --dtype f64 --fix a=-1.5 --expr 'trunc(a)' --cases 100 -j1");
+    let id =
+        project.id("run --op floor --dtype f64 --fix a=-1.5 --expr 'trunc(a)' --cases 100 -j1");
     project.text(&format!("repro {id} --out bug"), 0);
     run(&project, 1);
     let mut runner = project.program(project.path("bug/runner").to_str().unwrap());
-    runner.current_dir(project.path("bug")).env("VK_ICD_FILENAMES", "/usr/lib/chromium/vk_swiftshader_icd.json");
+    runner.current_dir(project.path("bug")).env(
+        "VK_ICD_FILENAMES",
+        "/usr/lib/chromium/vk_swiftshader_icd.json",
+    );
     assert_has(&expect(&mut runner, 125).1, "NEEDS");
 }

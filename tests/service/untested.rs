@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use crate::project::{FLOORS, Project, RUN_OWN, TRUNCATES, assert_has};
 
 const ONLY_FOR_FLOAT: &str = "T kernel(T a) { float whole = floor(a); return T(whole); }";
-const REFUSES_SUBTRACTION: &str = "spirv-dis \"$1\" | grep -q OpISub && { echo no thanks; exit 1; }; cp \"$1\" \"$2\"";
+const REFUSES_SUBTRACTION: &str =
+    "spirv-dis \"$1\" | grep -q OpISub && { echo no thanks; exit 1; }; cp \"$1\" \"$2\"";
 const SWIFTSHADER: &str = "--device /usr/lib/chromium/vk_swiftshader_icd.json";
 
 #[test]
@@ -19,7 +20,11 @@ fn a_kernel_that_a_compiler_refuses_is_named() {
         "ulpfuzz.toml",
         "kernels = [{ expr = 'a + b', op = 'add', dtype = 'i8' }, { expr = 'a - b', op = 'subtract', dtype = 'i8' }]",
     );
-    for command in ["run --cases 200", "nightly --time 2s", "sweep --op add,subtract --dtype i8"] {
+    for command in [
+        "run --cases 200",
+        "nightly --time 2s",
+        "sweep --op add,subtract --dtype i8",
+    ] {
         let said = project.text(&format!("{command} {via}"), 2);
         assert_has(&said, "subtract i8");
         assert_has(&said, "no thanks");
@@ -30,18 +35,33 @@ fn a_kernel_that_a_compiler_refuses_is_named() {
 fn a_named_dtype_must_be_tested() {
     let project = Project::new();
     project.write("own.glsl", ONLY_FOR_FLOAT);
-    project.write("ulpfuzz.toml", "[[kernel]]\nfile = 'own.glsl'\nop = 'floor'\nrange = 'a=1..9'");
+    project.write(
+        "ulpfuzz.toml",
+        "[[kernel]]\nfile = 'own.glsl'\nop = 'floor'\nrange = 'a=1..9'",
+    );
     project.text("run --cases 400 -j1", 0);
-    assert_has(&project.text("run --dtype f32,f64 --cases 400 -j1", 2), "floor f64");
-    assert_has(&project.text("run --dtype f32,i32 --cases 400 -j1", 2), "no kernel for i32");
+    assert_has(
+        &project.text("run --dtype f32,f64 --cases 400 -j1", 2),
+        "floor f64",
+    );
+    assert_has(
+        &project.text("run --dtype f32,i32 --cases 400 -j1", 2),
+        "no kernel for i32",
+    );
     for (options, missed) in [
         ("--op floor --dtype f32,i32".into(), "i32"),
         ("--op exp --dtype f32,f64 --range a=0..0".into(), "exp f64"),
         (format!("--op add --dtype i32,i64 {SWIFTSHADER}"), "add i64"),
     ] {
-        assert_has(&project.text(&format!("run --no-config --cases 400 -j1 {options}"), 2), missed);
+        assert_has(
+            &project.text(&format!("run --no-config --cases 400 -j1 {options}"), 2),
+            missed,
+        );
     }
-    project.text(&format!("run --no-config --op left_shift --cases 400 -j1 {SWIFTSHADER}"), 0);
+    project.text(
+        &format!("run --no-config --op left_shift --cases 400 -j1 {SWIFTSHADER}"),
+        0,
+    );
 }
 
 #[test]
@@ -60,9 +80,18 @@ fn a_dtype_that_stops_compiling_is_missed_even_without_the_history() {
 fn a_named_kernel_must_be_reached_and_an_audit_says_how_far_it_came() {
     let project = Project::new();
     let own = "run --op add --dtype i32 --expr 'a + b' --expr 'b + a' -j1";
-    assert_has(&project.text(&format!("{own} --time 1ms"), 2), "add i32 b + a");
-    assert_has(&project.text(&format!("{own} --cases 1"), 2), "add i32 b + a");
-    assert_has(&project.text("run --op left_shift,right_shift --time 1ms -j1", 0), "on 1 of 16 kernels");
+    assert_has(
+        &project.text(&format!("{own} --time 1ms"), 2),
+        "add i32 b + a",
+    );
+    assert_has(
+        &project.text(&format!("{own} --cases 1"), 2),
+        "add i32 b + a",
+    );
+    assert_has(
+        &project.text("run --op left_shift,right_shift --time 1ms -j1", 0),
+        "on 1 of 16 kernels",
+    );
 }
 
 #[test]
@@ -70,7 +99,10 @@ fn a_crash_that_the_gate_lets_through_does_not_pass_for_a_test() {
     let mut project = Project::new();
     project.install_driver("1.0", "crash");
     project.write("own.glsl", FLOORS);
-    assert_has(&project.text(&format!("{RUN_OWN} --fail-on kernel"), 2), "stopped it");
+    assert_has(
+        &project.text(&format!("{RUN_OWN} --fail-on kernel"), 2),
+        "stopped it",
+    );
 }
 
 #[test]
@@ -88,12 +120,24 @@ fn a_replay_that_leaves_out_a_kernel_does_not_pass() {
 
 /// Starts a long command, and sends it a signal once it has written this file.
 fn signalled(project: &Project, line: &str, file: &str, signal: &str) -> Option<i32> {
-    let mut child = project.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut child = project
+        .command(line)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let start = Instant::now();
     while !project.path(file).exists() && start.elapsed() < Duration::from_secs(120) {
         std::thread::sleep(Duration::from_millis(20));
     }
-    assert!(project.program("kill").args([signal, &child.id().to_string()]).status().unwrap().success());
+    assert!(
+        project
+            .program("kill")
+            .args([signal, &child.id().to_string()])
+            .status()
+            .unwrap()
+            .success()
+    );
     child.wait().unwrap().code()
 }
 
@@ -103,7 +147,11 @@ fn work_that_a_signal_cuts_short_does_not_pass() {
         let project = Project::new();
         project.write("compiler", "touch started; cp \"$1\" \"$2\"");
         let line = format!("{command} --op add --dtype i32 -j1 --via 'sh compiler {{in}} {{out}}'");
-        assert_eq!(signalled(&project, &line, "started", "-TERM"), Some(2), "{command}");
+        assert_eq!(
+            signalled(&project, &line, "started", "-TERM"),
+            Some(2),
+            "{command}"
+        );
     }
 }
 
@@ -114,18 +162,35 @@ fn a_night_that_is_killed_leaves_reports_that_say_so() {
     project.text(&format!("{night} --time 1s"), 0);
     assert_has(&project.read("out/summary.md"), "nothing changed");
     project.write("compiler", "touch started; cp \"$1\" \"$2\"");
-    signalled(&project, &format!("{night} --via 'sh compiler {{in}} {{out}}'"), "started", "-KILL");
-    assert_has(&project.read("out/summary.md"), "the night has not finished");
+    signalled(
+        &project,
+        &format!("{night} --via 'sh compiler {{in}} {{out}}'"),
+        "started",
+        "-KILL",
+    );
+    assert_has(
+        &project.read("out/summary.md"),
+        "the night has not finished",
+    );
     project.text("report --out later", 0);
-    assert_has(&project.read("later/summary.md"), "the night has not finished");
+    assert_has(
+        &project.read("later/summary.md"),
+        "the night has not finished",
+    );
 }
 
 #[test]
 fn a_subfolder_does_not_pass_for_the_project() {
     let project = Project::new();
     project.write("shaders/own.glsl", TRUNCATES);
-    project.write("ulpfuzz.toml", "[[kernel]]\nfile = 'shaders/own.glsl'\nop = 'floor'");
-    for command in ["run --op add --dtype i32 --cases 100", "nightly --op add --dtype i32 --time 1s"] {
+    project.write(
+        "ulpfuzz.toml",
+        "[[kernel]]\nfile = 'shaders/own.glsl'\nop = 'floor'",
+    );
+    for command in [
+        "run --op add --dtype i32 --cases 100",
+        "nightly --op add --dtype i32 --time 1s",
+    ] {
         assert_has(&project.text_in("shaders", command, 2), "ulpfuzz.toml");
         project.text_in("shaders", &format!("{command} --no-config"), 0);
     }
@@ -134,10 +199,17 @@ fn a_subfolder_does_not_pass_for_the_project() {
 #[test]
 fn a_sweep_resumes_only_with_the_same_compiler_and_driver() {
     let mut project = Project::new();
-    let sweep = "sweep --op floor --dtype f32 --range a=-1e3..-1 --kernel instruction -j1 --time 1ms";
+    let sweep =
+        "sweep --op floor --dtype f32 --range a=-1e3..-1 --kernel instruction -j1 --time 1ms";
     let swept = |project: &Project, options: &str| {
-        let output = project.command(&format!("{sweep} {options} --json")).output().unwrap();
-        serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()["cases"].as_u64().unwrap() >> 24
+        let output = project
+            .command(&format!("{sweep} {options} --json"))
+            .output()
+            .unwrap();
+        serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()["cases"]
+            .as_u64()
+            .unwrap()
+            >> 24
     };
     project.install_driver("1.0", "");
     assert_eq!([swept(&project, ""), swept(&project, "")], [1, 2]);
@@ -153,5 +225,8 @@ fn a_sweep_resumes_only_with_the_same_compiler_and_driver() {
 
 #[test]
 fn an_absurd_number_of_threads_works() {
-    assert_eq!(Project::new().json("run --op add --dtype i32 --cases 1000 -j 100000", 0)["cases"], 1000);
+    assert_eq!(
+        Project::new().json("run --op add --dtype i32 --cases 1000 -j 100000", 0)["cases"],
+        1000
+    );
 }

@@ -8,32 +8,44 @@ const ADD: &str = "--op add --dtype i32 --expr 'a + b'";
 fn a_wrong_rewrite_is_the_compilers_fault_and_not_the_drivers() {
     let project = Project::new();
     let via = editing_compiler(&project, "s/OpSDiv/OpUDiv/");
-    let findings = project.findings(&format!("--op trunc_divide --dtype i32 --expr 'a / b' --cases 1000 {via}"));
-    assert!(classes(&findings).contains(&"compiler treated-as-unsigned".into()), "{findings:?}");
+    let findings = project.findings(&format!(
+        "--op trunc_divide --dtype i32 --expr 'a / b' --cases 1000 {via}"
+    ));
+    assert!(
+        classes(&findings).contains(&"compiler treated-as-unsigned".into()),
+        "{findings:?}"
+    );
     assert_eq!(with_verdict(&findings, "compiler").len(), findings.len());
 }
 
 #[test]
 fn spirv_opt_may_multiply_by_a_reciprocal() {
-    let answer =
-        Project::new().json("eval floor_divide f32 41 41 --expr 'floor(a / 41.0)' --via 'spirv-opt -O {in} -o {out}'");
+    let answer = Project::new().json(
+        "eval floor_divide f32 41 41 --expr 'floor(a / 41.0)' --via 'spirv-opt -O {in} -o {out}'",
+    );
     assert_eq!(answer["kernels"][0]["got"], "0x00000000");
     assert_eq!(answer["kernels"][0]["verdict"], "permitted");
 }
 
 #[test]
 fn a_kernels_own_fault_stays_its_own() {
-    let findings =
-        Project::new().findings("--op floor_divide --dtype i32 --expr 'a / b' --cases 1000 --via 'cp {in} {out}'");
+    let findings = Project::new().findings(
+        "--op floor_divide --dtype i32 --expr 'a / b' --cases 1000 --via 'cp {in} {out}'",
+    );
     assert_eq!(classes(&findings), ["kernel truncation"]);
 }
 
 #[test]
 fn a_crash_and_a_hang_of_the_compiler_are_findings() {
-    for (body, class) in [("kill -KILL $$", "compiler crash"), ("sleep 60", "compiler hang")] {
+    for (body, class) in [
+        ("kill -KILL $$", "compiler crash"),
+        ("sleep 60", "compiler hang"),
+    ] {
         let project = Project::new();
         project.script("compiler", body);
-        let findings = project.findings(&format!("{ADD} --hang-limit 0.5 --via './compiler {{in}} {{out}}'"));
+        let findings = project.findings(&format!(
+            "{ADD} --hang-limit 0.5 --via './compiler {{in}} {{out}}'"
+        ));
         assert_eq!(classes(&findings), [class]);
     }
 }
@@ -65,17 +77,33 @@ fn a_stored_command_runs_only_when_it_is_given_again() {
     std::fs::remove_file(project.path("ran")).unwrap();
     project.refuses(&format!("replay {id}"), "via compiler");
     assert!(!project.path("ran").exists());
-    assert_eq!(project.execute(&format!("ulpfuzz replay {id} {via}")).status.code(), Some(1));
+    assert_eq!(
+        project
+            .execute(&format!("ulpfuzz replay {id} {via}"))
+            .status
+            .code(),
+        Some(1)
+    );
 }
 
 #[test]
 fn a_compiler_that_refuses_some_forms_is_still_tested_in_the_rest() {
     let project = Project::new();
     let via = editing_compiler(&project, "s/OpFAdd/OpFSub/; s/NoContraction/Refused/");
-    let run =
-        project.json(&format!("run --op fma --dtype f32 --expr 'a * b + c' --range a=1..9 --cases 400 -j1 {via}"));
-    assert!(!with_verdict(run["findings"].as_array().unwrap(), "unexplained").is_empty(), "{run:#}");
-    assert!(run["skipped"][0]["reason"].as_str().unwrap().starts_with("in some forms"), "{run:#}");
+    let run = project.json(&format!(
+        "run --op fma --dtype f32 --expr 'a * b + c' --range a=1..9 --cases 400 -j1 {via}"
+    ));
+    assert!(
+        !with_verdict(run["findings"].as_array().unwrap(), "unexplained").is_empty(),
+        "{run:#}"
+    );
+    assert!(
+        run["skipped"][0]["reason"]
+            .as_str()
+            .unwrap()
+            .starts_with("in some forms"),
+        "{run:#}"
+    );
 }
 
 #[test]
@@ -88,6 +116,9 @@ fn a_compiler_that_writes_without_end_is_refused() {
     ] {
         let project = Project::new();
         project.script("compiler", body);
-        project.refuses(&format!("run {ADD} -j1 --hang-limit 60s --via './compiler {{in}} {{out}}'"), words);
+        project.refuses(
+            &format!("run {ADD} -j1 --hang-limit 60s --via './compiler {{in}} {{out}}'"),
+            words,
+        );
     }
 }

@@ -22,7 +22,9 @@ fn compiled(body: &str) -> Project {
     let project = Project::new();
     project.write(
         "own.comp",
-        format!("#version 450\n#extension GL_EXT_shader_explicit_arithmetic_types : enable\n{body}"),
+        format!(
+            "#version 450\n#extension GL_EXT_shader_explicit_arithmetic_types : enable\n{body}"
+        ),
     );
     project.tool("glslangValidator -V own.comp -o own.spv");
     project
@@ -32,10 +34,22 @@ fn compiled(body: &str) -> Project {
 fn a_tensor_librarys_shader_gets_verdicts_and_replays_from_its_copy() {
     let project = library_shader();
     let findings = project.findings(&format!("{LIBRARY} --group-elements 512"));
-    assert!(classes(&findings).contains(&"kernel rounded-quotient".into()), "{findings:?}");
-    assert!(with_verdict(&findings, "unexplained").is_empty() && with_verdict(&findings, "driver").is_empty());
+    assert!(
+        classes(&findings).contains(&"kernel rounded-quotient".into()),
+        "{findings:?}"
+    );
+    assert!(
+        with_verdict(&findings, "unexplained").is_empty()
+            && with_verdict(&findings, "driver").is_empty()
+    );
     std::fs::remove_file(project.path("own.spv")).unwrap();
-    assert_eq!(project.execute(&format!("ulpfuzz replay {} --check", findings[0]["id"])).status.code(), Some(1));
+    assert_eq!(
+        project
+            .execute(&format!("ulpfuzz replay {} --check", findings[0]["id"]))
+            .status
+            .code(),
+        Some(1)
+    );
 }
 
 #[test]
@@ -47,7 +61,11 @@ fn parameters_are_set_by_name_or_by_address() {
         "--kernel bare.spv --set push:0=n,push:4=1,push:8=1,spec:1=false,spec:0=24 --group-elements 48",
     ] {
         let answer = &project.json(&format!("eval floor_divide f32 -7 2 {options}"))["kernels"][0];
-        assert_eq!([&answer["verdict"], &answer["cause"]], ["kernel", "truncation"], "{options}");
+        assert_eq!(
+            [&answer["verdict"], &answer["cause"]],
+            ["kernel", "truncation"],
+            "{options}"
+        );
     }
 }
 
@@ -59,7 +77,11 @@ fn wgsl_runs_through_naga() {
     project.tool("naga -g floor_divide.wgsl own.spv");
     let options = "--op floor_divide --kernel own.spv --set count=n";
     assert_eq!(classes(&project.findings(options)), ["kernel truncation"]);
-    assert!(project.findings(&format!("{options},round_down=1")).is_empty());
+    assert!(
+        project
+            .findings(&format!("{options},round_down=1"))
+            .is_empty()
+    );
 }
 
 #[test]
@@ -77,7 +99,10 @@ fn bf16_travels_as_its_bits_and_a_compiler_can_be_blamed() {
     let via = editing_compiler(&project, "s/OpBitwiseXor/OpBitwiseOr/");
     project.tool("glslangValidator --target-env vulkan1.2 own.comp -o own.spv");
     let findings = project.findings(&format!("{options} {via}"));
-    assert!(!findings.is_empty() && with_verdict(&findings, "compiler").len() == findings.len(), "{findings:?}");
+    assert!(
+        !findings.is_empty() && with_verdict(&findings, "compiler").len() == findings.len(),
+        "{findings:?}"
+    );
 }
 
 #[test]
@@ -86,13 +111,22 @@ fn a_missing_setting_is_an_error_and_no_finding() {
     for (options, words) in [
         ("--dtype f32", "wrote 0 of"),
         ("--set count=n --group-elements 512", "other elements"),
-        ("--set count=n,stride_a=1,stride_b=1 --group-elements 1024", "--group-elements"),
-        ("--set length=n", "only [spec:0, ROUND_DOWN, count, stride_a"),
+        (
+            "--set count=n,stride_a=1,stride_b=1 --group-elements 1024",
+            "--group-elements",
+        ),
+        (
+            "--set length=n",
+            "only [spec:0, ROUND_DOWN, count, stride_a",
+        ),
         ("--set count=-1", "--set count=-1"),
         ("--dtype i32", "hold [f32, f32, f32]"),
         ("--expr a --set count=n", "for .spv modules"),
     ] {
-        project.refuses(&format!("run --op floor_divide --kernel own.spv -j1 {options}"), words);
+        project.refuses(
+            &format!("run --op floor_divide --kernel own.spv -j1 {options}"),
+            words,
+        );
     }
     assert!(!project.path("corpus/floor_divide.toml").exists());
 }
@@ -100,11 +134,21 @@ fn a_missing_setting_is_an_error_and_no_finding() {
 #[test]
 fn an_unsuitable_module_is_refused() {
     let run = "run --op floor --dtype f32 --kernel own.spv";
-    let buffers = "layout(binding = 0) buffer A { float a[]; }; layout(binding = 1) buffer R { float r[]; };";
+    let buffers =
+        "layout(binding = 0) buffer A { float a[]; }; layout(binding = 1) buffer R { float r[]; };";
     for (body, words) in [
-        ("layout(r32f, binding = 0) uniform image2D i; void main() { imageStore(i, ivec2(0), vec4(0)); }", "--expr"),
-        (&format!("layout(local_size_y = 2) in; {buffers} void main() {{ r[0] = a[0]; }}"), "by 1 by 1"),
-        ("layout(binding = 0) buffer A { vec3 a[]; }; void main() { a[0] = a[1]; }", "not a plain array"),
+        (
+            "layout(r32f, binding = 0) uniform image2D i; void main() { imageStore(i, ivec2(0), vec4(0)); }",
+            "--expr",
+        ),
+        (
+            &format!("layout(local_size_y = 2) in; {buffers} void main() {{ r[0] = a[0]; }}"),
+            "by 1 by 1",
+        ),
+        (
+            "layout(binding = 0) buffer A { vec3 a[]; }; void main() { a[0] = a[1]; }",
+            "not a plain array",
+        ),
     ] {
         compiled(body).refuses(run, words);
     }
@@ -125,15 +169,35 @@ fn an_unsuitable_module_is_refused() {
 fn no_damage_to_a_module_makes_reflection_panic() {
     let project = library_shader();
     let whole = std::fs::read(project.path("own.spv")).unwrap();
-    let origin =
-        Origin { file: Some("own.spv".into()), set: vec!["count=n".into(), "spec:0=8".into()], ..Origin::default() };
-    let plan = Plan::alone(Form::buffers(2, Mode { strict: true, ..Mode::default() }), [0; 3]);
+    let origin = Origin {
+        file: Some("own.spv".into()),
+        set: vec!["count=n".into(), "spec:0=8".into()],
+        ..Origin::default()
+    };
+    let plan = Plan::alone(
+        Form::buffers(
+            2,
+            Mode {
+                strict: true,
+                ..Mode::default()
+            },
+        ),
+        [0; 3],
+    );
     let (mut rng, mut refused) = (fastrand::Rng::with_seed(1), 0);
     for _ in 0..4000 {
         let mut bytes = whole.clone();
-        bytes[rng.usize(..whole.len() / 2) * 2] = if rng.bool() { rng.u8(..) } else { rng.u8(..12) };
+        bytes[rng.usize(..whole.len() / 2) * 2] =
+            if rng.bool() { rng.u8(..) } else { rng.u8(..12) };
         let text = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-        let kernel = origin.kernel(Path::new(""), Signature { op: Op::FloorDivide, dtype: Dtype::F32 }, text);
+        let kernel = origin.kernel(
+            Path::new(""),
+            Signature {
+                op: Op::FloorDivide,
+                dtype: Dtype::F32,
+            },
+            text,
+        );
         refused += usize::from(Shader::build(&kernel, &plan, &Features::default()).is_err());
     }
     assert!((1000..3900).contains(&refused), "{refused}");
@@ -149,9 +213,14 @@ fn debug_information_changes_nothing() {
 
 #[test]
 fn a_module_past_the_devices_limits_is_left_out() {
-    let buffers = "layout(binding = 0) buffer A { float a[]; }; layout(binding = 1) buffer R { float r[]; };";
+    let buffers =
+        "layout(binding = 0) buffer A { float a[]; }; layout(binding = 1) buffer R { float r[]; };";
     for (declarations, scale, words) in [
-        ("layout(local_size_x = 512) in;", "1.0", "512 invocations in a workgroup, and the device takes 256"),
+        (
+            "layout(local_size_x = 512) in;",
+            "1.0",
+            "512 invocations in a workgroup, and the device takes 256",
+        ),
         (
             "layout(push_constant) uniform P { float p[61]; };",
             "p[60]",

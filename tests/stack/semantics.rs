@@ -10,13 +10,36 @@ use crate::project::Project;
 fn accepting(case: &str) -> String {
     let words: Vec<_> = case.split(' ').collect();
     let signature = Signature::new(words[0].parse().unwrap(), words[1].parse().unwrap()).unwrap();
-    let operands = signature.parse_operands(&words[2..4], Dtype::parse).unwrap();
+    let operands = signature
+        .parse_operands(&words[2..4], Dtype::parse)
+        .unwrap();
     let accepts = |&semantics: &Semantics| {
-        let contract = Contract::new(signature, &Limits { semantics: Some(semantics), ..Limits::default() }).unwrap();
-        Mismatch::confirm(&contract, operands, [signature.dtype.parse(words[4]).unwrap(), 0]).is_none()
+        let contract = Contract::new(
+            signature,
+            &Limits {
+                semantics: Some(semantics),
+                ..Limits::default()
+            },
+        )
+        .unwrap();
+        Mismatch::confirm(
+            &contract,
+            operands,
+            [signature.dtype.parse(words[4]).unwrap(), 0],
+        )
+        .is_none()
     };
-    let all = [Semantics::Exact, Semantics::Numpy, Semantics::Torch, Semantics::ArrayApi];
-    all.into_iter().filter(accepts).map(|semantics| semantics.to_string()).collect::<Vec<_>>().join(" ")
+    let all = [
+        Semantics::Exact,
+        Semantics::Numpy,
+        Semantics::Torch,
+        Semantics::ArrayApi,
+    ];
+    all.into_iter()
+        .filter(accepts)
+        .map(|semantics| semantics.to_string())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[test]
@@ -44,7 +67,10 @@ fn each_library_passes_the_exact_result_and_its_own() {
 fn semantics_hold_for_shaders_too() {
     let options = "--op floor_divide --dtype f32 --expr 'floor(a / b)' --range a=1..100,b=0.01..1 --semantics";
     let rounds_first = |semantics: &str| {
-        Project::new().findings(&format!("{options} {semantics}")).iter().any(|finding| finding["verdict"] == "kernel")
+        Project::new()
+            .findings(&format!("{options} {semantics}"))
+            .iter()
+            .any(|finding| finding["verdict"] == "kernel")
     };
     assert!(rounds_first("numpy") && !rounds_first("array-api"));
 }

@@ -3,37 +3,56 @@
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
-use ulpfuzz::backend::{Backend, Model};
 use ulpfuzz::corpus::Corpus;
-use ulpfuzz::explain::Judgement;
+use ulpfuzz::device::{Backend, Model};
 use ulpfuzz::kernel::{self, Form, Kernel, Mode, Origin, Plan};
 use ulpfuzz::number::Dtype;
 use ulpfuzz::op::{Contract, Op, Operands, Results, Signature};
+use ulpfuzz::run::search::{
+    Budget, Campaign, KernelChoice, KernelTest, Selection, Shard, Summary, WorkerPool,
+};
 use ulpfuzz::screen::Mismatch;
-use ulpfuzz::search::{Budget, Campaign, Crew, KernelChoice, Selection, Shard, Summary, Unit};
 use ulpfuzz::spirv::{Choice, Features};
+use ulpfuzz::triage::Judgement;
 
 use crate::emulator::{emulate, ideal};
 
-pub const DEFAULT: Mode = Mode { vector: false, maintenance8: false, strict: false, strided: false, length: 0 };
-pub const STRICT: Mode = Mode { strict: true, ..DEFAULT };
+pub const DEFAULT: Mode = Mode {
+    vector: false,
+    maintenance8: false,
+    strict: false,
+    strided: false,
+    length: 0,
+};
+pub const STRICT: Mode = Mode {
+    strict: true,
+    ..DEFAULT
+};
 
 pub fn signature(op: &str, dtype: Dtype) -> Signature {
     Signature::new(Op::select(op).unwrap()[0], dtype).unwrap()
 }
 
-pub fn unit(kernel: Kernel) -> Unit {
+pub fn test(kernel: Kernel) -> KernelTest {
     let contract = Contract::plain(kernel.signature);
-    Unit::new(kernel, contract).unwrap()
+    KernelTest::new(kernel, contract).unwrap()
 }
 
 /// The kernel that is the op's own instruction.
 pub fn instruction(op: &str, dtype: Dtype) -> Kernel {
-    kernel::built_in(signature(op, dtype)).into_iter().find(|kernel| kernel.name == "instruction").unwrap()
+    kernel::built_in(signature(op, dtype))
+        .into_iter()
+        .find(|kernel| kernel.name == "instruction")
+        .unwrap()
 }
 
 pub fn expression(op: &str, dtype: Dtype, expr: &str) -> Kernel {
-    Origin { expr: Some(expr.into()), ..Origin::default() }.load(Path::new("."), signature(op, dtype)).unwrap()
+    Origin {
+        expr: Some(expr.into()),
+        ..Origin::default()
+    }
+    .load(Path::new("."), signature(op, dtype))
+    .unwrap()
 }
 
 pub fn source(op: &str, dtype: Dtype, glsl: &str) -> Kernel {
@@ -41,11 +60,17 @@ pub fn source(op: &str, dtype: Dtype, glsl: &str) -> Kernel {
 }
 
 pub fn operands(kernel: &Kernel, words: &str) -> Operands {
-    kernel.signature.parse_operands(&words.split(' ').collect::<Vec<_>>(), Dtype::parse).unwrap()
+    kernel
+        .signature
+        .parse_operands(&words.split(' ').collect::<Vec<_>>(), Dtype::parse)
+        .unwrap()
 }
 
 pub fn results(kernel: &Kernel, words: &str) -> Results {
-    let mut bits = words.split(' ').zip(kernel.signature.outputs()).map(|(word, dtype)| dtype.parse(word).unwrap());
+    let mut bits = words
+        .split(' ')
+        .zip(kernel.signature.outputs())
+        .map(|(word, dtype)| dtype.parse(word).unwrap());
     [(); 2].map(|()| bits.next().unwrap_or(0))
 }
 
@@ -53,16 +78,34 @@ pub fn buffers(kernel: &Kernel, mode: Mode) -> Form {
     Form::buffers(kernel.signature.arity(), mode)
 }
 
-pub fn with_model<T>(kernel: &Kernel, features: Features, plan: &Plan, ask: impl FnOnce(&Model) -> T) -> T {
-    ask(emulate(features, ideal).prepare(kernel, plan).unwrap().model().unwrap())
+pub fn with_model<T>(
+    kernel: &Kernel,
+    features: Features,
+    plan: &Plan,
+    ask: impl FnOnce(&Model) -> T,
+) -> T {
+    ask(emulate(features, ideal)
+        .prepare(kernel, plan)
+        .unwrap()
+        .model()
+        .unwrap())
 }
 
 /// The judgement on what the device makes of one case, which must be wrong.
 pub fn judge(backend: &dyn Backend, kernel: Kernel, mode: Mode, case: &str) -> Judgement {
-    let (form, operands, unit) = (buffers(&kernel, mode), operands(&kernel, case), unit(kernel));
-    let explainer = unit.explainer(backend);
-    let got = explainer.subject.alone(form, operands).unwrap();
-    explainer.judge(form, &Mismatch::confirm(&unit.contract, operands, got).expect("the result is right")).unwrap()
+    let (form, operands, test) = (
+        buffers(&kernel, mode),
+        operands(&kernel, case),
+        test(kernel),
+    );
+    let explainer = test.explainer(backend);
+    let got = explainer.runner.alone(form, operands).unwrap();
+    explainer
+        .judge(
+            form,
+            &Mismatch::confirm(&test.contract, operands, got).expect("the result is right"),
+        )
+        .unwrap()
 }
 
 /// Fuzzes an op's own instruction in every form.
@@ -72,12 +115,31 @@ pub fn campaign(op: &str, dtype: Dtype, features: Features, pick: fn(&Choice) ->
     let selection = Selection {
         op: vec![op.into()],
         dtype: vec![dtype.to_string()],
-        kernels: KernelChoice { kernel: vec!["instruction".into()], ..KernelChoice::default() },
+        kernels: KernelChoice {
+            kernel: vec!["instruction".into()],
+            ..KernelChoice::default()
+        },
         ..Selection::default()
     };
-    let work = selection.work(folder.path(), &selection.signatures().unwrap()).unwrap();
+    let work = selection
+        .work(folder.path(), &selection.signatures().unwrap())
+        .unwrap();
     let connect = || anyhow::Ok(Box::new(emulate(features.clone(), pick)) as Box<dyn Backend>);
     let interrupted = &AtomicBool::new(false);
-    let crew = Crew { connect: &connect, threads: 1, shard: Shard::WHOLE, deadline: None, interrupted };
-    Campaign { work: &work, corpus: &corpus, crew, budget: Budget::Cases(6000), seed: 1 }.run(|_| {}).unwrap()
+    let pool = WorkerPool {
+        connect: &connect,
+        threads: 1,
+        shard: Shard::WHOLE,
+        deadline: None,
+        interrupted,
+    };
+    Campaign {
+        work: &work,
+        corpus: &corpus,
+        pool,
+        budget: Budget::Cases(6000),
+        seed: 1,
+    }
+    .run(|_| {})
+    .unwrap()
 }

@@ -2,7 +2,7 @@
 
 use rspirv::dr::Operand;
 use rspirv::spirv::ExecutionMode;
-use ulpfuzz::backend::Backend;
+use ulpfuzz::device::Backend;
 use ulpfuzz::kernel::{Plan, Shader};
 use ulpfuzz::number::Dtype;
 use ulpfuzz::spirv::{self, Features};
@@ -22,17 +22,35 @@ fn shared_controls() -> Features {
 
 fn strict_widths(dtype: Dtype, mode: ExecutionMode) -> Vec<u32> {
     let kernel = instruction("add", dtype);
-    let shader = Shader::build(&kernel, &Plan::alone(buffers(&kernel, STRICT), [0; 3]), &shared_controls()).unwrap();
+    let shader = Shader::build(
+        &kernel,
+        &Plan::alone(buffers(&kernel, STRICT), [0; 3]),
+        &shared_controls(),
+    )
+    .unwrap();
     let declared = spirv::load(&shader.pipeline.words).unwrap().execution_modes;
-    let wanted = declared.iter().filter(|declared| declared.operands[1] == Operand::ExecutionMode(mode));
-    wanted.map(|declared| declared.operands[2].unwrap_literal_bit32()).collect()
+    let wanted = declared
+        .iter()
+        .filter(|declared| declared.operands[1] == Operand::ExecutionMode(mode));
+    wanted
+        .map(|declared| declared.operands[2].unwrap_literal_bit32())
+        .collect()
 }
 
 #[test]
 fn a_strict_module_sets_a_mode_for_every_width_that_shares_it() {
-    assert_eq!(strict_widths(Dtype::F32, ExecutionMode::DenormPreserve), [16, 32, 64]);
-    assert_eq!(strict_widths(Dtype::F32, ExecutionMode::RoundingModeRTE), [32]);
-    assert_eq!(strict_widths(Dtype::F64, ExecutionMode::RoundingModeRTE), [16, 64]);
+    assert_eq!(
+        strict_widths(Dtype::F32, ExecutionMode::DenormPreserve),
+        [16, 32, 64]
+    );
+    assert_eq!(
+        strict_widths(Dtype::F32, ExecutionMode::RoundingModeRTE),
+        [32]
+    );
+    assert_eq!(
+        strict_widths(Dtype::F64, ExecutionMode::RoundingModeRTE),
+        [16, 64]
+    );
 }
 
 #[test]
@@ -40,7 +58,19 @@ fn a_kernel_that_sets_them_apart_is_refused() {
     let glsl = "spirv_execution_mode(capabilities = [4464], 4459, 32);\nT kernel(T a) { return T(double(a)); }";
     let kernel = source("abs", Dtype::F32, glsl);
     let plan = Plan::alone(buffers(&kernel, DEFAULT), [0; 3]);
-    assert!(emulate(all_controls(), ideal).prepare(&kernel, &plan).is_ok());
-    let refusal = emulate(shared_controls(), ideal).prepare(&kernel, &plan).err().unwrap();
-    assert!(refusal.to_string().contains("DenormPreserve for f32 and not for f64"), "{refusal}");
+    assert!(
+        emulate(all_controls(), ideal)
+            .prepare(&kernel, &plan)
+            .is_ok()
+    );
+    let refusal = emulate(shared_controls(), ideal)
+        .prepare(&kernel, &plan)
+        .err()
+        .unwrap();
+    assert!(
+        refusal
+            .to_string()
+            .contains("DenormPreserve for f32 and not for f64"),
+        "{refusal}"
+    );
 }

@@ -22,19 +22,47 @@ const VARIED: &str = "T kernel(T a, T b) {
 fn rewired_ids_never_panic() {
     let kernel = source("add", Dtype::F32, VARIED);
     let plan = Plan::alone(buffers(&kernel, STRICT), [0; 3]);
-    let pipeline = Shader::build(&kernel, &plan, &with_float_controls2()).unwrap().pipeline;
+    let pipeline = Shader::build(&kernel, &plan, &with_float_controls2())
+        .unwrap()
+        .pipeline;
     let (intact, mut rng) = (spirv::load(&pipeline.words).unwrap(), Rng::with_seed(3));
-    let (bound, count) = (intact.header.as_ref().unwrap().bound, intact.all_inst_iter().count());
-    let (a, b, place) = (1.5f32.to_le_bytes(), 2.25f32.to_le_bytes(), Place { binding: 3, offset: 0 });
-    let invocation = Invocation { index: 0, inputs: vec![(0, &a), (1, &b)], push: &[] };
+    let (bound, count) = (
+        intact.header.as_ref().unwrap().bound,
+        intact.all_inst_iter().count(),
+    );
+    let (a, b, place) = (
+        1.5f32.to_le_bytes(),
+        2.25f32.to_le_bytes(),
+        Place {
+            binding: 3,
+            offset: 0,
+        },
+    );
+    let invocation = Invocation {
+        index: 0,
+        inputs: vec![(0, &a), (1, &b)],
+        push: &[],
+    };
     let (mut finished, mut stopped) = (0, 0);
     for _ in 0..3000 {
         let mut module = intact.clone();
         let instruction = module.all_inst_iter_mut().nth(rng.usize(..count)).unwrap();
-        let operands = instruction.operands.iter_mut().filter_map(Operand::id_ref_any_mut);
-        let Some(id) = rng.choice(operands.chain(&mut instruction.result_type).collect::<Vec<_>>()) else { continue };
+        let operands = instruction
+            .operands
+            .iter_mut()
+            .filter_map(Operand::id_ref_any_mut);
+        let Some(id) = rng.choice(
+            operands
+                .chain(&mut instruction.result_type)
+                .collect::<Vec<_>>(),
+        ) else {
+            continue;
+        };
         *id = rng.u32(..bound + 2);
-        let Ok(interpreter) = Interpreter::new(&Pipeline { words: module.assemble(), ..pipeline.clone() }) else {
+        let Ok(interpreter) = Interpreter::new(&Pipeline {
+            words: module.assemble(),
+            ..pipeline.clone()
+        }) else {
             continue;
         };
         match interpreter.ideal(&invocation, &[place]).results {
@@ -43,5 +71,8 @@ fn rewired_ids_never_panic() {
         }
         interpreter.forbids(&invocation, &[(place, 0)]);
     }
-    assert!(finished > 100 && stopped > 100, "{finished} finished, and {stopped} stopped");
+    assert!(
+        finished > 100 && stopped > 100,
+        "{finished} finished, and {stopped} stopped"
+    );
 }

@@ -7,9 +7,11 @@ use anyhow::{Context, Result};
 use fastrand::Rng;
 use rspirv::dr::Operand;
 use rspirv::spirv::ExecutionMode;
-use ulpfuzz::backend::{Device, Dispatch, ShaderBackend, ShaderDevice};
+use ulpfuzz::device::{DeviceId, Dispatch, ShaderBackend, ShaderDevice};
 use ulpfuzz::op::Bound;
-use ulpfuzz::spirv::{self, Choice, Features, FloatControls, Interpreter, Invocation, Pipeline, Place};
+use ulpfuzz::spirv::{
+    self, Choice, Features, FloatControls, Interpreter, Invocation, Pipeline, Place,
+};
 
 const POISON: u8 = 0xdb;
 
@@ -21,11 +23,18 @@ pub fn all_controls() -> Features {
         rounds_to_even: true,
         ..FloatControls::default()
     };
-    Features { controls: [16, 32, 64].map(|width| (width, controls)).into(), maintenance8: true, ..Features::default() }
+    Features {
+        controls: [16, 32, 64].map(|width| (width, controls)).into(),
+        maintenance8: true,
+        ..Features::default()
+    }
 }
 
 pub fn with_float_controls2() -> Features {
-    Features { float_controls2: true, ..all_controls() }
+    Features {
+        float_controls2: true,
+        ..all_controls()
+    }
 }
 
 pub fn ideal(choice: &Choice) -> u64 {
@@ -38,11 +47,17 @@ pub fn liberal(seed: u64) -> impl Fn(&Choice) -> u64 + Copy {
         let mut hasher = DefaultHasher::new();
         (seed, choice.signature.op.row().name, choice.operands).hash(&mut hasher);
         let (mut rng, dtype) = (Rng::with_seed(hasher.finish()), choice.signature.output(0));
-        let Some((low, high)) = choice.permitted else { return rng.u64(..) & dtype.mask() };
+        let Some((low, high)) = choice.permitted else {
+            return rng.u64(..) & dtype.mask();
+        };
         match rng.u8(..3) {
             0 => low,
             // An instruction with no error bound has no results between the ends, where a flush or tie parts them.
-            1 if !matches!(choice.signature.op.row().vulkan, Bound::Exact | Bound::Rounded) => {
+            1 if !matches!(
+                choice.signature.op.row().vulkan,
+                Bound::Exact | Bound::Rounded
+            ) =>
+            {
                 dtype.at_ordinal(rng.i128(dtype.ordinal(low)..=dtype.ordinal(high)))
             }
             _ => high,
@@ -51,7 +66,11 @@ pub fn liberal(seed: u64) -> impl Fn(&Choice) -> u64 + Copy {
 }
 
 pub fn emulate(features: Features, pick: impl Fn(&Choice) -> u64 + 'static) -> ShaderBackend {
-    ShaderBackend::new(Emulator { features, pick, programs: HashMap::new() })
+    ShaderBackend::new(Emulator {
+        features,
+        pick,
+        programs: HashMap::new(),
+    })
 }
 
 struct Emulator<Pick> {
@@ -71,12 +90,20 @@ impl Program {
     fn new(pipeline: &Pipeline) -> Result<Self> {
         let modes = spirv::load(&pipeline.words)?.execution_modes;
         let group_size = modes.iter().find_map(|mode| match mode.operands[..] {
-            [_, Operand::ExecutionMode(ExecutionMode::LocalSize), Operand::LiteralBit32(x), ..] => Some(x as usize),
+            [
+                _,
+                Operand::ExecutionMode(ExecutionMode::LocalSize),
+                Operand::LiteralBit32(x),
+                ..,
+            ] => Some(x as usize),
             _ => None,
         });
         Ok(Self {
             // Like hardware, it gives some remainder for negative operands whether or not it has promised to.
-            interpreter: Interpreter::new(&Pipeline { maintenance8: true, ..pipeline.clone() })?,
+            interpreter: Interpreter::new(&Pipeline {
+                maintenance8: true,
+                ..pipeline.clone()
+            })?,
             group_size: group_size.context("the module has no LocalSize")?,
             stores: HashMap::new(),
         })
@@ -84,31 +111,70 @@ impl Program {
 }
 
 impl<Pick: Fn(&Choice) -> u64> ShaderDevice for Emulator<Pick> {
-    fn describe(&self) -> (Device, Features) {
-        (Device { key: "emulator".into(), version: "1".into() }, self.features.clone())
+    fn describe(&self) -> (DeviceId, Features) {
+        (
+            DeviceId {
+                key: "emulator".into(),
+                version: "1".into(),
+            },
+            self.features.clone(),
+        )
     }
 
     fn dispatch(&mut self, pipeline: &Pipeline, mut dispatch: Dispatch) -> Result<()> {
-        assert!(dispatch.push.is_empty(), "remembered stores assume that operands come from buffers");
+        assert!(
+            dispatch.push.is_empty(),
+            "remembered stores assume that operands come from buffers"
+        );
         if !self.programs.contains_key(pipeline) {
-            self.programs.insert(pipeline.clone(), Program::new(pipeline)?);
+            self.programs
+                .insert(pipeline.clone(), Program::new(pipeline)?);
         }
-        let program = self.programs.get_mut(pipeline).expect("it was just inserted");
+        let program = self
+            .programs
+            .get_mut(pipeline)
+            .expect("it was just inserted");
         let count = dispatch.groups as usize * program.group_size;
-        dispatch.outputs.iter_mut().for_each(|output| output.fill(POISON));
+        dispatch
+            .outputs
+            .iter_mut()
+            .for_each(|output| output.fill(POISON));
         let strides: HashMap<u32, (usize, usize)> = (pipeline.outputs.iter().enumerate())
-            .map(|(position, &binding)| (binding, (position, dispatch.outputs[position].len() / count)))
+            .map(|(position, &binding)| {
+                (
+                    binding,
+                    (position, dispatch.outputs[position].len() / count),
+                )
+            })
             .collect();
         for index in 0..count {
-            let own =
-                dispatch.inputs.iter().flat_map(|input| &input[index * (input.len() / count)..][..input.len() / count]);
-            let stores = program.stores.entry(own.copied().collect()).or_insert_with(|| {
-                let inputs = pipeline.inputs.iter().copied().zip(dispatch.inputs.iter().copied()).collect();
-                let invocation = Invocation { index: index as u32, inputs, push: &[] };
-                let mut stores = program.interpreter.emulate(&invocation, &mut |choice| (self.pick)(choice));
-                stores.iter_mut().for_each(|(place, ..)| place.offset -= index * strides[&place.binding].1);
-                stores
-            });
+            let own = dispatch
+                .inputs
+                .iter()
+                .flat_map(|input| &input[index * (input.len() / count)..][..input.len() / count]);
+            let stores = program
+                .stores
+                .entry(own.copied().collect())
+                .or_insert_with(|| {
+                    let inputs = pipeline
+                        .inputs
+                        .iter()
+                        .copied()
+                        .zip(dispatch.inputs.iter().copied())
+                        .collect();
+                    let invocation = Invocation {
+                        index: index as u32,
+                        inputs,
+                        push: &[],
+                    };
+                    let mut stores = program
+                        .interpreter
+                        .emulate(&invocation, &mut |choice| (self.pick)(choice));
+                    stores
+                        .iter_mut()
+                        .for_each(|(place, ..)| place.offset -= index * strides[&place.binding].1);
+                    stores
+                });
             for &(place, bits, bytes) in stores.iter() {
                 let (position, stride) = strides[&place.binding];
                 dispatch.outputs[position][index * stride + place.offset..][..bytes]

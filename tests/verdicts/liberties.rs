@@ -1,10 +1,10 @@
 //! `permitted` needs a liberty that leads to the result, and names it. Each result is worked out by hand.
 
-use ulpfuzz::explain::{Judgement, Verdict};
 use ulpfuzz::number::Dtype;
 use ulpfuzz::screen::Mismatch;
+use ulpfuzz::triage::{Judgement, Verdict};
 
-use crate::bench::{DEFAULT, buffers, operands, results, source, unit};
+use crate::bench::{DEFAULT, buffers, operands, results, source, test};
 use crate::emulator::{all_controls, emulate, ideal};
 
 /// The judgement on a result that does not come again, so that no one can be accused of it.
@@ -15,10 +15,14 @@ fn judge(op: &str, dtype: Dtype, body: &str, case: &str, got: &str) -> Judgement
         _ => "T a",
     };
     let kernel = source(op, dtype, &format!("T kernel({parameters}) {{ {body} }}"));
-    let (form, operands, got) = (buffers(&kernel, DEFAULT), operands(&kernel, case), results(&kernel, got));
-    let (backend, unit) = (emulate(all_controls(), ideal), unit(kernel));
-    let mismatch = Mismatch::confirm(&unit.contract, operands, got).expect("the result is right");
-    unit.explainer(&backend).judge(form, &mismatch).unwrap()
+    let (form, operands, got) = (
+        buffers(&kernel, DEFAULT),
+        operands(&kernel, case),
+        results(&kernel, got),
+    );
+    let (backend, test) = (emulate(all_controls(), ideal), test(kernel));
+    let mismatch = Mismatch::confirm(&test.contract, operands, got).expect("the result is right");
+    test.explainer(&backend).judge(form, &mismatch).unwrap()
 }
 
 #[test]
@@ -41,20 +45,54 @@ fn nothing_in_a_kernel_permits_five_plus_three_to_be_two() {
         "return a + b + 0.0 * fract(a / a);",
     ] {
         let judgement = judge("add", Dtype::F32, body, "5 3", "2");
-        assert_eq!(judgement.verdict, Verdict::Unexplained, "{body}: {}", judgement.reason);
+        assert_eq!(
+            judgement.verdict,
+            Verdict::Unexplained,
+            "{body}: {}",
+            judgement.reason
+        );
     }
 }
 
 #[test]
 fn a_flush_gives_zero_and_nothing_on_the_way_there() {
     for (op, body, case, permitted, between) in [
-        ("add", "return a + b;", "0x00000005 0x00000003", &["0", "0x00000003", "0x00000005"][..], "0x00000002"),
-        ("fmin", "return min(a, b);", "0x00000005 0x00000003", &["0", "0x00000005"], "0x00000004"),
-        ("divide", "return a / b;", "0x1p-130 0x1p-120", &["0"], "0x1p-11"),
-        ("ldexp", "return ldexp(a, b);", "0x1p120 -130", &["0"], "0x1p-11"),
+        (
+            "add",
+            "return a + b;",
+            "0x00000005 0x00000003",
+            &["0", "0x00000003", "0x00000005"][..],
+            "0x00000002",
+        ),
+        (
+            "fmin",
+            "return min(a, b);",
+            "0x00000005 0x00000003",
+            &["0", "0x00000005"],
+            "0x00000004",
+        ),
+        (
+            "divide",
+            "return a / b;",
+            "0x1p-130 0x1p-120",
+            &["0"],
+            "0x1p-11",
+        ),
+        (
+            "ldexp",
+            "return ldexp(a, b);",
+            "0x1p120 -130",
+            &["0"],
+            "0x1p-11",
+        ),
     ] {
         let verdict = |got| judge(op, Dtype::F32, body, case, got).verdict;
-        assert!(permitted.iter().all(|got| verdict(got) == Verdict::Permitted), "{body}");
+        assert!(
+            permitted
+                .iter()
+                .all(|got| verdict(got) == Verdict::Permitted),
+            "{body}"
+        );
         assert_eq!(verdict(between), Verdict::Unexplained, "{body}");
     }
 }
@@ -62,20 +100,83 @@ fn a_flush_gives_zero_and_nothing_on_the_way_there() {
 #[test]
 fn the_reason_names_the_liberty_that_leads_to_the_result() {
     for (op, body, case, got, reason) in [
-        ("add", "T unused = exp(a); return a + b;", "16777216 1", "16777218", "OpFAdd may round to either neighbour"),
-        ("add", "T unused = a * 1e-40; return a + b;", "16777216 1", "16777218", "OpFAdd may round to either"),
-        ("add", "mediump float unused = a; return a + b;", "1e-38 0", "0", "OpFAdd may flush subnormals"),
-        ("add", "mediump float x = a; return x + b;", "2049 0", "2050", "RelaxedPrecision"),
-        ("add", "mediump float x = a, y = b; return x + y;", "2048 1", "2048", "RelaxedPrecision"),
-        ("add", "return a + b;", "inf 1", "7", "OpFAdd may assume that it meets no infinity"),
-        ("round", "return (a + 8388608.0) - 8388608.0;", "1.7", "1.7", "OpFAdd may round"),
-        ("multiply", "return a * b / 1048576.0 * 1048576.0;", "0x1p-120 0x1p100", "0", "OpFMul may be rearranged"),
+        (
+            "add",
+            "T unused = exp(a); return a + b;",
+            "16777216 1",
+            "16777218",
+            "OpFAdd may round to either neighbour",
+        ),
+        (
+            "add",
+            "T unused = a * 1e-40; return a + b;",
+            "16777216 1",
+            "16777218",
+            "OpFAdd may round to either",
+        ),
+        (
+            "add",
+            "mediump float unused = a; return a + b;",
+            "1e-38 0",
+            "0",
+            "OpFAdd may flush subnormals",
+        ),
+        (
+            "add",
+            "mediump float x = a; return x + b;",
+            "2049 0",
+            "2050",
+            "RelaxedPrecision",
+        ),
+        (
+            "add",
+            "mediump float x = a, y = b; return x + y;",
+            "2048 1",
+            "2048",
+            "RelaxedPrecision",
+        ),
+        (
+            "add",
+            "return a + b;",
+            "inf 1",
+            "7",
+            "OpFAdd may assume that it meets no infinity",
+        ),
+        (
+            "round",
+            "return (a + 8388608.0) - 8388608.0;",
+            "1.7",
+            "1.7",
+            "OpFAdd may round",
+        ),
+        (
+            "multiply",
+            "return a * b / 1048576.0 * 1048576.0;",
+            "0x1p-120 0x1p100",
+            "0",
+            "OpFMul may be rearranged",
+        ),
         ("abs", "return a;", "0", "-0", "a float that is only moved"),
-        ("sin", "return sin(a) * 1.0;", "1", "0.8418", "Sin need only be within 2^-11"),
+        (
+            "sin",
+            "return sin(a) * 1.0;",
+            "1",
+            "0.8418",
+            "Sin need only be within 2^-11",
+        ),
     ] {
         let judgement = judge(op, Dtype::F32, body, case, got);
-        assert_eq!(judgement.verdict, Verdict::Permitted, "{body}: {}", judgement.reason);
-        assert!(judgement.reason.starts_with(reason), "{body}: {}", judgement.reason);
+        assert_eq!(
+            judgement.verdict,
+            Verdict::Permitted,
+            "{body}: {}",
+            judgement.reason
+        );
+        assert!(
+            judgement.reason.starts_with(reason),
+            "{body}: {}",
+            judgement.reason
+        );
     }
 }
 

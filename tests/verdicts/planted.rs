@@ -2,13 +2,13 @@
 
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
 use ulpfuzz::corpus::Finding;
-use ulpfuzz::explain::{Cause, Class, Verdict};
 use ulpfuzz::kernel::Mode;
 use ulpfuzz::number::Dtype;
 use ulpfuzz::op::Signature;
 use ulpfuzz::oracle;
-use ulpfuzz::search::Summary;
+use ulpfuzz::run::search::Summary;
 use ulpfuzz::spirv::{Choice, Features, Name};
+use ulpfuzz::triage::{Cause, Class, Verdict};
 
 use crate::bench::{DEFAULT, STRICT, campaign, instruction, judge};
 use crate::emulator::{all_controls, emulate, ideal};
@@ -18,15 +18,27 @@ fn operand(choice: &Choice, index: usize) -> f32 {
 }
 
 fn replace(choice: &Choice, name: Name, result: impl FnOnce() -> u64) -> u64 {
-    if choice.instruction == name { result() } else { choice.ideal }
+    if choice.instruction == name {
+        result()
+    } else {
+        choice.ideal
+    }
 }
 
 fn replace_f32(choice: &Choice, name: Name, function: fn(f32, f32) -> f32) -> u64 {
-    replace(choice, name, || function(operand(choice, 0), operand(choice, 1)).to_bits().into())
+    replace(choice, name, || {
+        function(operand(choice, 0), operand(choice, 1))
+            .to_bits()
+            .into()
+    })
 }
 
 fn listing(summary: &Summary) -> Vec<(Class, String)> {
-    summary.findings.iter().map(|finding| (finding.class, finding.describe(&finding.examples[0]))).collect()
+    summary
+        .findings
+        .iter()
+        .map(|finding| (finding.class, finding.describe(&finding.examples[0])))
+        .collect()
 }
 
 #[track_caller]
@@ -38,14 +50,27 @@ fn found<'a>(summary: &'a Summary, verdict: Verdict, cause: Cause, example: &str
 
 #[track_caller]
 fn assert_no_accusation(summary: &Summary) {
-    assert!(summary.findings.iter().all(|finding| finding.class.verdict != Verdict::Driver), "{:?}", listing(summary));
+    assert!(
+        summary
+            .findings
+            .iter()
+            .all(|finding| finding.class.verdict != Verdict::Driver),
+        "{:?}",
+        listing(summary)
+    );
 }
 
 #[test]
 fn floor_as_the_identity() {
-    let summary =
-        campaign("floor", Dtype::F32, all_controls(), |choice| replace_f32(choice, Name::Glsl(Glsl::Floor), |a, _| a));
-    let finding = found(&summary, Verdict::Driver, Cause::Identity, "floor(0.1) = 0.1, expected 0");
+    let summary = campaign("floor", Dtype::F32, all_controls(), |choice| {
+        replace_f32(choice, Name::Glsl(Glsl::Floor), |a, _| a)
+    });
+    let finding = found(
+        &summary,
+        Verdict::Driver,
+        Cause::Identity,
+        "floor(0.1) = 0.1, expected 0",
+    );
     assert_eq!(finding.reason, "Floor must be correctly rounded");
     assert_eq!(finding.forms.passes, [""; 0]);
     assert_eq!(summary.findings.len(), 1, "{:?}", listing(&summary));
@@ -56,28 +81,56 @@ fn round_even_with_ties_away() {
     let summary = campaign("round", Dtype::F32, all_controls(), |choice| {
         replace_f32(choice, Name::Glsl(Glsl::RoundEven), |a, _| a.round())
     });
-    found(&summary, Verdict::Driver, Cause::TiesAway, "round(0.5) = 1, expected 0");
+    found(
+        &summary,
+        Verdict::Driver,
+        Cause::TiesAway,
+        "round(0.5) = 1, expected 0",
+    );
     assert_eq!(summary.findings.len(), 1, "{:?}", listing(&summary));
 }
 
 fn divide_four_ulp_off(choice: &Choice) -> u64 {
     replace_f32(choice, Name::Core(Core::FDiv), |a, b| {
         let off = f32::from_bits((a / b).to_bits().wrapping_sub(4));
-        if (a / b).is_normal() && off.is_normal() { off } else { a / b }
+        if (a / b).is_normal() && off.is_normal() {
+            off
+        } else {
+            a / b
+        }
     })
 }
 
 #[test]
 fn division_four_ulp_off() {
     let summary = campaign("divide", Dtype::F32, all_controls(), divide_four_ulp_off);
-    let finding = found(&summary, Verdict::Driver, Cause::ApproximateDivide, "1 / 1 = 0.99999976, expected 1");
-    assert!(finding.reason.starts_with("OpFDiv must be within 2.5 ULP"), "{}", finding.reason);
+    let finding = found(
+        &summary,
+        Verdict::Driver,
+        Cause::ApproximateDivide,
+        "1 / 1 = 0.99999976, expected 1",
+    );
+    assert!(
+        finding.reason.starts_with("OpFDiv must be within 2.5 ULP"),
+        "{}",
+        finding.reason
+    );
 }
 
 #[test]
 fn a_vector_is_judged_as_its_components_are() {
-    let backend = emulate(all_controls(), |choice| replace_f32(choice, Name::Core(Core::FAdd), |a, b| a + b + 1.0));
-    let judgement = judge(&backend, instruction("add", Dtype::F32), Mode { vector: true, ..DEFAULT }, "1 2");
+    let backend = emulate(all_controls(), |choice| {
+        replace_f32(choice, Name::Core(Core::FAdd), |a, b| a + b + 1.0)
+    });
+    let judgement = judge(
+        &backend,
+        instruction("add", Dtype::F32),
+        Mode {
+            vector: true,
+            ..DEFAULT
+        },
+        "1 2",
+    );
     assert_eq!(judgement.verdict, Verdict::Driver);
 }
 
@@ -86,18 +139,35 @@ fn division_by_a_reciprocal_is_permitted() {
     let summary = campaign("divide", Dtype::F32, all_controls(), |choice| {
         replace_f32(choice, Name::Core(Core::FDiv), |a, b| a * (1.0 / b))
     });
-    found(&summary, Verdict::Permitted, Cause::ReciprocalMultiply, "5 / 3 = 1.6666667, expected 1.6666666");
+    found(
+        &summary,
+        Verdict::Permitted,
+        Cause::ReciprocalMultiply,
+        "5 / 3 = 1.6666667, expected 1.6666666",
+    );
     assert_no_accusation(&summary);
 }
 
 fn modulo_with_dividend_sign(choice: &Choice) -> u64 {
-    replace(choice, Name::Core(Core::SMod), || (choice.operands[0] as i32 % choice.operands[1] as i32) as u32 as u64)
+    replace(choice, Name::Core(Core::SMod), || {
+        (choice.operands[0] as i32 % choice.operands[1] as i32) as u32 as u64
+    })
 }
 
 #[test]
 fn modulo_with_the_dividend_sign_is_undefined_without_maintenance8() {
-    let summary = campaign("remainder", Dtype::I32, Features::default(), modulo_with_dividend_sign);
-    let finding = found(&summary, Verdict::Undefined, Cause::DividendSign, "-1 % 2 = -1, expected 1");
+    let summary = campaign(
+        "remainder",
+        Dtype::I32,
+        Features::default(),
+        modulo_with_dividend_sign,
+    );
+    let finding = found(
+        &summary,
+        Verdict::Undefined,
+        Cause::DividendSign,
+        "-1 % 2 = -1, expected 1",
+    );
     assert_eq!(
         finding.reason,
         "OpSMod is undefined for a negative operand, unless the maintenance8 feature is enabled"
@@ -108,41 +178,86 @@ fn modulo_with_the_dividend_sign_is_undefined_without_maintenance8() {
 
 #[test]
 fn modulo_with_the_dividend_sign_breaks_maintenance8() {
-    let summary = campaign("remainder", Dtype::I32, all_controls(), modulo_with_dividend_sign);
-    let finding = found(&summary, Verdict::Driver, Cause::DividendSign, "-1 % 2 = -1, expected 1");
+    let summary = campaign(
+        "remainder",
+        Dtype::I32,
+        all_controls(),
+        modulo_with_dividend_sign,
+    );
+    let finding = found(
+        &summary,
+        Verdict::Driver,
+        Cause::DividendSign,
+        "-1 % 2 = -1, expected 1",
+    );
     assert!(finding.examples[0].form.mode.maintenance8);
-    assert_eq!(finding.reason, "SPIR-V defines the result of OpSMod exactly");
-    found(&summary, Verdict::Undefined, Cause::DividendSign, "-1 % 2 = -1, expected 1");
+    assert_eq!(
+        finding.reason,
+        "SPIR-V defines the result of OpSMod exactly"
+    );
+    found(
+        &summary,
+        Verdict::Undefined,
+        Cause::DividendSign,
+        "-1 % 2 = -1, expected 1",
+    );
 }
 
 #[test]
 fn a_remainder_that_is_right_by_luck_is_a_warning_and_no_finding() {
     let summary = campaign("fmod", Dtype::I32, Features::default(), ideal);
     assert_eq!(listing(&summary), []);
-    let [warning] = &summary.warnings[..] else { panic!("{:?}", summary.warnings) };
-    assert!(warning.reason.starts_with("OpSRem is undefined for a negative operand"), "{warning:?}");
+    let [warning] = &summary.warnings[..] else {
+        panic!("{:?}", summary.warnings)
+    };
+    assert!(
+        warning
+            .reason
+            .starts_with("OpSRem is undefined for a negative operand"),
+        "{warning:?}"
+    );
     assert!(warning.operands.iter().any(|&bits| (bits as i32) < 0));
 }
 
 #[test]
 fn signed_division_as_unsigned() {
     let summary = campaign("trunc_divide", Dtype::I32, all_controls(), |choice| {
-        let unsigned = Signature { dtype: Dtype::U32, ..choice.signature };
-        replace(choice, Name::Core(Core::SDiv), || oracle::expected(unsigned, choice.operands)[0])
+        let unsigned = Signature {
+            dtype: Dtype::U32,
+            ..choice.signature
+        };
+        replace(choice, Name::Core(Core::SDiv), || {
+            oracle::expected(unsigned, choice.operands)[0]
+        })
     });
-    found(&summary, Verdict::Driver, Cause::TreatedAsUnsigned, "trunc_divide(1, -1) = 0, expected -1");
+    found(
+        &summary,
+        Verdict::Driver,
+        Cause::TreatedAsUnsigned,
+        "trunc_divide(1, -1) = 0, expected -1",
+    );
     assert_eq!(summary.findings.len(), 1, "{:?}", listing(&summary));
 }
 
 fn flush(choice: &Choice) -> u64 {
     let dtype = choice.signature.dtype;
-    dtype.flushed(oracle::expected(choice.signature, choice.operands.map(|bits| dtype.flushed(bits)))[0])
+    dtype.flushed(
+        oracle::expected(
+            choice.signature,
+            choice.operands.map(|bits| dtype.flushed(bits)),
+        )[0],
+    )
 }
 
 #[test]
 fn flushing_is_permitted_without_denorm_preserve() {
     let summary = campaign("multiply", Dtype::F32, Features::default(), flush);
-    let finding = found(&summary, Verdict::Permitted, Cause::FlushToZero, "multiply(1e-38, 1) = 0, expected 1e-38");
+    let finding = found(
+        &summary,
+        Verdict::Permitted,
+        Cause::FlushToZero,
+        "multiply(1e-38, 1) = 0, expected 1e-38",
+    );
     assert_eq!(finding.reason, "OpFMul may flush subnormals to zero");
     assert_no_accusation(&summary);
 }
@@ -150,32 +265,66 @@ fn flushing_is_permitted_without_denorm_preserve() {
 #[test]
 fn flushing_breaks_denorm_preserve() {
     let summary = campaign("multiply", Dtype::F32, all_controls(), flush);
-    let finding = found(&summary, Verdict::Driver, Cause::FlushToZero, "multiply(1e-38, 1) = 0, expected 1e-38");
-    assert!(finding.examples.iter().all(|example| example.form.mode.strict));
+    let finding = found(
+        &summary,
+        Verdict::Driver,
+        Cause::FlushToZero,
+        "multiply(1e-38, 1) = 0, expected 1e-38",
+    );
+    assert!(
+        finding
+            .examples
+            .iter()
+            .all(|example| example.form.mode.strict)
+    );
 }
 
 #[test]
 fn exp_far_off() {
     let summary = campaign("exp", Dtype::F32, all_controls(), |choice| {
-        replace(choice, Name::Glsl(Glsl::Exp), || (f32::from_bits(choice.ideal as u32) * 1.001).to_bits().into())
+        replace(choice, Name::Glsl(Glsl::Exp), || {
+            (f32::from_bits(choice.ideal as u32) * 1.001)
+                .to_bits()
+                .into()
+        })
     });
-    found(&summary, Verdict::Driver, Cause::Inaccurate, "exp(1) = 2.7210002, expected 2.7182817");
+    found(
+        &summary,
+        Verdict::Driver,
+        Cause::Inaccurate,
+        "exp(1) = 2.7210002, expected 2.7182817",
+    );
 }
 
 #[test]
 fn a_rare_fault_shows_behind_a_common_one() {
     let summary = campaign("floor", Dtype::F32, all_controls(), |choice| {
-        replace_f32(choice, Name::Glsl(Glsl::Floor), |a, _| if a == 7.0 { 6.0 } else { a.trunc() })
+        replace_f32(choice, Name::Glsl(Glsl::Floor), |a, _| {
+            if a == 7.0 { 6.0 } else { a.trunc() }
+        })
     });
-    found(&summary, Verdict::Driver, Cause::Truncation, "floor(-0.1) = -0, expected -1");
-    found(&summary, Verdict::Driver, Cause::OffByOne, "floor(7) = 6, expected 7");
+    found(
+        &summary,
+        Verdict::Driver,
+        Cause::Truncation,
+        "floor(-0.1) = -0, expected -1",
+    );
+    found(
+        &summary,
+        Verdict::Driver,
+        Cause::OffByOne,
+        "floor(7) = 6, expected 7",
+    );
 }
 
 #[test]
 fn f64_has_no_leeway_on_a_tie_that_f32_holds() {
     let backend = emulate(all_controls(), |_| 1f64.to_bits());
     let judgement = judge(&backend, instruction("round", Dtype::F64), DEFAULT, "1.5");
-    assert_eq!((judgement.verdict, &*judgement.reason), (Verdict::Driver, "RoundEven must be correctly rounded"));
+    assert_eq!(
+        (judgement.verdict, &*judgement.reason),
+        (Verdict::Driver, "RoundEven must be correctly rounded")
+    );
 }
 
 #[test]
@@ -186,6 +335,11 @@ fn frexp_of_a_subnormal_is_exact_or_flushed() {
     };
     assert_eq!(
         [0.0, 1e-38, 0.5, 0.925_352_93].map(frexp),
-        [Verdict::Permitted, Verdict::Permitted, Verdict::Driver, Verdict::Driver]
+        [
+            Verdict::Permitted,
+            Verdict::Permitted,
+            Verdict::Driver,
+            Verdict::Driver
+        ]
     );
 }

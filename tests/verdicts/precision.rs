@@ -14,8 +14,20 @@ type Row = (&'static str, Dtype, &'static str, Mode, [u64; 2]);
 
 const BOUNDS: &[Row] = &[
     ("add", F32, "1 0x1p-25", DEFAULT, [0x3f800000, 0x3f800001]),
-    ("subtract", F32, "1 0x1p-25", DEFAULT, [0x3f7fffff, 0x3f800000]),
-    ("multiply", F32, "4097 4099", DEFAULT, [0x4b802001, 0x4b802002]),
+    (
+        "subtract",
+        F32,
+        "1 0x1p-25",
+        DEFAULT,
+        [0x3f7fffff, 0x3f800000],
+    ),
+    (
+        "multiply",
+        F32,
+        "4097 4099",
+        DEFAULT,
+        [0x4b802001, 0x4b802002],
+    ),
     ("multiply", F32, "3 7", DEFAULT, [0x41a80000, 0x41a80000]),
     ("divide", F32, "1 3", STRICT, [0x3eaaaaa9, 0x3eaaaaad]),
     ("divide", F32, "7 7", STRICT, [0x3f7ffffe, 0x3f800001]),
@@ -32,7 +44,13 @@ const BOUNDS: &[Row] = &[
     ("cos", F32, "3", DEFAULT, [0xbf7d9025, 0xbf7d5026]),
     ("atan", F32, "2", DEFAULT, [0x3f8da70d, 0x3f8dc70c]),
     ("atan2", F32, "1 -2", DEFAULT, [0x402b5374, 0x402b7373]),
-    ("fma", F32, "4097 4099 -16000000", DEFAULT, [0x4941c020, 0x4941c040]),
+    (
+        "fma",
+        F32,
+        "4097 4099 -16000000",
+        DEFAULT,
+        [0x4941c020, 0x4941c040],
+    ),
     ("fract", F32, "-0x1p-25", DEFAULT, [0x3f7fffff, 0x3f800000]),
     ("ldexp", F32, "3 4", DEFAULT, [0x42400000, 0x42400000]),
     ("add", F16, "1 0x1p-12", DEFAULT, [0x3c00, 0x3c01]),
@@ -89,10 +107,20 @@ const FORMULAS: &[Row] = &[
 fn check(&(op, dtype, case, mode, ends): &Row, beyond: fn(i128) -> i128) {
     let (kernel, [low, high]) = (instruction(op, dtype), ends.map(|bits| dtype.ordinal(bits)));
     let (operands, steps) = (operands(&kernel, case), beyond(high - low));
-    let forbidden = with_model(&kernel, Features::default(), &Plan::alone(buffers(&kernel, mode), operands), |model| {
-        [low - steps, low, high, high + steps].map(|ordinal| model.forbids(operands, [dtype.at_ordinal(ordinal), 0]))
-    });
-    assert_eq!(forbidden, [true, false, false, true], "{op} {dtype} of {case}");
+    let forbidden = with_model(
+        &kernel,
+        Features::default(),
+        &Plan::alone(buffers(&kernel, mode), operands),
+        |model| {
+            [low - steps, low, high, high + steps]
+                .map(|ordinal| model.forbids(operands, [dtype.at_ordinal(ordinal), 0]))
+        },
+    );
+    assert_eq!(
+        forbidden,
+        [true, false, false, true],
+        "{op} {dtype} of {case}"
+    );
 }
 
 #[test]
@@ -102,5 +130,7 @@ fn each_bound_ends_at_its_last_permitted_bits() {
 
 #[test]
 fn each_inherited_bound_holds_its_formula_and_not_much_more() {
-    FORMULAS.iter().for_each(|row| check(row, |width| 6 * width));
+    FORMULAS
+        .iter()
+        .for_each(|row| check(row, |width| 6 * width));
 }

@@ -8,20 +8,20 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use libfuzzer::Binaries;
 use serde_json::json;
+use shift::{Shift, share};
 use ulpfuzz::corpus::{Corpus, Finding, Status};
-use ulpfuzz::history::{self, RunRecord};
 use ulpfuzz::report::digest::Digest;
 use ulpfuzz::report::json;
 use ulpfuzz::report::text::{command, plain};
-use ulpfuzz::search::Selection;
+use ulpfuzz::run::history::{self, RunRecord};
+use ulpfuzz::run::search::Selection;
 
 use super::config::Config;
 use super::options::Given;
 use super::report::Destination;
 use super::shared::{Effort, Exit, Gate, Output, Store, remember};
-use libfuzzer::Binaries;
-use shift::{Shift, share};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(20 * 60);
 /// Of the night, for the work in hand to end and the reports to be written; but no more than this long.
@@ -61,7 +61,10 @@ impl Nightly {
         let path = record.store(corpus).ok();
         // A damaged file is reported now, and not after the night.
         let findings = corpus.load_all();
-        let digest = Digest::new(findings.as_ref().cloned().unwrap_or_default(), &[past, &[record]].concat());
+        let digest = Digest::new(
+            findings.as_ref().cloned().unwrap_or_default(),
+            &[past, &[record]].concat(),
+        );
         self.destination.write(corpus, &digest)?;
         findings.map(|_| path)
     }
@@ -71,34 +74,47 @@ impl Nightly {
             !self.effort.options.contains_key("shard"),
             "a night cannot be shared out; --shard is for `run` and `sweep`"
         );
-        let (start, time) = (Instant::now(), self.effort.value.time.unwrap_or(DEFAULT_TIME));
+        let (start, time) = (
+            Instant::now(),
+            self.effort.value.time.unwrap_or(DEFAULT_TIME),
+        );
         let end = start + time - time.mul_f64(RESERVE.0).min(RESERVE.1);
-        let settings = self.effort.options.clone().into_iter().chain(self.gate.options.clone()).collect();
+        let settings = self
+            .effort
+            .options
+            .clone()
+            .into_iter()
+            .chain(self.gate.options.clone())
+            .collect();
         let corpus = self.store.open();
         let past = history::load(&corpus);
         let unfinished = self.report_unfinished(&corpus, &past)?;
         let jobs = self.config.jobs(&self.selection.options, &settings)?;
-        let (binaries, signatures) = (Binaries::find(self.fuzz_targets.as_deref())?, self.selection.value.allowed()?);
+        let binaries = Binaries::find(self.fuzz_targets.as_deref())?;
+        let allows = self.selection.value.filter()?;
         let root = corpus.root()?;
 
         let (mut records, mut findings, mut exit) = (Vec::new(), Vec::new(), Exit::Clean);
         for (index, job) in jobs.iter().enumerate() {
             let connect = || job.settings.effort.target.connect();
-            let crew = job.settings.effort.crew(&connect);
+            let pool = job.settings.effort.pool(&connect);
             let mut record = RunRecord::new(RunRecord::NIGHTLY.into());
-            if crew.is_interrupted() {
-                record.errors.push(format!("a signal ended the night before the work of{}", job.title()));
+            if pool.is_interrupted() {
+                record.errors.push(format!(
+                    "a signal ended the night before the work of{}",
+                    job.title()
+                ));
             } else {
                 let end = share(end, 1.0 / (jobs.len() - index) as f64);
                 let shift = Shift {
                     job,
                     jobs: &jobs,
-                    signatures: &signatures,
+                    allows: &allows,
                     corpus: &corpus,
                     root: &root,
 
                     past: &past,
-                    crew,
+                    pool,
                     end,
                 };
                 match shift.work(&binaries, &mut record) {
@@ -108,8 +124,10 @@ impl Nightly {
                     }
                     Err(error) => record.errors.push(format!("{error:#}")),
                 }
-                if crew.is_interrupted() {
-                    record.errors.push(format!("a signal cut short the work of{}", job.title()));
+                if pool.is_interrupted() {
+                    record
+                        .errors
+                        .push(format!("a signal cut short the work of{}", job.title()));
                 }
             }
             record.notes.extend(binaries.absence());
@@ -122,7 +140,11 @@ impl Nightly {
             let _ = std::fs::remove_file(path);
         }
 
-        let cases: u64 = records.iter().flat_map(|record| &record.units).map(|unit| unit.tally.cases).sum();
+        let cases: u64 = records
+            .iter()
+            .flat_map(|record| &record.tests)
+            .map(|test| test.tally.cases)
+            .sum();
         let digest = Digest::new(corpus.load_all()?, &[past, records].concat());
         let [html, ..] = self.destination.write(&corpus, &digest)?;
         let findings = Finding::in_order(findings);
@@ -132,17 +154,32 @@ impl Nightly {
             json!({"cases": cases, "seconds": start.elapsed().as_secs_f64(), "findings": findings, "changes": changes, "notes": digest.notes, "errors": digest.errors, "html": html.to_string_lossy()})
         };
         let text = || {
-            let notes: String = digest.notes.iter().map(|note| format!("note: {}\n", plain(note))).collect();
+            let notes: String = digest
+                .notes
+                .iter()
+                .map(|note| format!("note: {}\n", plain(note)))
+                .collect();
             let new = findings.iter().any(|finding| finding.status == Status::New);
             let next = if new {
-                format!("Triage with: {}\n", command(&["triage", "--status", "new"], &corpus.folder))
+                format!(
+                    "Triage with: {}\n",
+                    command(&["triage", "--status", "new"], &corpus.folder)
+                )
             } else {
                 String::new()
             };
-            format!("{notes}Tonight: {}. The report is {}\n{next}", digest.headline(), html.display())
+            format!(
+                "{notes}Tonight: {}. The report is {}\n{next}",
+                digest.headline(),
+                html.display()
+            )
         };
         self.output.print(object, text)?;
-        ensure!(digest.errors.is_empty(), "part of the night's work was not done: {}", digest.errors.join("\n"));
+        ensure!(
+            digest.errors.is_empty(),
+            "part of the night's work was not done: {}",
+            digest.errors.join("\n")
+        );
         Ok(exit)
     }
 }

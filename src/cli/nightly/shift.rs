@@ -3,39 +3,47 @@
 use std::path::Path;
 use std::time::Instant;
 
-use ulpfuzz::backend::Device;
 use ulpfuzz::corpus::Corpus;
-use ulpfuzz::history::{RunRecord, UnitRecord};
-use ulpfuzz::op::Signature;
-use ulpfuzz::search::Crew;
+use ulpfuzz::device::DeviceId;
+use ulpfuzz::reference::Label;
+use ulpfuzz::run::history::{RunRecord, TestRecord};
+use ulpfuzz::run::search::WorkerPool;
 
 use crate::cli::config::Job;
 
 pub struct Shift<'a> {
     pub job: &'a Job,
     pub jobs: &'a [Job],
-    /// Those that the command line allows.
-    pub signatures: &'a [Signature],
+    /// Whether the command line allows an op and dtype.
+    pub allows: &'a dyn Fn(Label) -> bool,
     pub corpus: &'a Corpus,
     pub root: &'a Path,
 
     pub past: &'a [RunRecord],
-    pub crew: Crew<'a>,
+    pub pool: WorkerPool<'a>,
     pub end: Instant,
 }
 
 impl Shift<'_> {
-    pub fn until(&self, part: f64) -> Crew<'_> {
-        Crew { deadline: Some(share(self.end, part)), ..self.crew }
+    pub fn until(&self, part: f64) -> WorkerPool<'_> {
+        WorkerPool {
+            deadline: Some(share(self.end, part)),
+            ..self.pool
+        }
     }
 
     /// The earlier runs on this version of the driver, so that a new one starts afresh.
-    pub fn runs_before<'a>(&'a self, device: &'a Device) -> impl Iterator<Item = &'a RunRecord> {
-        self.past.iter().filter(move |run| run.device.as_ref() == Some(device))
+    pub fn runs_before<'a>(&'a self, device: &'a DeviceId) -> impl Iterator<Item = &'a RunRecord> {
+        self.past
+            .iter()
+            .filter(move |run| run.device.as_ref() == Some(device))
     }
 
-    pub fn units_before<'a>(&'a self, device: &'a Device) -> impl Iterator<Item = &'a UnitRecord> {
-        self.runs_before(device).flat_map(|run| &run.units)
+    pub fn tests_before<'a>(
+        &'a self,
+        device: &'a DeviceId,
+    ) -> impl Iterator<Item = &'a TestRecord> {
+        self.runs_before(device).flat_map(|run| &run.tests)
     }
 }
 

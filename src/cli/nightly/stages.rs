@@ -3,19 +3,18 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, ensure};
-use ulpfuzz::backend::Device;
 use ulpfuzz::corpus::{Finding, Status};
-use ulpfuzz::history::RunRecord;
-use ulpfuzz::op::Op;
-use ulpfuzz::replay::Replay;
+use ulpfuzz::device::DeviceId;
 use ulpfuzz::report::{replay, summary};
-use ulpfuzz::search::{Budget, Unit, Work};
+use ulpfuzz::run::history::RunRecord;
+use ulpfuzz::run::replay::Replay;
+use ulpfuzz::run::search::{Budget, KernelTest, Work};
 use ulpfuzz::terminal::write_stderr;
 
 use super::libfuzzer::Binaries;
 use super::shift::{Shift, share};
 use crate::cli::config::names_kernels;
-use crate::cli::docket::suspects;
+use crate::cli::docket::groups;
 use crate::cli::progress::search;
 use crate::cli::shared::require_work;
 
@@ -28,7 +27,7 @@ const PLOTS: usize = 64;
 impl Shift<'_> {
     /// Gives the findings that stand against the job's kernels, whether or not this night happened to meet them.
     pub fn work(&self, binaries: &Binaries, record: &mut RunRecord) -> Result<Vec<Finding>> {
-        let (device, mut work) = ((self.crew.connect)()?.device().clone(), Work::default());
+        let (device, mut work) = ((self.pool.connect)()?.device().clone(), Work::default());
         for choice in &self.job.choices {
             // One kernel that does not compile costs only itself.
             match choice.work(self.corpus) {
@@ -39,41 +38,63 @@ impl Shift<'_> {
         let replayed = self.replay(&device)?;
         record.add_replay(&replayed);
         write_stderr(&replay::headline(&replayed));
-        ensure!(!work.units.is_empty(), "nothing was tested on {device}");
+        ensure!(!work.tests.is_empty(), "nothing was tested on {device}");
 
         if let Err(error) = binaries.fuzz(self, &device, share(self.end, LIBFUZZER_SHARE), record) {
-            record.errors.push(format!("libFuzzer on {device}: {error:#}"));
+            record
+                .errors
+                .push(format!("libFuzzer on {device}: {error:#}"));
         }
 
-        // A campaign goes round its units in order, so the first get whatever time the last round has.
+        // A campaign goes round its tests in order, so the first get whatever time the last round has.
         let mut attention = HashMap::<_, u64>::new();
-        for unit in self.units_before(&device) {
-            *attention.entry((unit.signature(), unit.kernel.clone())).or_default() += unit.tally.cases;
+        for test in self.tests_before(&device) {
+            *attention
+                .entry((test.label(), test.kernel.clone()))
+                .or_default() += test.tally.cases;
         }
-        let key = |unit: &Unit| (unit.contract.signature, unit.kernel.name.clone());
-        work.units.sort_by_cached_key(|unit| attention.get(&key(unit)).copied());
-        let found = search(&work, self.corpus, self.until(RUN_SHARE), Budget::Time, self.job.settings.seed)?;
+        let key = |test: &KernelTest| (test.contract.label, test.kernel.name.clone());
+        work.tests
+            .sort_by_cached_key(|test| attention.get(&key(test)).copied());
+        let found = search(
+            &work,
+            self.corpus,
+            self.until(RUN_SHARE),
+            Budget::Time,
+            self.job.settings.seed,
+        )?;
         write_stderr(&summary::headline(&found));
         record.add_summary(&found);
         require_work(&found)?;
         let untested = self.job.settings.gate.untested(&found, self.corpus)?;
-        record.errors.extend(untested.iter().map(|line| format!("not tested: {line}")));
+        record
+            .errors
+            .extend(untested.iter().map(|line| format!("not tested: {line}")));
 
         let plotted: HashMap<_, _> = self
-            .units_before(&device)
+            .tests_before(&device)
             .enumerate()
-            .filter(|(_, unit)| !unit.plot.is_empty())
-            .map(|(when, unit)| ((unit.signature(), &unit.kernel), when))
+            .filter(|(_, test)| !test.plot.is_empty())
+            .map(|(when, test)| ((test.label(), &test.kernel), when))
             .collect();
-        record.units.sort_by_cached_key(|unit| plotted.get(&(unit.signature(), &unit.kernel)).copied());
+        record
+            .tests
+            .sort_by_cached_key(|test| plotted.get(&(test.label(), &test.kernel)).copied());
         record.add_plots(&work, self.until(1.0), PLOTS);
 
-        let tested: BTreeSet<_> =
-            work.units.iter().map(|unit| (unit.contract.signature, &unit.kernel.name, &unit.configuration)).collect();
+        let tested: BTreeSet<_> = work
+            .tests
+            .iter()
+            .map(|test| (test.contract.label, &test.kernel.name, &test.configuration))
+            .collect();
         let failing: BTreeSet<_> = replayed.failing().map(Finding::order).collect();
         let mut open = self.corpus.for_device(&device).load_all()?;
         open.retain(|finding| {
-            let is_tested = tested.contains(&(finding.signature, &finding.kernel, &finding.configuration));
+            let is_tested = tested.contains(&(
+                finding.contract.label,
+                &finding.kernel,
+                &finding.configuration,
+            ));
             finding.status != Status::Fixed
                 && finding.applies_to(&device)
                 && (is_tested || failing.contains(&finding.order()))
@@ -81,17 +102,34 @@ impl Shift<'_> {
         Ok(open)
     }
 
-    fn replay(&self, device: &Device) -> Result<Replay> {
+    fn replay(&self, device: &DeviceId) -> Result<Replay> {
         let mut findings = self.corpus.for_device(device).load_all()?;
-        findings.retain(|finding| self.signatures.contains(&finding.signature));
+        findings.retain(|finding| (self.allows)(finding.contract.label));
         // A kernel that ulpfuzz.toml no longer names is no longer the night's business.
-        let unnamed = !self.job.choices.iter().any(|choice| names_kernels(&choice.options));
-        let mut suspects = suspects(self.job, self.jobs, self.root, device, &findings, |finding| {
-            let asked_for = || self.job.choices.iter().any(|choice| choice.signatures.contains(&finding.signature));
-            finding.user_kernel.is_some() && (unnamed || (finding.signature.op == Op::Fold && asked_for()))
-        });
+        let unnamed = !self
+            .job
+            .choices
+            .iter()
+            .any(|choice| names_kernels(&choice.options));
+        let mut groups = groups(
+            self.job,
+            self.jobs,
+            self.root,
+            device,
+            &findings,
+            |finding| {
+                let asked_for = || {
+                    self.job
+                        .choices
+                        .iter()
+                        .any(|choice| choice.labels.contains(&finding.contract.label))
+                };
+                finding.user_kernel.is_some()
+                    && (unnamed || (finding.contract.reference.program().is_some() && asked_for()))
+            },
+        );
         // If time runs short, it must not be the same ones that miss out each night.
-        fastrand::shuffle(&mut suspects);
-        Replay::run(self.corpus, device, &suspects, self.until(REPLAY_SHARE))
+        fastrand::shuffle(&mut groups);
+        Replay::run(self.corpus, device, &groups, self.until(REPLAY_SHARE))
     }
 }

@@ -37,7 +37,9 @@ where
     thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(STACK_MIB << 20);
         let parent = builder.spawn_scoped(scope, || {
-            Child::start(lock, work).context("cannot start a process for the GLSL compiler")?.finish()
+            Child::start(lock, work)
+                .context("cannot start a process for the GLSL compiler")?
+                .finish()
         })?;
         parent.join().unwrap_or_else(|panic| resume_unwind(panic))
     })
@@ -62,7 +64,11 @@ impl Child {
         match unsafe { libc::fork() } {
             -1 => Err(io::Error::last_os_error()),
             0 => answer(childs_end, work),
-            id => Ok(Self { id, channel, inherited_mib }),
+            id => Ok(Self {
+                id,
+                channel,
+                inherited_mib,
+            }),
         }
     }
 
@@ -75,7 +81,8 @@ impl Child {
         let status = self.wait();
         let said = heard?;
         let last_line = said.lines().last().unwrap_or_default();
-        serde_json::from_str(last_line).map_err(|_| LimitError(cause_of_death(status, last_line)).into())
+        serde_json::from_str(last_line)
+            .map_err(|_| LimitError(cause_of_death(status, last_line)).into())
     }
 
     /// All that it says until it ends.
@@ -90,7 +97,10 @@ impl Child {
                 return Err(LimitError(too_large(&format!("{MEMORY_MIB} MiB"))).into());
             }
             if started.elapsed() > WALL_LIMIT {
-                return Err(LimitError(format!("the GLSL compiler gave no answer within {WALL_LIMIT:?}")).into());
+                return Err(LimitError(format!(
+                    "the GLSL compiler gave no answer within {WALL_LIMIT:?}"
+                ))
+                .into());
             }
         }
         Ok(String::from_utf8_lossy(&said).into_owned())
@@ -111,7 +121,10 @@ impl Child {
 
 /// The child's whole life.
 fn answer<T: Serialize>(mut channel: UnixStream, work: impl FnOnce() -> T) -> ! {
-    let time = libc::rlimit { rlim_cur: SECONDS, rlim_max: SECONDS + 1 };
+    let time = libc::rlimit {
+        rlim_cur: SECONDS,
+        rlim_max: SECONDS + 1,
+    };
     // SAFETY: these change only this process's own settings, and `time` outlives its call.
     unsafe {
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
@@ -119,14 +132,23 @@ fn answer<T: Serialize>(mut channel: UnixStream, work: impl FnOnce() -> T) -> ! 
         libc::setrlimit(libc::RLIMIT_CPU, &time);
         libc::dup2(channel.as_raw_fd(), libc::STDERR_FILENO);
         // The parent's handlers, libFuzzer's among them, would take this process's end for the parent's.
-        for signal in [libc::SIGABRT, libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGXCPU] {
+        for signal in [
+            libc::SIGABRT,
+            libc::SIGSEGV,
+            libc::SIGBUS,
+            libc::SIGFPE,
+            libc::SIGILL,
+            libc::SIGXCPU,
+        ] {
             libc::signal(signal, libc::SIG_DFL);
         }
         for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
             libc::signal(signal, libc::SIG_IGN);
         }
     }
-    let json = catch_unwind(AssertUnwindSafe(work)).ok().and_then(|value| serde_json::to_string(&value).ok());
+    let json = catch_unwind(AssertUnwindSafe(work))
+        .ok()
+        .and_then(|value| serde_json::to_string(&value).ok());
     let sent = json.is_some_and(|json| channel.write_all(format!("\n{json}").as_bytes()).is_ok());
     // SAFETY: it ends the process, and runs none of the parent's exit handlers.
     unsafe { libc::_exit(i32::from(!sent)) }
@@ -141,16 +163,25 @@ fn resident_mib(process: &str) -> u64 {
 }
 
 fn too_large(limit: &str) -> String {
-    format!("compiling it takes more than the limit of {limit}; look for macros or expressions that multiply")
+    format!(
+        "compiling it takes more than the limit of {limit}; look for macros or expressions that multiply"
+    )
 }
 
 fn cause_of_death(status: Option<ExitStatus>, last_words: &str) -> String {
     match status.and_then(|status| status.signal()) {
         Some(libc::SIGXCPU) => too_large(&format!("{SECONDS} seconds")),
         Some(libc::SIGSEGV) => {
-            format!("the GLSL compiler crashed, as it does when an expression nests past its {STACK_MIB} MiB of stack")
+            format!(
+                "the GLSL compiler crashed, as it does when an expression nests past its {STACK_MIB} MiB of stack"
+            )
         }
         _ if !last_words.is_empty() => format!("the GLSL compiler crashed: {last_words}"),
-        _ => format!("the GLSL compiler crashed{}", status.map(|status| format!(" with {status}")).unwrap_or_default()),
+        _ => format!(
+            "the GLSL compiler crashed{}",
+            status
+                .map(|status| format!(" with {status}"))
+                .unwrap_or_default()
+        ),
     }
 }

@@ -34,26 +34,52 @@ pub struct Files<'a> {
 
 impl<'a> Files<'a> {
     pub fn new(glsl: &'a Glsl) -> Self {
-        Self { glsl, opened: HashMap::new(), includes: 0, bytes: 0, passed_limit: None }
+        Self {
+            glsl,
+            opened: HashMap::new(),
+            includes: 0,
+            bytes: 0,
+            passed_limit: None,
+        }
     }
 
     /// The first error, with the line that it is about.
     pub fn describe(&self, error: &GlslangError) -> String {
         if let Some(limit) = &self.passed_limit {
-            return format!("{}: {limit}; give its headers include guards", self.glsl.path);
+            return format!(
+                "{}: {limit}; give its headers include guards",
+                self.glsl.path
+            );
         }
-        let (GlslangError::ParseError(log) | GlslangError::PreprocessError(log) | GlslangError::LinkError(log)) = error
+        let (GlslangError::ParseError(log)
+        | GlslangError::PreprocessError(log)
+        | GlslangError::LinkError(log)) = error
         else {
             return error.to_string();
         };
-        let first = log.log.lines().find_map(|line| line.strip_prefix("ERROR: ")).unwrap_or(&log.log).trim();
+        let first = log
+            .log
+            .lines()
+            .find_map(|line| line.strip_prefix("ERROR: "))
+            .unwrap_or(&log.log)
+            .trim();
         let quoted = self.opened.iter().find_map(|(name, text)| {
-            let number: usize = first.strip_prefix(name)?.strip_prefix(':')?.split(':').next()?.parse().ok()?;
+            let number: usize = first
+                .strip_prefix(name)?
+                .strip_prefix(':')?
+                .split(':')
+                .next()?
+                .parse()
+                .ok()?;
             let line = text.lines().nth(number.checked_sub(1)?)?;
-            Some(format!("{first}\n{number:>5} | {}", abridged(line.trim_end())))
+            Some(format!(
+                "{first}\n{number:>5} | {}",
+                abridged(line.trim_end())
+            ))
         });
         quoted.unwrap_or_else(|| {
-            let message = first.trim_start_matches(|c: char| c.is_ascii_digit() || ": ".contains(c));
+            let message =
+                first.trim_start_matches(|c: char| c.is_ascii_digit() || ": ".contains(c));
             format!("{}: {message}", self.glsl.path)
         })
     }
@@ -61,21 +87,37 @@ impl<'a> Files<'a> {
     fn find(&self, header: &str, includer: &str) -> Option<File> {
         let beside = |file: &str| PathBuf::from(file.replace(QUOTE, "\"")).with_file_name(header);
         match includer.strip_prefix(BUILT_IN) {
-            _ if header == KERNEL => Some(File { name: self.glsl.path.clone(), text: self.glsl.text.clone() }),
+            _ if header == KERNEL => Some(File {
+                name: self.glsl.path.clone(),
+                text: self.glsl.text.clone(),
+            }),
             Some(includer) => built_in(beside(includer)).or_else(|| built_in(header.into())),
             None if includer.is_empty() => built_in(header.into()),
             None => self
                 .on_disk(beside(includer))
-                .or_else(|| self.glsl.include_folders.iter().find_map(|folder| self.on_disk(folder.join(header))))
+                .or_else(|| {
+                    self.glsl
+                        .include_folders
+                        .iter()
+                        .find_map(|folder| self.on_disk(folder.join(header)))
+                })
                 .or_else(|| built_in(header.into())),
         }
     }
 
     fn on_disk(&self, path: PathBuf) -> Option<File> {
-        if self.glsl.confined_to.as_ref().is_some_and(|project| !is_within(project, &path)) {
+        if self
+            .glsl
+            .confined_to
+            .as_ref()
+            .is_some_and(|project| !is_within(project, &path))
+        {
             return None;
         }
-        Some(File { name: path.display().to_string(), text: read_source(&path).ok()? })
+        Some(File {
+            name: path.display().to_string(),
+            text: read_source(&path).ok()?,
+        })
     }
 
     /// Counts one more include against the limits.
@@ -96,18 +138,33 @@ impl<'a> Files<'a> {
 
 fn built_in(path: PathBuf) -> Option<File> {
     let text = SHADERS.get_file(&path)?.contents_utf8()?.to_owned();
-    Some(File { name: format!("{BUILT_IN}{}", path.display()), text })
+    Some(File {
+        name: format!("{BUILT_IN}{}", path.display()),
+        text,
+    })
 }
 
 impl IncludeHandler for Files<'_> {
-    fn include(&mut self, _: IncludeType, header: &str, includer: &str, depth: usize) -> Option<IncludeResult> {
+    fn include(
+        &mut self,
+        _: IncludeType,
+        header: &str,
+        includer: &str,
+        depth: usize,
+    ) -> Option<IncludeResult> {
         let file = self.find(header, includer)?;
         if let Err(limit) = self.count(&file, depth) {
             self.passed_limit = Some(limit);
             return None;
         }
         // The harness supplies the version line, which may only come first.
-        let lines = file.text.lines().map(|line| if line.trim_start().starts_with("#version") { "" } else { line });
+        let lines = file.text.lines().map(|line| {
+            if line.trim_start().starts_with("#version") {
+                ""
+            } else {
+                line
+            }
+        });
         let data = lines.flat_map(|line| [line, "\n"]).collect();
         // The name goes into a #line directive, which has no escapes.
         let name = file.name.replace('"', QUOTE);

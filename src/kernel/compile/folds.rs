@@ -44,7 +44,11 @@ struct Token<'a> {
 impl<'a> Folds<'a> {
     /// `None` if the code has no such operation.
     pub fn find(code: &'a str) -> Option<Self> {
-        let mut folds = Self { tokens: tokens(code), sites: Vec::new(), declares_sign: false };
+        let mut folds = Self {
+            tokens: tokens(code),
+            sites: Vec::new(),
+            declares_sign: false,
+        };
         for at in 1..folds.tokens.len() {
             let operation = match (folds.text(at), folds.text(at + 1)) {
                 ("abs", "(") => Operation::Abs,
@@ -52,7 +56,8 @@ impl<'a> Folds<'a> {
                 ("%", next) if next != "=" => Operation::Remainder,
                 _ => continue,
             };
-            let is_declaration = operation != Operation::Remainder && is_name_or_number(folds.text(at - 1));
+            let is_declaration =
+                operation != Operation::Remainder && is_name_or_number(folds.text(at - 1));
             if is_declaration {
                 folds.declares_sign |= operation == Operation::Sign;
             } else {
@@ -66,7 +71,8 @@ impl<'a> Folds<'a> {
     pub fn probe(&self) -> String {
         let mut pieces = self.pieces();
         for (index, site) in self.sites.iter().enumerate() {
-            let marked = |operator: &str| format!("\n#line {}\n{operator}\n#line 1\n", FIRST_MARK + index);
+            let marked =
+                |operator: &str| format!("\n#line {}\n{operator}\n#line 1\n", FIRST_MARK + index);
             let text = match site.operation {
                 Operation::Remainder => marked("%"),
                 Operation::Sign if self.declares_sign => format!("{} - sign", marked("-")),
@@ -81,8 +87,14 @@ impl<'a> Folds<'a> {
     /// The code with its constant sites written anew, given the syntax tree of the probe.
     pub fn mend(&self, tree: &str) -> String {
         let lines: HashSet<usize> = tree.lines().filter_map(line_number).collect();
-        let constant = self.sites.iter().enumerate().filter(|(index, _)| !lines.contains(&(FIRST_MARK + index)));
-        let mut constant: Vec<_> = constant.map(|(_, site)| (site, self.extent(site))).collect();
+        let constant = self
+            .sites
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| !lines.contains(&(FIRST_MARK + index)));
+        let mut constant: Vec<_> = constant
+            .map(|(_, site)| (site, self.extent(site)))
+            .collect();
         // Inner ones first, since they are part of the outer ones' operands.
         constant.sort_by_key(|(_, extent)| extent.len());
         let mut pieces = self.pieces();
@@ -91,13 +103,17 @@ impl<'a> Folds<'a> {
             let right = pieces[site.at + 1..extent.end].concat();
             pieces[extent.clone()].fill(String::new());
             let space = self.tokens[site.at].space;
-            pieces[extent.start] = format!("{space} ({})", rewritten(site.operation, &left, &right));
+            pieces[extent.start] =
+                format!("{space} ({})", rewritten(site.operation, &left, &right));
         }
         pieces.concat()
     }
 
     fn pieces(&self) -> Vec<String> {
-        self.tokens.iter().map(|token| [token.space, token.text].concat()).collect()
+        self.tokens
+            .iter()
+            .map(|token| [token.space, token.text].concat())
+            .collect()
     }
 
     /// Empty past the end.
@@ -179,7 +195,10 @@ fn rewritten(operation: Operation, x: &str, y: &str) -> String {
 /// A node of the syntax tree is printed after its place, as in `0:12  Negate value`.
 fn line_number(node: &str) -> Option<usize> {
     let (_, rest) = node.split_once(':')?;
-    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    rest.split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
 }
 
 fn is_word_character(c: char) -> bool {
@@ -200,16 +219,23 @@ fn tokens(mut code: &str) -> Vec<Token<'_>> {
     loop {
         let mut rest = code.trim_start();
         while rest.starts_with('#') {
-            rest = rest.split_once('\n').map_or("", |(_, after)| after.trim_start());
+            rest = rest
+                .split_once('\n')
+                .map_or("", |(_, after)| after.trim_start());
         }
         let space = &code[..code.len() - rest.len()];
         let len = match rest.chars().next() {
-            Some(first) if is_word_character(first) => rest.find(|c| !is_word_character(c)).unwrap_or(rest.len()),
+            Some(first) if is_word_character(first) => {
+                rest.find(|c| !is_word_character(c)).unwrap_or(rest.len())
+            }
             Some('"') => rest[1..].find('"').map_or(rest.len(), |end| end + 2),
             _ if rest.starts_with("++") || rest.starts_with("--") => 2,
             first => first.map_or(0, char::len_utf8),
         };
-        tokens.push(Token { space, text: &rest[..len] });
+        tokens.push(Token {
+            space,
+            text: &rest[..len],
+        });
         if len == 0 {
             return tokens;
         }

@@ -8,17 +8,17 @@ use std::fmt;
 use std::sync::{Once, PoisonError, RwLock};
 
 use anyhow::{Context, Result};
+use files::{Files, KERNEL};
+use folds::Folds;
 use glslang::error::GlslangError;
 use glslang::{
-    Compiler, CompilerOptions, Shader, ShaderInput, ShaderMessage, ShaderSource, ShaderStage, SpirvVersion, Target,
-    VulkanVersion,
+    Compiler, CompilerOptions, Shader, ShaderInput, ShaderMessage, ShaderSource, ShaderStage,
+    SpirvVersion, Target, VulkanVersion,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Kernel;
-use files::{Files, KERNEL};
-use folds::Folds;
 
 const START: &str = "const int ulpfuzz_start = 0;";
 /// All but the preprocessor's.
@@ -68,7 +68,10 @@ pub fn compile(kernel: &Kernel, prelude: &str, main: &str) -> Result<Vec<u32>> {
 pub fn expand(kernel: &Kernel, prelude: &str) -> Result<String> {
     let source = format!("{prelude}{START}\n#include \"{KERNEL}\"\n");
     let code = run(kernel, |files| preprocess(files, &source))?;
-    let lines = code.lines().skip_while(|line| !line.contains("ulpfuzz_start")).skip(1);
+    let lines = code
+        .lines()
+        .skip_while(|line| !line.contains("ulpfuzz_start"))
+        .skip(1);
     Ok(lines
         .filter(|line| !line.trim().is_empty() && !line.starts_with("#line"))
         .flat_map(|line| [line, "\n"])
@@ -91,23 +94,35 @@ where
         let _shared = GLSLANG.read().unwrap_or_else(PoisonError::into_inner);
         drop(to_spirv(&mut files, "#version 460\nvoid main() {}\n"));
     });
-    let outcome = child::run(&GLSLANG, || work(&mut files).map_err(|error| format!("{error:#}")))?;
+    let outcome = child::run(&GLSLANG, || {
+        work(&mut files).map_err(|error| format!("{error:#}"))
+    })?;
     Ok(outcome.map_err(CompileError)?)
 }
 
 fn to_spirv(files: &mut Files, source: &str) -> Result<Vec<u32>> {
-    parse(files, source, ShaderMessage::DEFAULT, |shader| shader.compile())
+    parse(files, source, ShaderMessage::DEFAULT, |shader| {
+        shader.compile()
+    })
 }
 
 fn to_spirv_with_right_folds(files: &mut Files, source: &str) -> Result<Vec<u32>> {
     let code = preprocess(files, source)?;
-    let Some(folds) = Folds::find(&code) else { return to_spirv(files, &code) };
+    let Some(folds) = Folds::find(&code) else {
+        return to_spirv(files, &code);
+    };
     let probe = folds.probe();
-    let syntax_tree = |files: &mut Files, messages| parse(files, &probe, messages, |shader| Ok(shader.get_debug_log()));
+    let syntax_tree = |files: &mut Files, messages| {
+        parse(files, &probe, messages, |shader| Ok(shader.get_debug_log()))
+    };
     let tree = match syntax_tree(files, ShaderMessage::AST) {
         Ok(tree) => tree,
         // The probe's constants are still wrong, so this may be no error of the kernel's. The last compile will say.
-        Err(error) if ERRORS_OF_VALUE.iter().any(|words| error.to_string().contains(words)) => {
+        Err(error)
+            if ERRORS_OF_VALUE
+                .iter()
+                .any(|words| error.to_string().contains(words)) =>
+        {
             syntax_tree(files, ShaderMessage::AST | IGNORE_ERRORS)?
         }
         // The probe has lines of its own, so the error is asked of the text as it was written.
@@ -120,7 +135,9 @@ fn to_spirv_with_right_folds(files: &mut Files, source: &str) -> Result<Vec<u32>
 /// and that error is ignored.
 fn preprocess(files: &mut Files, source: &str) -> Result<String> {
     let stopped = source.replacen('\n', "\n]\n", 1);
-    let code = parse(files, &stopped, IGNORE_ERRORS, |shader| Ok(shader.get_preprocessed_code()))?;
+    let code = parse(files, &stopped, IGNORE_ERRORS, |shader| {
+        Ok(shader.get_preprocessed_code())
+    })?;
     Ok(code.replacen(']', "", 1))
 }
 
@@ -131,11 +148,26 @@ fn parse<T>(
     finish: impl FnOnce(&Shader) -> Result<T, GlslangError>,
 ) -> Result<T> {
     let compiler = Compiler::acquire().context("the GLSL compiler did not start")?;
-    let target = Target::Vulkan { version: VulkanVersion::Vulkan1_2, spirv_version: SpirvVersion::SPIRV1_5 };
-    let options = CompilerOptions { target, messages, ..CompilerOptions::default() };
+    let target = Target::Vulkan {
+        version: VulkanVersion::Vulkan1_2,
+        spirv_version: SpirvVersion::SPIRV1_5,
+    };
+    let options = CompilerOptions {
+        target,
+        messages,
+        ..CompilerOptions::default()
+    };
     let source = ShaderSource::from(source);
-    let input = ShaderInput::new::<(&str, Option<&str>)>(&source, ShaderStage::Compute, &options, None, Some(files))?;
-    let outcome = compiler.create_shader(input).and_then(|shader| finish(&shader));
+    let input = ShaderInput::new::<(&str, Option<&str>)>(
+        &source,
+        ShaderStage::Compute,
+        &options,
+        None,
+        Some(files),
+    )?;
+    let outcome = compiler
+        .create_shader(input)
+        .and_then(|shader| finish(&shader));
     outcome.map_err(|error| {
         let mut text = files.describe(&error);
         if text.contains("'main' : function already has a body") {

@@ -21,10 +21,16 @@ pub fn legend() -> Markup {
 }
 
 pub fn render(digest: &Digest, coverage: &Coverage) -> Markup {
-    let dtypes: BTreeSet<_> = coverage.cells.keys().map(|(signature, _)| signature.dtype).collect();
+    let dtypes: BTreeSet<_> = coverage
+        .cells
+        .keys()
+        .map(|(label, _)| label.dtype)
+        .collect();
     let mut rows = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for ((signature, kernel), cell) in &coverage.cells {
-        rows.entry((signature.op, kernel)).or_default().insert(signature.dtype, cell);
+    for ((label, kernel), cell) in &coverage.cells {
+        rows.entry((label.op, kernel))
+            .or_default()
+            .insert(label.dtype, cell);
     }
     html! {
         h3 { (coverage.device) }
@@ -45,9 +51,19 @@ pub fn render(digest: &Digest, coverage: &Coverage) -> Markup {
 }
 
 fn cell(digest: &Digest, cell: &Cell) -> Markup {
-    let mut title = cell.skipped.clone().unwrap_or_else(|| format!("{} cases", count(cell.tally.cases)));
-    title.extend(cell.tally.worst.map(|worst| format!(", largest error {}", ulp(worst.error))));
-    let first = cell.findings.iter().min_by_key(|&&index| digest.findings[index].status != Status::New);
+    let mut title = cell
+        .skipped
+        .clone()
+        .unwrap_or_else(|| format!("{} cases", count(cell.tally.cases)));
+    title.extend(
+        cell.tally
+            .worst
+            .map(|worst| format!(", largest error {}", ulp(worst.error))),
+    );
+    let first = cell
+        .findings
+        .iter()
+        .min_by_key(|&&index| digest.findings[index].status != Status::New);
     html! {
         @match (first, digest.new_in(cell).count()) {
             (Some(first), 0) => td.known title=(title) { a href={ "#f" (first) } { (cell.findings.len()) } },

@@ -12,8 +12,8 @@ use super::detail;
 use super::digest::Digest;
 use super::text::{command, counted};
 use crate::corpus::{Finding, Status};
-use crate::explain::Verdict;
 use crate::terminal::plain_lines;
+use crate::triage::Verdict;
 
 /// More changes than this are for the filters.
 const LISTED: usize = 100;
@@ -56,11 +56,11 @@ fn changes(digest: &Digest) -> Markup {
                 @for news in digest.news.iter().take(LISTED) {
                     @let finding = &digest.findings[news.finding];
                     tr {
-                        td { span.tag.(if news.fate.is_none_or(|fate| fate.fails()) { Status::New } else if finding.status == Status::Fixed { Status::Fixed } else { Status::Known }) { (news.label()) } }
+                        td { span.tag.(if news.state.is_none_or(|state| state.fails()) { Status::New } else if finding.status == Status::Fixed { Status::Fixed } else { Status::Known }) { (news.label()) } }
                         td { a href={ "#f" (news.finding) } { code { (finding.id) } } }
                         td { (finding.class.verdict) }
                         td { (finding.class.cause) }
-                        td { (finding.signature) " " (finding.kernel) }
+                        td { (finding.contract.label) " " (finding.kernel) }
                         td { code { (finding.describe(&finding.examples[0])) } }
                         td { (news.detail) }
                     }
@@ -84,11 +84,19 @@ fn filters() -> Markup {
 }
 
 fn finding(index: usize, finding: &Finding, corpus: &Path) -> Markup {
-    let Finding { id, status, class, signature, kernel, note, .. } = finding;
+    let Finding {
+        id,
+        status,
+        class,
+        contract,
+        kernel,
+        note,
+        ..
+    } = finding;
     html! {
         details.finding id={ "f" (index) } data-status=(status) data-verdict=(class.verdict) data-note=[note] {
             summary {
-                span.tag.(status) { (status) } " " code { (id) } " " b { (class.verdict) ", " (class.cause) } " " (signature) " " (kernel) " "
+                span.tag.(status) { (status) } " " code { (id) } " " b { (class.verdict) ", " (class.cause) } " " (contract.label) " " (kernel) " "
                 code { (finding.describe(&finding.examples[0])) } " " span.quiet { (finding.scope().unwrap_or("any device")) }
             }
             dl {

@@ -1,0 +1,224 @@
+//! Which invocation of a user's module a verdict is about: the one that computes the element where a case fares worst.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::launch::{Buffers, Launcher, Worst, probes};
+use super::{POISON, ShaderDevice};
+use crate::kernel::Launch;
+use crate::reference::{Operands, Reference};
+use crate::spirv::{Interpreter, Invocation, Pipeline, Place, Stop};
+
+/// With more in a dispatch, they are not searched.
+const MAX_INVOCATIONS: usize = 1 << 17;
+
+pub struct Culprit {
+    index: u32,
+    /// The contents of the pipeline's inputs and then its outputs.
+    buffers: Buffers,
+    pub places: Vec<Place>,
+    /// Why the invocation's own run does not settle what the element holds.
+    pub doubt: Option<Stop>,
+}
+
+/// What the invocations of one dispatch store.
+#[derive(Default)]
+struct Stores {
+    writers: HashMap<Place, Vec<u32>>,
+    /// Why the first invocation that the interpreter could not finish stopped.
+    stop: Option<Stop>,
+}
+
+pub struct CulpritFinder {
+    device: Rc<RefCell<dyn ShaderDevice>>,
+    /// What the device runs, which is a compiler's output if one is under test.
+    pipeline: Pipeline,
+    launch: Launch,
+    reference: Arc<dyn Reference>,
+    /// Once it has crashed or hung, the device is not asked again.
+    device_failed: Cell<bool>,
+    /// A verdict asks several things about one case.
+    last: RefCell<Option<(Operands, Rc<Culprit>)>>,
+    stores: OnceCell<Stores>,
+}
+
+impl CulpritFinder {
+    pub fn new(
+        device: Rc<RefCell<dyn ShaderDevice>>,
+        pipeline: Pipeline,
+        launch: Launch,
+        reference: Arc<dyn Reference>,
+    ) -> Self {
+        let device_failed = Cell::new(false);
+        Self {
+            device,
+            pipeline,
+            launch,
+            reference,
+            device_failed,
+            last: RefCell::default(),
+            stores: OnceCell::new(),
+        }
+    }
+
+    pub fn find(&self, interpreter: &Interpreter, operands: Operands) -> Rc<Culprit> {
+        let mut last = self.last.borrow_mut();
+        last.take_if(|(known, _)| *known != operands);
+        last.get_or_insert_with(|| (operands, Rc::new(self.search(interpreter, operands))))
+            .1
+            .clone()
+    }
+
+    /// The first invocation and element, with the case at every element. It needs no device.
+    pub fn first(&self, operands: Operands) -> Culprit {
+        self.culprit(self.launch.inputs_of(operands), 0)
+    }
+
+    pub fn invocation<'a>(&'a self, culprit: &'a Culprit) -> Invocation<'a> {
+        self.invocation_at(culprit.index, &culprit.buffers)
+    }
+
+    /// Whether the first invocation's results change with what their buffers held before.
+    pub fn reads_old_results(&self, interpreter: &Interpreter) -> bool {
+        let [_, probe, _] = probes(self.reference.signature());
+        let stored_over = |byte: u8| {
+            let buffers = [self.launch.inputs_of(probe), self.launch.outputs(byte)].concat();
+            let stored =
+                interpreter.emulate(&self.invocation_at(0, &buffers), &mut |choice| choice.ideal);
+            stored
+                .into_iter()
+                .map(|(place, bits, _)| (place, bits))
+                .collect::<HashMap<_, _>>()
+        };
+        stored_over(POISON) != stored_over(1)
+    }
+
+    fn search(&self, interpreter: &Interpreter, operands: Operands) -> Culprit {
+        let Some(worst) = self.worst(operands) else {
+            return self.first(operands);
+        };
+        let mut culprit = self.culprit(worst.inputs, worst.element);
+        // The usual case needs no search.
+        if worst.everywhere
+            && !self.launch.has_length
+            && self.first_is_representative(interpreter, &culprit)
+        {
+            return culprit;
+        }
+        let stores = self.stores.get_or_init(|| self.all_stores(interpreter));
+        let writers: Vec<u32> = culprit
+            .places
+            .iter()
+            .filter_map(|place| stores.writers.get(place))
+            .flatten()
+            .copied()
+            .collect();
+        let results = |&index: &u32| {
+            interpreter
+                .ideal(
+                    &self.invocation_at(index, &culprit.buffers),
+                    &culprit.places,
+                )
+                .results
+        };
+        let agree = writers
+            .windows(2)
+            .all(|pair| results(&pair[0]) == results(&pair[1]));
+        culprit.doubt = match &stores.stop {
+            // That invocation may have stored anywhere.
+            Some(stop) if writers.is_empty() || !worst.everywhere => Some(stop.clone()),
+            _ if writers.is_empty() && !worst.unwritten => {
+                Some(Stop::Unmodelled("the store of this element".into()))
+            }
+            _ if !agree => Some(Stop::Unmodelled(
+                "invocations that race to store one element".into(),
+            )),
+            _ => None,
+        };
+        culprit.index = writers.first().copied().unwrap_or(0);
+        culprit
+    }
+
+    fn worst(&self, operands: Operands) -> Option<Worst> {
+        if self.device_failed.get() {
+            return None;
+        }
+        let device = &mut *self.device.borrow_mut();
+        let mut launcher = Launcher {
+            device,
+            pipeline: &self.pipeline,
+            launch: &self.launch,
+            reference: &*self.reference,
+        };
+        launcher
+            .worst(operands)
+            .inspect_err(|_| self.device_failed.set(true))
+            .ok()
+    }
+
+    /// The first invocation, for an element of a dispatch with these inputs.
+    fn culprit(&self, mut buffers: Buffers, element: usize) -> Culprit {
+        buffers.extend(self.launch.outputs(POISON));
+        let outputs = self.pipeline.outputs.iter().zip(&self.launch.output_widths);
+        let places = outputs
+            .map(|(&binding, width)| Place {
+                binding,
+                offset: element * width,
+            })
+            .collect();
+        Culprit {
+            index: 0,
+            buffers,
+            places,
+            doubt: None,
+        }
+    }
+
+    /// Whether the first invocation stores the element, or shows what keeps the interpreter from it.
+    fn first_is_representative(&self, interpreter: &Interpreter, culprit: &Culprit) -> bool {
+        let first = self.invocation(culprit);
+        interpreter.ideal(&first, &culprit.places).results.is_ok()
+            || interpreter.ideal(&first, &[]).results.is_err()
+    }
+
+    /// Where an invocation stores is taken not to depend on the operands.
+    fn all_stores(&self, interpreter: &Interpreter) -> Stores {
+        let invocations = self.launch.extent.groups() * self.launch.group_size;
+        let mut stores = Stores::default();
+        if invocations > MAX_INVOCATIONS {
+            stores.stop = Some(Stop::Unmodelled(format!(
+                "a dispatch of {invocations} invocations"
+            )));
+            return stores;
+        }
+        let [probe, ..] = probes(self.reference.signature());
+        let buffers = self.first(probe).buffers;
+        for index in 0..invocations as u32 {
+            let invocation = self.invocation_at(index, &buffers);
+            let stored = interpreter.emulate(&invocation, &mut |choice| choice.ideal);
+            if stored.is_empty() && stores.stop.is_none() {
+                stores.stop = interpreter.ideal(&invocation, &[]).results.err();
+            }
+            for (place, ..) in stored {
+                stores.writers.entry(place).or_default().push(index);
+            }
+        }
+        stores
+    }
+
+    fn invocation_at<'a>(&'a self, index: u32, buffers: &'a Buffers) -> Invocation<'a> {
+        let bindings = self
+            .pipeline
+            .inputs
+            .iter()
+            .chain(&self.pipeline.outputs)
+            .copied();
+        Invocation {
+            index,
+            inputs: bindings.zip(buffers.iter().map(Vec::as_slice)).collect(),
+            push: &self.launch.push,
+        }
+    }
+}

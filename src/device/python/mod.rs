@@ -1,0 +1,182 @@
+//! The back end for array frameworks, which run in a Python process.
+
+mod layout;
+mod session;
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use layout::Layout;
+use session::Session;
+
+use super::{Backend, DeviceId, Fault, Model, Program};
+use crate::kernel::{Feed, Foreign, Form, Framework, Kernel, Mode, Plan, Python};
+use crate::reference::{Batch, Reference, Signature, uniform_case};
+
+/// One element, part of a vector, and a tail after two of the widest vectors of 16-bit values.
+const LENGTHS: [u16; 3] = [1, 7, 67];
+/// A call that may compile gets so many times the hang limit.
+const COMPILE_ALLOWANCE: u32 = 30;
+
+pub struct PythonBackend {
+    framework: Framework,
+    device: DeviceId,
+    session: Rc<RefCell<Session>>,
+}
+
+impl PythonBackend {
+    pub fn open(
+        python: &Path,
+        framework: &Framework,
+        device: Option<&str>,
+        limit: Duration,
+    ) -> Result<Self> {
+        let limit = if framework.compiles() {
+            limit * COMPILE_ALLOWANCE
+        } else {
+            limit
+        };
+        let (session, description) = Session::open(python, framework.module(), device, limit)?;
+        let key = framework.device_key(&description.device, description.model.as_deref());
+        Ok(Self {
+            device: DeviceId {
+                key,
+                version: description.version,
+            },
+            framework: framework.clone(),
+            session: Rc::new(RefCell::new(session)),
+        })
+    }
+
+    fn source(&self, kernel: &Kernel) -> Result<Python> {
+        let refusal = match &kernel.foreign {
+            Some(Foreign::Library(framework)) if *framework == self.framework => {
+                return Ok(framework.library(&*kernel.reference));
+            }
+            Some(Foreign::Library(framework)) => format!("it needs --backend {framework}"),
+            Some(Foreign::Python(python)) if python.given => return Ok(python.clone()),
+            Some(Foreign::Python(_)) => {
+                "stored Python runs only when you give it again with --kernel".into()
+            }
+            _ => "a framework runs no shader; give a .py file, or leave out --backend".into(),
+        };
+        Err(Fault::Unsupported(refusal).into())
+    }
+
+    /// Whether the kernel takes operands of this form. A user's says so in its `FORMS`.
+    fn takes(&self, kernel: &Kernel, form: &str) -> Result<bool> {
+        let source = self.source(kernel)?;
+        Ok(self
+            .session
+            .borrow_mut()
+            .forms(&source)?
+            .iter()
+            .any(|listed| listed == form))
+    }
+}
+
+impl Backend for PythonBackend {
+    fn device(&self) -> &DeviceId {
+        &self.device
+    }
+
+    fn modes(&self, kernel: &Kernel) -> Result<Vec<Mode>> {
+        let mut modes = vec![Mode::default()];
+        modes.extend(LENGTHS.map(|length| Mode {
+            length,
+            ..Mode::default()
+        }));
+        modes.extend(self.takes(kernel, "strided")?.then_some(Mode {
+            strided: true,
+            ..Mode::default()
+        }));
+        Ok(modes)
+    }
+
+    fn feeds(&self, kernel: &Kernel) -> &'static [Feed] {
+        // A kernel that does not load says why when it is run.
+        match self.takes(kernel, "scalar").unwrap_or(false) {
+            false => &[Feed::Buffer],
+            true if self.framework.compiles() => &[Feed::Buffer, Feed::Literal],
+            true => &[Feed::Buffer, Feed::Scalar],
+        }
+    }
+
+    fn counts(&self, _: &Kernel) -> bool {
+        false
+    }
+
+    fn slots(&self, _: &Kernel) -> Result<usize> {
+        Ok(if self.framework.compiles() { 16 } else { 64 })
+    }
+
+    fn prepare(&self, kernel: &Kernel, plan: &Plan) -> Result<Rc<dyn Program>> {
+        anyhow::ensure!(
+            plan.mode.length < 256,
+            "a framework's forms have lengths up to 255"
+        );
+        let mut plan = plan.clone();
+        if plan.slots.iter().all(|slot| *slot == plan.slots[0]) {
+            plan.slots.truncate(1);
+        }
+        Ok(Rc::new(PythonProgram {
+            session: self.session.clone(),
+            framework: self.framework.clone(),
+            source: self.source(kernel)?,
+            reference: kernel.reference.clone(),
+            signature: kernel.signature,
+            plan,
+        }))
+    }
+}
+
+struct PythonProgram {
+    session: Rc<RefCell<Session>>,
+    framework: Framework,
+    source: Python,
+    reference: Arc<dyn Reference>,
+    signature: Signature,
+    plan: Plan,
+}
+
+impl PythonProgram {
+    /// Gives the exception, if one was raised.
+    fn run(&self, plan: &Plan, batch: &mut Batch) -> Result<Option<String>> {
+        let (call, mut session) = (
+            self.framework.call(&*self.reference, plan),
+            self.session.borrow_mut(),
+        );
+        for layout in Layout::all(self.signature, plan, batch) {
+            if let Some(exception) = session.run(&self.source, &call, &layout, batch)? {
+                return Ok(Some(exception));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Program for PythonProgram {
+    /// An exception is a crash, unless even the plainest case raises one: then the kernel does not take this dtype.
+    fn evaluate(&self, batch: &mut Batch) -> Result<()> {
+        let Some(exception) = self.run(&self.plan, batch)? else {
+            return Ok(());
+        };
+        let ones = uniform_case(self.signature, 1.0);
+        let plain = Plan::alone(Form::buffers(self.signature.arity(), Mode::default()), ones);
+        Err(
+            match self.run(&plain, &mut Batch::of(self.signature, &[ones]))? {
+                Some(exception) => Fault::Unsupported(format!("it raises {exception}")),
+                None => Fault::Crash(format!("it raises {exception}")),
+            }
+            .into(),
+        )
+    }
+
+    fn model(&self) -> Option<&Model> {
+        None
+    }
+}

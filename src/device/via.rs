@@ -1,0 +1,149 @@
+//! A compiler under test: any command that turns one SPIR-V module into another.
+
+use std::fmt;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::str::FromStr;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Error, Result, ensure};
+
+use super::Fault;
+use super::detached::Guard;
+use crate::spirv;
+
+const POLL_PERIOD: Duration = Duration::from_millis(1);
+/// The most that one compilation may write as its module, and as its messages.
+const MAX_MIB: u64 = 64;
+
+/// It cannot be deserialized, so no corpus can make one run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Via {
+    words: Vec<String>,
+}
+
+impl Via {
+    /// Fails with a [`Fault`] if the command crashes, hangs or refuses the module.
+    pub fn compile(&self, module: &[u32], limit: Duration) -> Result<Vec<u32>> {
+        let guard = Guard::start()?;
+        let folder = guard.folder().to_owned();
+        let [input, output, log] = ["in.spv", "out.spv", "log"].map(|name| folder.join(name));
+        fs::write(&input, bytemuck::cast_slice(module))?;
+        let mut child = guard
+            .spawn(&mut self.command(&input, &output, &log)?)
+            .with_context(|| {
+                format!(
+                    "--via cannot start {}; install it or give its path",
+                    self.words[0]
+                )
+            })?;
+        let end = Instant::now() + limit;
+        let wrote_too_much = || is_too_large(&output) || is_too_large(&log);
+        let status = child.wait_until(POLL_PERIOD, || Instant::now() >= end || wrote_too_much())?;
+        ensure!(
+            !is_too_large(&output),
+            "`{self}` wrote more than {MAX_MIB} MiB to {{out}}"
+        );
+        ensure!(
+            !is_too_large(&log),
+            "`{self}` printed more than {MAX_MIB} MiB of messages"
+        );
+        let status = status.ok_or(Fault::Hang)?;
+        let said = first_message(&log, &folder);
+        let ending = format!("`{self}` ended with {status} ({said})");
+        match status.code() {
+            Some(0) => {}
+            // 101 is a panic in Rust, and the range is how a wrapping script passes on a signal.
+            None | Some(101 | 129..=159) => return Err(Fault::Crash(ending).into()),
+            Some(_) => return Err(Fault::Refused(ending).into()),
+        }
+        let bytes = read_start(&output, MAX_MIB << 20)
+            .with_context(|| format!("`{self}` wrote nothing to {{out}} ({said})"))?;
+        let words =
+            spirv::words(&bytes).and_then(|words| spirv::check_entry(&words).map(|()| words));
+        words.map_err(|error| {
+            Fault::Refused(format!("what `{self}` wrote cannot be run: {error:#}")).into()
+        })
+    }
+
+    fn command(&self, input: &Path, output: &Path, log: &Path) -> Result<Command> {
+        let fill = |word: &String| {
+            word.replace("{in}", &input.to_string_lossy())
+                .replace("{out}", &output.to_string_lossy())
+        };
+        let messages = File::create(log)?;
+        let mut command = Command::new(&self.words[0]);
+        command.args(self.words[1..].iter().map(fill));
+        command
+            .stdin(Stdio::null())
+            .stdout(messages.try_clone()?)
+            .stderr(messages);
+        Ok(command)
+    }
+}
+
+fn is_too_large(path: &Path) -> bool {
+    path.metadata()
+        .is_ok_and(|metadata| metadata.len() > MAX_MIB << 20)
+}
+
+/// `None` unless it is a regular file: a pipe in its place would block.
+fn read_start(path: &Path, limit: u64) -> Option<Vec<u8>> {
+    if !path.is_file() {
+        return None;
+    }
+    let mut bytes = Vec::new();
+    File::open(path)
+        .ok()?
+        .take(limit)
+        .read_to_end(&mut bytes)
+        .ok()?;
+    Some(bytes)
+}
+
+/// Without the temporary folder's name, which differs each time.
+fn first_message(log: &Path, folder: &Path) -> String {
+    let start = read_start(log, 1 << 16).unwrap_or_default();
+    let messages = String::from_utf8_lossy(&start).replace(&format!("{}/", folder.display()), "");
+    messages
+        .trim()
+        .lines()
+        .next()
+        .unwrap_or("no message")
+        .chars()
+        .take(400)
+        .collect()
+}
+
+/// On one line and without the program's folder, so that it names the same compiler on every machine.
+impl fmt::Display for Via {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let program = self.words[0].rsplit('/').next().unwrap_or_default();
+        let words = self.words[1..]
+            .iter()
+            .flat_map(|word| word.split_whitespace())
+            .filter(|&word| word != "@");
+        write!(
+            formatter,
+            "{program} {}",
+            words.collect::<Vec<_>>().join(" ")
+        )
+    }
+}
+
+impl FromStr for Via {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let words = shell_words::split(text)?;
+        ensure!(
+            ["{in}", "{out}"]
+                .iter()
+                .all(|file| words.iter().skip(1).any(|word| word.contains(file))),
+            "the command must read {{in}} and write {{out}}, as in 'spirv-opt -O {{in}} -o {{out}}'"
+        );
+        Ok(Self { words })
+    }
+}

@@ -1,0 +1,159 @@
+//! A child process that does the work which may crash or hang.
+//!
+//! Requests and replies are lines of JSON on a socket, which is the child's standard input. Arrays go through shared
+//! memory, whose path is the child's last argument.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+use memmap2::MmapMut;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::detached::Guard;
+use super::relay::Relay;
+use super::{Detached, Fault};
+
+/// Room for the largest batch. Only the pages in use take memory.
+const SHARED_BYTES: u64 = 256 << 20;
+const POLL_PERIOD: Duration = Duration::from_millis(1);
+
+#[derive(Serialize, Deserialize)]
+pub enum Reply<T> {
+    Done(T),
+    Fault(Fault),
+    Error(String),
+}
+
+impl<T> From<Result<T>> for Reply<T> {
+    fn from(result: Result<T>) -> Self {
+        result.map_or_else(
+            |error| {
+                error
+                    .downcast()
+                    .map_or_else(|error| Reply::Error(format!("{error:#}")), Reply::Fault)
+            },
+            Reply::Done,
+        )
+    }
+}
+
+/// Where a running child finds a further connection.
+#[derive(Serialize, Deserialize)]
+pub struct Address {
+    pub socket: PathBuf,
+    pub shared: PathBuf,
+}
+
+struct Child {
+    process: Detached,
+    /// After the process, so that it is dropped after it.
+    _messages: Relay,
+}
+
+pub struct Worker {
+    /// `None` for a guest of another worker's child, and once the child has ended.
+    child: Option<Child>,
+    channel: BufReader<UnixStream>,
+    pub shared: MmapMut,
+    _shared_file: File,
+}
+
+impl Worker {
+    pub fn spawn(mut command: Command) -> Result<Self> {
+        let (file, path) = shared_memory()?;
+        let (ours, theirs) = UnixStream::pair()?;
+        let (relay, messages) = Relay::start()?;
+        command
+            .arg(path)
+            .stdin(OwnedFd::from(theirs))
+            .stdout(messages.try_clone()?)
+            .stderr(messages);
+        let process = Detached::spawn(&mut command);
+        let program = command.get_program().to_owned();
+        // It holds the child's end of the relay's pipe open.
+        drop(command);
+        let process = process.with_context(|| format!("cannot start {}", program.display()))?;
+        let child = Child {
+            process,
+            _messages: relay,
+        };
+        Ok(Self {
+            child: Some(child),
+            channel: BufReader::new(ours),
+            shared: map(&file)?,
+            _shared_file: file,
+        })
+    }
+
+    /// A further connection to the same child, which must make it before it answers `invitation`.
+    pub fn guest<R: Serialize>(
+        &mut self,
+        invitation: impl FnOnce(Address) -> R,
+        limit: Duration,
+    ) -> Result<Self> {
+        let guard = Guard::start()?;
+        let socket = guard.folder().join("socket");
+        let (file, shared) = shared_memory()?;
+        let listener = UnixListener::bind(&socket)?;
+        self.request::<()>(&invitation(Address { socket, shared }), limit)?;
+        Ok(Self {
+            child: None,
+            channel: BufReader::new(listener.accept()?.0),
+            shared: map(&file)?,
+            _shared_file: file,
+        })
+    }
+
+    /// After a [`Fault`] other than `Unsupported`, the worker is of no more use.
+    pub fn request<T: DeserializeOwned>(
+        &mut self,
+        request: &impl Serialize,
+        limit: Duration,
+    ) -> Result<T> {
+        let mut line = serde_json::to_string(request)? + "\n";
+        self.channel.get_ref().set_read_timeout(Some(limit))?;
+        let sent = self.channel.get_mut().write_all(line.as_bytes());
+        line.clear();
+        match sent.and_then(|()| self.channel.read_line(&mut line)) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Err(Fault::Hang.into()),
+            Ok(0) | Err(_) => {
+                let mut child = self.child.take().context("the connection was closed")?;
+                let end = Instant::now() + limit;
+                let status = child
+                    .process
+                    .wait_until(POLL_PERIOD, || Instant::now() >= end)?
+                    .ok_or(Fault::Hang)?;
+                Err(Fault::Crash(format!("the process that ran it ended with {status}")).into())
+            }
+            Ok(_) => match serde_json::from_str(&line)? {
+                Reply::Done(value) => Ok(value),
+                Reply::Fault(fault) => Err(fault.into()),
+                Reply::Error(message) => Err(anyhow!(message)),
+            },
+        }
+    }
+}
+
+/// New memory, and the path by which a child opens it.
+fn shared_memory() -> Result<(File, PathBuf)> {
+    // SAFETY: the name is a C string, and a descriptor that is not -1 is new, so the file owns it.
+    let file = match unsafe { libc::memfd_create(c"ulpfuzz".as_ptr(), libc::MFD_CLOEXEC) } {
+        -1 => return Err(io::Error::last_os_error()).context("cannot make shared memory"),
+        descriptor => unsafe { File::from_raw_fd(descriptor) },
+    };
+    file.set_len(SHARED_BYTES)?;
+    let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
+    Ok((file, path.into()))
+}
+
+pub fn map(file: &File) -> Result<MmapMut> {
+    // SAFETY: only a worker and its parent map the file, and they take turns: each touches it only while the other waits.
+    unsafe { MmapMut::map_mut(file) }.context("cannot map shared memory")
+}
