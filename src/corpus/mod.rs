@@ -9,6 +9,8 @@ mod measurement;
 mod migration;
 mod root;
 mod tested;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};

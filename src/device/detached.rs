@@ -112,3 +112,18 @@ impl Drop for Detached {
         let _ = self.child.wait();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_child_outlives_the_thread_that_started_it() {
+        let start = || Detached::spawn(Command::new("sleep").arg("0.3")).unwrap();
+        let mut child = std::thread::spawn(start).join().unwrap();
+        let status = child
+            .wait_until(Duration::from_millis(10), || false)
+            .unwrap();
+        assert!(status.unwrap().success());
+    }
+}

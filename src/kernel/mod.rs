@@ -12,6 +12,8 @@ mod harness;
 mod origin;
 mod shader;
 mod source;
+#[cfg(test)]
+mod tests;
 mod tidy;
 
 use std::sync::Arc;

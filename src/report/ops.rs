@@ -73,3 +73,23 @@ pub fn markdown() -> String {
     };
     "| Op | Family | Result | Dtypes | Tolerance | Vulkan's float bound | Built-in kernels |\n|---|---|---|---|---|---|---|\n".to_owned() + &Op::all().map(row).collect::<String>()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::Path;
+
+    #[test]
+    fn the_op_table_is_current() {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/ops.md");
+        let page = fs::read_to_string(&path).unwrap();
+        let current = page[..page.find("| Op | Family |").unwrap()].to_owned() + &super::markdown();
+        if std::env::var_os("ULPFUZZ_UPDATE_DOCS").is_some() {
+            fs::write(&path, &current).unwrap();
+        }
+        assert!(
+            page == current,
+            "docs/ops.md is stale; run this test with ULPFUZZ_UPDATE_DOCS=1 to rewrite it"
+        );
+    }
+}

@@ -92,13 +92,3 @@ fn a_compiler_that_exits_before_its_children() {
     assert_eq!(ran.code, 0, "{}", ran.stderr);
     assert_nothing_is_left(&project);
 }
-
-#[test]
-fn a_child_outlives_the_thread_that_started_it() {
-    let start = || ulpfuzz::device::Detached::spawn(Command::new("sleep").arg("0.3")).unwrap();
-    let mut child = std::thread::spawn(start).join().unwrap();
-    let status = child
-        .wait_until(Duration::from_millis(10), || false)
-        .unwrap();
-    assert!(status.unwrap().success());
-}

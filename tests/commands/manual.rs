@@ -1,28 +1,6 @@
-//! The manual and the checked-in corpus keep up with the code.
-
-use std::fs;
-
-use ulpfuzz::corpus::{Corpus, Status};
-use ulpfuzz::kernel::{self, Origin};
-use ulpfuzz::op::{Family, Signature};
-use ulpfuzz::oracle;
+//! Help, completions and printed kernels.
 
 use crate::support::{Project, repository};
-
-#[test]
-fn the_op_table_is_current() {
-    let path = repository().join("docs/ops.md");
-    let page = fs::read_to_string(&path).unwrap();
-    let current = page[..page.find("| Op | Family |").unwrap()].to_owned()
-        + &ulpfuzz::report::ops::markdown();
-    if std::env::var_os("ULPFUZZ_UPDATE_DOCS").is_some() {
-        fs::write(&path, &current).unwrap();
-    }
-    assert!(
-        page == current,
-        "docs/ops.md is stale; run this test with ULPFUZZ_UPDATE_DOCS=1 to rewrite it"
-    );
-}
 
 #[test]
 fn every_help_has_an_example() {
@@ -51,42 +29,8 @@ fn every_help_has_an_example() {
 }
 
 #[test]
-fn the_checked_in_corpus_opens_and_is_triaged() {
-    let findings = Corpus::at(&repository().join("corpus")).load_all().unwrap();
-    assert!(!findings.is_empty());
-    for finding in findings {
-        assert_ne!(finding.status, Status::New, "{}", finding.id);
-        assert!(
-            finding.class.verdict != ulpfuzz::triage::Verdict::Driver
-                || finding.note.is_some_and(|note| note.contains("Vulkan")),
-            "{} cites no clause",
-            finding.id
-        );
-        for example in finding.examples {
-            assert!(finding.signature.same(
-                example.expected,
-                oracle::expected(finding.signature, example.operands)
-            ));
-        }
-    }
-}
-
-#[test]
-fn every_printed_kernel_compiles_and_holds_only_what_it_needs() {
+fn a_printed_kernel_runs_and_holds_only_what_it_needs() {
     let project = Project::new();
-    for signature in Signature::all().filter(|signature| signature.op.row().family != Family::Cast)
-    {
-        for kernel in kernel::built_in(signature) {
-            let printed = Origin::default().kernel(
-                repository().as_ref(),
-                signature,
-                kernel::tidy(&kernel.standalone().unwrap()),
-            );
-            printed
-                .standalone()
-                .unwrap_or_else(|error| panic!("{signature} {}: {error:#}", kernel.name));
-        }
-    }
     let printed = project.run("kernel floor f32").stdout;
     assert!(
         printed.contains("sound_floor(") && !printed.contains("divide"),

@@ -2,12 +2,16 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-
-use ulpfuzz::corpus::entries;
+use std::path::{Path, PathBuf};
 
 use crate::project::{FLOORS, Project, TRUNCATES, assert_has};
 
 const KERNEL: &str = "[[kernel]]\nfile = 'own.glsl'\nop = 'floor'\ndtype = 'f32'\n";
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let listing = fs::read_dir(folder).unwrap();
+    listing.map(|entry| entry.unwrap().path()).collect()
+}
 
 #[test]
 fn it_exits_by_what_is_new_with_or_without_its_history() {

@@ -1,12 +1,5 @@
 //! `--kernel FILE.spv`
 
-use std::path::Path;
-
-use ulpfuzz::kernel::{Form, Mode, Origin, Plan, Shader};
-use ulpfuzz::number::Dtype;
-use ulpfuzz::op::{Op, Signature};
-use ulpfuzz::spirv::Features;
-
 use crate::project::{Project, classes, editing_compiler, with_verdict};
 
 const LIBRARY: &str = "--op floor_divide --kernel own.spv --set count=n,stride_a=1,stride_b=1";
@@ -163,44 +156,6 @@ fn an_unsuitable_module_is_refused() {
         project.write("own.spv", contents);
         project.refuses(run, words);
     }
-}
-
-#[test]
-fn no_damage_to_a_module_makes_reflection_panic() {
-    let project = library_shader();
-    let whole = std::fs::read(project.path("own.spv")).unwrap();
-    let origin = Origin {
-        file: Some("own.spv".into()),
-        set: vec!["count=n".into(), "spec:0=8".into()],
-        ..Origin::default()
-    };
-    let plan = Plan::alone(
-        Form::buffers(
-            2,
-            Mode {
-                strict: true,
-                ..Mode::default()
-            },
-        ),
-        [0; 3],
-    );
-    let (mut rng, mut refused) = (fastrand::Rng::with_seed(1), 0);
-    for _ in 0..4000 {
-        let mut bytes = whole.clone();
-        bytes[rng.usize(..whole.len() / 2) * 2] =
-            if rng.bool() { rng.u8(..) } else { rng.u8(..12) };
-        let text = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-        let kernel = origin.kernel(
-            Path::new(""),
-            Signature {
-                op: Op::FloorDivide,
-                dtype: Dtype::F32,
-            },
-            text,
-        );
-        refused += usize::from(Shader::build(&kernel, &plan, &Features::default()).is_err());
-    }
-    assert!((1000..3900).contains(&refused), "{refused}");
 }
 
 #[test]

@@ -3,6 +3,8 @@
 mod expression;
 mod generate;
 mod glsl;
+#[cfg(test)]
+mod tests;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 

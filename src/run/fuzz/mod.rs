@@ -5,6 +5,8 @@ pub mod import;
 mod input;
 mod session;
 mod target;
+#[cfg(test)]
+mod tests;
 
 pub use input::Fuzzer;
 pub use session::{Bytes, UNTESTABLE, start, test};

@@ -92,3 +92,58 @@ pub fn python_divmod(a: f64, b: f64, rest: f64, round: impl Fn(f64) -> f64) -> [
         rest,
     ]
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::number::Dtype;
+    use crate::reference::{Contract, Label, Limits, Mismatch, Semantics};
+
+    /// The libraries under which `OP DTYPE A B GOT` is right.
+    fn accepting(case: &str) -> String {
+        let words: Vec<_> = case.split(' ').collect();
+        let label = Label {
+            op: words[0].parse().unwrap(),
+            dtype: words[1].parse().unwrap(),
+        };
+        let got = [label.dtype.parse(words[4]).unwrap(), 0];
+        let mut libraries = Vec::new();
+        for semantics in [
+            Semantics::Exact,
+            Semantics::Numpy,
+            Semantics::Torch,
+            Semantics::ArrayApi,
+        ] {
+            let limits = Limits {
+                semantics: Some(semantics),
+                ..Limits::default()
+            };
+            let contract = Contract::new(label, &limits).unwrap();
+            let operands = contract.parse_operands(&words[2..4], Dtype::parse).unwrap();
+            if Mismatch::confirm(&contract, operands, got).is_none() {
+                libraries.push(semantics.to_string());
+            }
+        }
+        libraries.join(" ")
+    }
+
+    #[test]
+    fn each_library_passes_the_exact_result_and_its_own() {
+        for (case, libraries) in [
+            ("floor_divide f32 1 0.1 9", "exact numpy torch array-api"),
+            ("floor_divide f32 1 0.1 10", "array-api"),
+            ("floor_divide f32 16777222 3 5592406", "numpy torch"),
+            ("floor_divide f32 inf 2 inf", "array-api"),
+            ("floor_divide f32 7 7 0", ""),
+            ("floor_divide bf16 560 3 187", "array-api"),
+            ("floor_divide i32 -7 2 -3", ""),
+            ("trunc_divide f32 1 0.1 10", "torch"),
+            ("trunc_divide f32 14.999999 3 5", ""),
+            ("remainder f32 -6 3 -0", "torch"),
+            ("remainder f32 -7 2 -1", ""),
+            ("minimum f32 -0 0 0", "numpy torch array-api"),
+            ("minimum f32 0 0 -0", ""),
+        ] {
+            assert_eq!(accepting(case), libraries, "{case}");
+        }
+    }
+}
