@@ -10,4 +10,6 @@ pub mod report;
 pub mod run;
 pub mod spirv;
 pub mod terminal;
+#[cfg(test)]
+mod testing;
 pub mod triage;

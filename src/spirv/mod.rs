@@ -21,6 +21,8 @@ mod reflect;
 mod relaxed;
 mod size;
 mod span;
+#[cfg(test)]
+mod tests;
 mod trace;
 mod uncertain;
 mod usage;

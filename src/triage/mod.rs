@@ -6,6 +6,8 @@ mod judgement;
 mod ranking;
 mod reasons;
 mod shrink;
+#[cfg(test)]
+mod tests;
 mod verdict;
 
 use std::cell::RefCell;

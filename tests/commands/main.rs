@@ -12,3 +12,4 @@ mod slurm;
 mod support;
 mod sweep;
 mod text;
+mod verdicts;

@@ -1,15 +1,14 @@
 //! What each float environment permits, and the readings that keep a conformant device from being accused.
 
-use ulpfuzz::kernel::{Feed, Form, Kernel, Mode, Plan};
-use ulpfuzz::number::Dtype;
-use ulpfuzz::op::Op;
-use ulpfuzz::spirv::{Choice, Features, FloatControls};
-use ulpfuzz::triage::Verdict;
-
-use crate::bench::{
-    DEFAULT, STRICT, buffers, expression, instruction, judge, operands, results, source, with_model,
+use crate::kernel::{Feed, Form, Kernel, Mode, Plan};
+use crate::number::Dtype;
+use crate::reference::table::Op;
+use crate::spirv::{Choice, Features, FloatControls};
+use crate::testing::{
+    DEFAULT, STRICT, all_controls, buffers, emulate, expression, instruction, judge, operands,
+    results, source, with_float_controls2, with_model,
 };
-use crate::emulator::{all_controls, emulate, with_float_controls2};
+use crate::triage::Verdict;
 
 const F32: Dtype = Dtype::F32;
 
@@ -72,7 +71,7 @@ impl Environment {
                         forbids,
                         forbidden.contains(result),
                         "{self:?}: {} of {case} = {result}",
-                        kernel.signature
+                        kernel.reference.label()
                     );
                 }
             },

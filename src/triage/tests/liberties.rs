@@ -1,11 +1,11 @@
 //! `permitted` needs a liberty that leads to the result, and names it. Each result is worked out by hand.
 
-use ulpfuzz::number::Dtype;
-use ulpfuzz::screen::Mismatch;
-use ulpfuzz::triage::{Judgement, Verdict};
-
-use crate::bench::{DEFAULT, buffers, operands, results, source, test};
-use crate::emulator::{all_controls, emulate, ideal};
+use crate::number::Dtype;
+use crate::reference::Mismatch;
+use crate::testing::{
+    DEFAULT, all_controls, buffers, emulate, ideal, kernel_test, operands, results, source,
+};
+use crate::triage::{Judgement, Verdict};
 
 /// The judgement on a result that does not come again, so that no one can be accused of it.
 fn judge(op: &str, dtype: Dtype, body: &str, case: &str, got: &str) -> Judgement {
@@ -20,7 +20,7 @@ fn judge(op: &str, dtype: Dtype, body: &str, case: &str, got: &str) -> Judgement
         operands(&kernel, case),
         results(&kernel, got),
     );
-    let (backend, test) = (emulate(all_controls(), ideal), test(kernel));
+    let (backend, test) = (emulate(all_controls(), ideal), kernel_test(kernel));
     let mismatch = Mismatch::confirm(&test.contract, operands, got).expect("the result is right");
     test.explainer(&backend).judge(form, &mismatch).unwrap()
 }

@@ -1,10 +1,9 @@
 //! The ends of each precision rule, computed from the specification's text with mpmath and none of this crate.
 
-use ulpfuzz::kernel::{Mode, Plan};
-use ulpfuzz::number::Dtype;
-use ulpfuzz::spirv::Features;
-
-use crate::bench::{DEFAULT, STRICT, buffers, instruction, operands, with_model};
+use crate::kernel::{Mode, Plan};
+use crate::number::Dtype;
+use crate::spirv::Features;
+use crate::testing::{DEFAULT, STRICT, buffers, instruction, operands, with_model};
 
 const F32: Dtype = Dtype::F32;
 const F16: Dtype = Dtype::F16;

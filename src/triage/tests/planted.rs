@@ -1,17 +1,53 @@
 //! A fault planted in a device is found, shrunk, named and blamed on the right party.
 
-use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
-use ulpfuzz::corpus::Finding;
-use ulpfuzz::kernel::Mode;
-use ulpfuzz::number::Dtype;
-use ulpfuzz::op::Signature;
-use ulpfuzz::oracle;
-use ulpfuzz::run::search::Summary;
-use ulpfuzz::spirv::{Choice, Features, Name};
-use ulpfuzz::triage::{Cause, Class, Verdict};
+use std::sync::atomic::AtomicBool;
 
-use crate::bench::{DEFAULT, STRICT, campaign, instruction, judge};
-use crate::emulator::{all_controls, emulate, ideal};
+use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
+
+use crate::corpus::{Corpus, Finding};
+use crate::device::Backend;
+use crate::kernel::Mode;
+use crate::number::Dtype;
+use crate::reference::Cause;
+use crate::reference::table::TypedOp;
+use crate::reference::table::oracle;
+use crate::run::search::{Budget, Campaign, KernelChoice, Selection, Shard, Summary, WorkerPool};
+use crate::spirv::{Choice, Features, Name};
+use crate::testing::{DEFAULT, STRICT, all_controls, emulate, ideal, instruction, judge};
+use crate::triage::{Class, Verdict};
+
+/// Fuzzes an op's own instruction in every form.
+fn campaign(op: &str, dtype: Dtype, features: Features, pick: fn(&Choice) -> u64) -> Summary {
+    let folder = tempfile::tempdir().unwrap();
+    let corpus = Corpus::at(&folder.path().join("corpus"));
+    let selection = Selection {
+        op: vec![op.into()],
+        dtype: vec![dtype.to_string()],
+        kernels: KernelChoice {
+            kernel: vec!["instruction".into()],
+            ..KernelChoice::default()
+        },
+        ..Selection::default()
+    };
+    let labels = selection.labels().unwrap();
+    let work = selection.work(folder.path(), &labels).unwrap();
+    let connect = || anyhow::Ok(Box::new(emulate(features.clone(), pick)) as Box<dyn Backend>);
+    let pool = WorkerPool {
+        connect: &connect,
+        threads: 1,
+        shard: Shard::WHOLE,
+        deadline: None,
+        interrupted: &AtomicBool::new(false),
+    };
+    let campaign = Campaign {
+        work: &work,
+        corpus: &corpus,
+        pool,
+        budget: Budget::Cases(6000),
+        seed: 1,
+    };
+    campaign.run(|_| {}).unwrap()
+}
 
 fn operand(choice: &Choice, index: usize) -> f32 {
     f32::from_bits(choice.operands[index] as u32)
@@ -222,7 +258,7 @@ fn a_remainder_that_is_right_by_luck_is_a_warning_and_no_finding() {
 #[test]
 fn signed_division_as_unsigned() {
     let summary = campaign("trunc_divide", Dtype::I32, all_controls(), |choice| {
-        let unsigned = Signature {
+        let unsigned = TypedOp {
             dtype: Dtype::U32,
             ..choice.signature
         };

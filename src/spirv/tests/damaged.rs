@@ -1,14 +1,13 @@
 //! The interpreter stops with a reason, and does not panic, on modules that make no sense.
 
+use crate::kernel::{Plan, Shader};
+use crate::number::Dtype;
+use crate::reference::NO_OPERANDS;
+use crate::spirv::{self, Interpreter, Invocation, Pipeline, Place};
+use crate::testing::{STRICT, buffers, source, with_float_controls2};
 use fastrand::Rng;
 use rspirv::binary::Assemble;
 use rspirv::dr::Operand;
-use ulpfuzz::kernel::{Plan, Shader};
-use ulpfuzz::number::Dtype;
-use ulpfuzz::spirv::{self, Interpreter, Invocation, Pipeline, Place};
-
-use crate::bench::{STRICT, buffers, source};
-use crate::emulator::with_float_controls2;
 
 const VARIED: &str = "T kernel(T a, T b) {
     int e;
@@ -21,7 +20,7 @@ const VARIED: &str = "T kernel(T a, T b) {
 #[test]
 fn rewired_ids_never_panic() {
     let kernel = source("add", Dtype::F32, VARIED);
-    let plan = Plan::alone(buffers(&kernel, STRICT), [0; 3]);
+    let plan = Plan::alone(buffers(&kernel, STRICT), NO_OPERANDS);
     let pipeline = Shader::build(&kernel, &plan, &with_float_controls2())
         .unwrap()
         .pipeline;

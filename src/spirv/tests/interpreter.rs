@@ -1,16 +1,16 @@
 //! What the interpreter models, and what it declines to.
 
-use ulpfuzz::device::Fault;
-use ulpfuzz::device::runner::CrashOrHang;
-use ulpfuzz::kernel::{Feed, Form, Plan};
-use ulpfuzz::number::Dtype;
-use ulpfuzz::spirv::Features;
-use ulpfuzz::triage::{Verdict, judge_crash};
-
-use crate::bench::{
-    DEFAULT, buffers, expression, judge, operands, results, source, test, with_model,
+use crate::device::Fault;
+use crate::device::runner::CrashOrHang;
+use crate::kernel::{Feed, Form, Plan};
+use crate::number::Dtype;
+use crate::reference::NO_OPERANDS;
+use crate::spirv::Features;
+use crate::testing::{
+    DEFAULT, all_controls, buffers, emulate, expression, ideal, judge, kernel_test, operands,
+    results, source, with_model,
 };
-use crate::emulator::{all_controls, emulate, ideal};
+use crate::triage::{Verdict, judge_crash};
 
 /// Zero, the ends of each range, and for floats the subnormals, infinities and NaN, with both signs.
 fn edge_values(dtype: Dtype) -> Vec<u64> {
@@ -51,10 +51,10 @@ fn constant_operands_reach_the_kernel_bit_for_bit() {
             _ if dtype.is_fp8() => source("to_u32", dtype, "uint kernel(T a) { return a; }"),
             _ => expression("abs", dtype, "a"),
         };
-        let test = test(kernel);
+        let test = kernel_test(kernel);
         let cases: Vec<_> = edge_values(dtype)
             .into_iter()
-            .map(|bits| [bits, 0, 0])
+            .map(|bits| [bits, 0, 0, 0])
             .collect();
         for feed in [Feed::Literal, Feed::Spec] {
             let form = Form::all(1, DEFAULT, &[feed])[0];
@@ -142,7 +142,7 @@ fn instructions_defined_by_a_formula_have_an_ideal_result_and_no_bound() {
 fn debug_instructions_are_ignored() {
     let glsl = "#extension GL_EXT_debug_printf : enable\nT kernel(T a) { debugPrintfEXT(\"%d\", a); return -a; }";
     let kernel = source("negative", Dtype::I32, glsl);
-    let plan = Plan::alone(buffers(&kernel, DEFAULT), [0; 3]);
+    let plan = Plan::alone(buffers(&kernel, DEFAULT), NO_OPERANDS);
     let ideal = with_model(&kernel, Features::default(), &plan, |model| {
         model.ideal(operands(&kernel, "-5"))
     });
@@ -164,7 +164,7 @@ fn a_hang_is_the_drivers_only_if_every_device_must_finish() {
             alone: true,
         };
         judge_crash(
-            &test(kernel)
+            &kernel_test(kernel)
                 .explainer(&emulate(all_controls(), ideal))
                 .runner,
             &crash,

@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use crate::device::{DeviceId, Dispatch, ShaderBackend, ShaderDevice};
+use crate::reference::table::Bound;
+use crate::spirv::{
+    self, Choice, Features, FloatControls, Interpreter, Invocation, Pipeline, Place,
+};
 use anyhow::{Context, Result};
 use fastrand::Rng;
 use rspirv::dr::Operand;
 use rspirv::spirv::ExecutionMode;
-use ulpfuzz::device::{DeviceId, Dispatch, ShaderBackend, ShaderDevice};
-use ulpfuzz::op::Bound;
-use ulpfuzz::spirv::{
-    self, Choice, Features, FloatControls, Interpreter, Invocation, Pipeline, Place,
-};
 
 const POISON: u8 = 0xdb;
 

@@ -1,14 +1,13 @@
 //! Devices that cannot give each width a float mode of its own.
 
+use crate::device::Backend;
+use crate::kernel::{Plan, Shader};
+use crate::number::Dtype;
+use crate::reference::NO_OPERANDS;
+use crate::spirv::{self, Features};
+use crate::testing::{DEFAULT, STRICT, all_controls, buffers, emulate, ideal, instruction, source};
 use rspirv::dr::Operand;
 use rspirv::spirv::ExecutionMode;
-use ulpfuzz::device::Backend;
-use ulpfuzz::kernel::{Plan, Shader};
-use ulpfuzz::number::Dtype;
-use ulpfuzz::spirv::{self, Features};
-
-use crate::bench::{DEFAULT, STRICT, buffers, instruction, source};
-use crate::emulator::{all_controls, emulate, ideal};
 
 /// All widths share the mode for subnormals, and 16 and 64 bits share the rounding mode.
 fn shared_controls() -> Features {
@@ -24,7 +23,7 @@ fn strict_widths(dtype: Dtype, mode: ExecutionMode) -> Vec<u32> {
     let kernel = instruction("add", dtype);
     let shader = Shader::build(
         &kernel,
-        &Plan::alone(buffers(&kernel, STRICT), [0; 3]),
+        &Plan::alone(buffers(&kernel, STRICT), NO_OPERANDS),
         &shared_controls(),
     )
     .unwrap();
@@ -57,7 +56,7 @@ fn a_strict_module_sets_a_mode_for_every_width_that_shares_it() {
 fn a_kernel_that_sets_them_apart_is_refused() {
     let glsl = "spirv_execution_mode(capabilities = [4464], 4459, 32);\nT kernel(T a) { return T(double(a)); }";
     let kernel = source("abs", Dtype::F32, glsl);
-    let plan = Plan::alone(buffers(&kernel, DEFAULT), [0; 3]);
+    let plan = Plan::alone(buffers(&kernel, DEFAULT), NO_OPERANDS);
     assert!(
         emulate(all_controls(), ideal)
             .prepare(&kernel, &plan)

@@ -1,0 +1,7 @@
+//! The interpreter against bounds that were worked out from the Vulkan specification.
+
+mod controls;
+mod damaged;
+mod interpreter;
+mod modes;
+mod precision;

@@ -1,0 +1,5 @@
+//! Verdicts and causes, on emulated devices.
+
+mod conformant;
+mod liberties;
+mod planted;
