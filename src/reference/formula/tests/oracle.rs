@@ -2,8 +2,8 @@ use fastrand::Rng;
 
 use super::{formula, operands, random_operands};
 use crate::number::Dtype;
-use crate::op::{Op, Signature};
 use crate::reference::formula::{Formula, Judgement, NAMED_FORMULAS, Tolerance, Truth};
+use crate::reference::table::{Op, TypedOp, oracle};
 
 fn assert_truths(signature: &str, cases: &[(&str, &str, &str)]) {
     for &(text, words, wanted) in cases {
@@ -254,7 +254,7 @@ fn the_tolerance_includes_its_limit_and_no_more() {
 #[test]
 fn it_agrees_with_the_op_table() {
     let rng = &mut Rng::with_seed(4);
-    for signature in Signature::all().filter(|signature| signature.outputs().len() == 1) {
+    for signature in TypedOp::all().filter(|signature| signature.outputs().len() == 1) {
         let inputs: Vec<_> = signature.inputs().collect();
         let output = signature.output(0);
         let formula = Formula::parse(
@@ -265,12 +265,12 @@ fn it_agrees_with_the_op_table() {
         .unwrap();
         let mut compared = 0;
         for _ in 0..150 {
-            let operands @ [a, b, c, _] = random_operands(rng, &formula);
-            if !signature.admits([a, b, c]) {
+            let operands = random_operands(rng, &formula);
+            if !signature.admits(operands) {
                 continue;
             }
-            let table = crate::oracle::truth(signature, [a, b, c]);
-            let case = format!("{signature}: {}", signature.show_call([a, b, c]));
+            let table = oracle::truth(signature, operands);
+            let case = format!("{signature:?}: {operands:x?}");
             match formula.truth(operands) {
                 Truth::Known { expected, value } => {
                     let both_zero =
@@ -305,6 +305,6 @@ fn it_agrees_with_the_op_table() {
                 }
             }
         }
-        assert!(compared >= 3, "{signature}");
+        assert!(compared >= 3, "{signature:?}");
     }
 }
