@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use ulpfuzz::device::runner::CrashOrHang;
-use ulpfuzz::device::{Backend, Target};
+use ulpfuzz::device::runner::{RunError, RunResult};
+use ulpfuzz::device::{Backend, PrepareError, Target};
 use ulpfuzz::kernel::{Form, Framework};
 use ulpfuzz::number::Dtype;
 use ulpfuzz::reference::{Cause, Limits, Mismatch, Operands, Results, Semantics, Signature};
@@ -73,7 +73,7 @@ struct Answer {
 }
 
 /// A kernel, or some forms of it, that the device or a compiler refused.
-struct Refusal {
+struct RefusedKernel {
     kernel: String,
     /// Empty if it was refused in the plain form, and so in all.
     forms: Vec<String>,
@@ -83,7 +83,7 @@ struct Refusal {
 #[derive(Default)]
 struct Evaluation {
     answers: Vec<Answer>,
-    refusals: Vec<Refusal>,
+    refusals: Vec<RefusedKernel>,
 }
 
 impl Eval {
@@ -135,7 +135,7 @@ impl Eval {
         }
         let Evaluation { answers, refusals } = &evaluation;
         let device = backend.device();
-        let refused: Vec<_> = refusals.iter().map(Refusal::describe).collect();
+        let refused: Vec<_> = refusals.iter().map(RefusedKernel::describe).collect();
         ensure!(
             !answers.is_empty(),
             "{} cannot run {label}: {}",
@@ -151,7 +151,7 @@ impl Eval {
                 "inputs": json::operands(signature, operands),
                 "expected": json::results(signature, expected),
                 "kernels": answers.iter().map(|answer| answer.json(signature)).collect::<Vec<_>>(),
-                "left_out": refusals.iter().map(Refusal::json).collect::<Vec<_>>(),
+                "left_out": refusals.iter().map(RefusedKernel::json).collect::<Vec<_>>(),
             })
         };
         let as_text = || {
@@ -199,11 +199,13 @@ impl Evaluation {
             // Judging runs the case again, in another program.
             let wrong = match explain(&explainer, form, operands, got) {
                 Ok(wrong) => wrong,
-                Err(error) => {
-                    let crash: CrashOrHang = error.downcast()?;
+                Err(error @ (RunError::Refusal(_) | RunError::Other(_))) => {
+                    return Err(error.into_error());
+                }
+                Err(RunError::CrashOrHang(crash)) => {
                     let reason = format!("it could not be judged: {crash}");
                     if !attempt.crashes.iter().any(|known| known.form == crash.form) {
-                        attempt.crashes.push(crash);
+                        attempt.crashes.push(*crash);
                     }
                     Some((
                         Judgement {
@@ -241,7 +243,8 @@ impl Evaluation {
             });
         }
         for crash in &attempt.crashes {
-            let (cause, judgement) = judge_crash(&explainer.runner, crash)?;
+            let (cause, judgement) =
+                judge_crash(&explainer.runner, crash).map_err(PrepareError::into_error)?;
             let forms = vec![crash.form.to_string()];
             let wrong = Some((judgement, cause));
             self.answers.push(Answer {
@@ -258,7 +261,7 @@ impl Evaluation {
             } else {
                 forms.iter().map(Form::to_string).collect()
             };
-            self.refusals.push(Refusal {
+            self.refusals.push(RefusedKernel {
                 kernel: kernel.clone(),
                 forms,
                 reason,
@@ -281,7 +284,7 @@ fn explain(
     form: Form,
     operands: Operands,
     got: Results,
-) -> Result<Option<(Judgement, Cause)>> {
+) -> RunResult<Option<(Judgement, Cause)>> {
     let Some(mismatch) = Mismatch::confirm(explainer.runner.contract, operands, got) else {
         return Ok(None);
     };
@@ -343,7 +346,7 @@ impl Answer {
     }
 }
 
-impl Refusal {
+impl RefusedKernel {
     fn json(&self) -> Value {
         json!({ "kernel": self.kernel, "forms": self.forms, "reason": self.reason })
     }

@@ -3,10 +3,10 @@
 //! A module's result can depend on where its case lies: in a tail, say. So one case's result is defined as the worst
 //! that it gets at any element. A long batch is only sampled, with each case at one element.
 
-use anyhow::{Result, ensure};
+use anyhow::anyhow;
 
 use super::packing::{pack, unpack};
-use super::{Dispatch, POISON, ShaderDevice};
+use super::{DeviceResult, Dispatch, POISON, ShaderDevice};
 use crate::kernel::Launch;
 use crate::number::lanes::LANES;
 use crate::reference::{Batch, MAX_OPERANDS, Operands, Reference, Results, Signature, Truth};
@@ -87,7 +87,7 @@ pub struct Launcher<'a> {
 impl Launcher<'_> {
     /// Fails unless the results are written, and each from its own operands. A missing setting would otherwise look
     /// like wrong arithmetic.
-    pub fn check(&mut self) -> Result<()> {
+    pub fn check(&mut self) -> DeviceResult<()> {
         let (launch, signature) = (self.launch, self.reference.signature());
         let remedy = format!(
             "Give it its length with --set NAME=n, its strides likewise, and with --group-elements how many elements \
@@ -107,10 +107,11 @@ impl Launcher<'_> {
         } else {
             0
         };
-        ensure!(
-            written + excused >= required,
-            "the module wrote {written} of {required} results. {remedy}"
-        );
+        if written + excused < required {
+            return Err(
+                anyhow!("the module wrote {written} of {required} results. {remedy}").into(),
+            );
+        }
 
         let is_finite = |truth: Truth| signature.output(0).to_f64(truth.expected[0]).is_finite();
         cases.retain(|&operands| self.reference.truth(operands).is_some_and(is_finite));
@@ -121,18 +122,20 @@ impl Launcher<'_> {
             self.run(&launch.inputs(|index, element| cases[element % cases.len()][index]))?;
         for (element, &operands) in cases.iter().enumerate() {
             let alone = self.run(&launch.inputs_of(operands))?;
-            ensure!(
-                signature.same(
-                    masked(signature, alone[element]),
-                    masked(signature, mixed[element])
-                ),
-                "a result of the module depends on other elements' operands. {remedy}"
-            );
+            if !signature.same(
+                masked(signature, alone[element]),
+                masked(signature, mixed[element]),
+            ) {
+                return Err(anyhow!(
+                    "a result of the module depends on other elements' operands. {remedy}"
+                )
+                .into());
+            }
         }
         Ok(())
     }
 
-    pub fn evaluate(&mut self, batch: &mut Batch) -> Result<()> {
+    pub fn evaluate(&mut self, batch: &mut Batch) -> DeviceResult<()> {
         // A longer batch has its first cases tried so: fewer in the plain form, whose dispatches are large.
         let is_cheap = self.launch.has_length || batch.len() <= FEW_CASES;
         let thorough = batch.len().min(if is_cheap { FEW_CASES } else { 1 });
@@ -160,7 +163,7 @@ impl Launcher<'_> {
 
     /// Tries the case at every element. In each dispatch about half the elements hold another case, so that a result
     /// made from a neighbour's operands shows.
-    pub fn worst(&mut self, operands: Operands) -> Result<Worst> {
+    pub fn worst(&mut self, operands: Operands) -> DeviceResult<Worst> {
         let (launch, signature) = (self.launch, self.reference.signature());
         let [_, decoy, spare] = probes(signature);
         let shares_an_operand = (0..signature.arity()).any(|index| operands[index] == decoy[index]);
@@ -219,7 +222,7 @@ impl Launcher<'_> {
     }
 
     /// What each element of the results' buffers holds after one dispatch.
-    fn run(&mut self, inputs: &Buffers) -> Result<Vec<Results>> {
+    fn run(&mut self, inputs: &Buffers) -> DeviceResult<Vec<Results>> {
         let launch = self.launch;
         let mut outputs = launch.outputs(POISON);
         let dispatch = Dispatch {

@@ -2,6 +2,7 @@
 
 mod culprit;
 mod detached;
+mod error;
 mod launch;
 mod model;
 mod packing;
@@ -17,8 +18,8 @@ mod worker;
 use std::fmt;
 use std::rc::Rc;
 
-use anyhow::Result;
 pub use detached::Detached;
+pub use error::{DeviceError, DeviceResult, Fault, PrepareError, PrepareResult, Refusal};
 pub use model::Model;
 pub use python::PythonBackend;
 use serde::{Deserialize, Serialize};
@@ -42,44 +43,12 @@ impl fmt::Display for DeviceId {
     }
 }
 
-/// An error that is an outcome of testing, and not the end of the run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Fault {
-    /// The device has no place for the kernel or dtype.
-    Unsupported(String),
-    /// It should run, but a compiler under test will not take it, or every form of it crashes.
-    Refused(String),
-    Crash(String),
-    Hang,
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Fault::Unsupported(reason) | Fault::Refused(reason) | Fault::Crash(reason) => {
-                formatter.write_str(reason)
-            }
-            Fault::Hang => formatter.write_str("the device gave no answer within its time limit"),
-        }
-    }
-}
-
-impl std::error::Error for Fault {}
-
-/// Parts [`Fault::Unsupported`] and [`Fault::Refused`], as their reason, from every other error.
-pub fn supported<T>(outcome: Result<T>) -> Result<Result<T, String>> {
-    outcome.map(Ok).or_else(|error| match error.downcast_ref() {
-        Some(Fault::Unsupported(reason) | Fault::Refused(reason)) => Ok(Err(reason.clone())),
-        _ => Err(error),
-    })
-}
-
 /// One thread's own connection to a device.
 pub trait Backend {
     fn device(&self) -> &DeviceId;
 
     /// The modes that can change this kernel's results, the default first.
-    fn modes(&self, kernel: &Kernel) -> Result<Vec<Mode>>;
+    fn modes(&self, kernel: &Kernel) -> PrepareResult<Vec<Mode>>;
 
     /// Where operands can come from, buffers first.
     fn feeds(&self, kernel: &Kernel) -> &'static [Feed];
@@ -98,19 +67,19 @@ pub trait Backend {
     }
 
     /// How many slots one plan for this kernel should have at most.
-    fn slots(&self, kernel: &Kernel) -> Result<usize>;
+    fn slots(&self, kernel: &Kernel) -> PrepareResult<usize>;
 
     /// What reaches the device in the plain form, where that depends on more than the kernel's own text.
-    fn fingerprint(&self, _: &Kernel) -> Result<Vec<u8>> {
+    fn fingerprint(&self, _: &Kernel) -> DeviceResult<Vec<u8>> {
         Ok(Vec::new())
     }
 
-    fn prepare(&self, kernel: &Kernel, plan: &Plan) -> Result<Rc<dyn Program>>;
+    fn prepare(&self, kernel: &Kernel, plan: &Plan) -> PrepareResult<Rc<dyn Program>>;
 }
 
 pub trait Program {
     /// Fills the batch's results. A lane that the kernel never writes holds poison.
-    fn evaluate(&self, batch: &mut Batch) -> Result<()>;
+    fn evaluate(&self, batch: &mut Batch) -> DeviceResult<()>;
 
     /// The SPIR-V to reason about, if there is any.
     fn model(&self) -> Option<&Model>;

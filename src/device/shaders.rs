@@ -5,12 +5,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow};
 use rspirv::spirv::Op;
 
 use super::culprit::CulpritFinder;
 use super::launch::Launcher;
-use super::{Backend, Compilation, DeviceId, Fault, Model, Program, Via};
+use super::{
+    Backend, Compilation, DeviceId, DeviceResult, Model, PrepareResult, Program, Refusal, Via,
+};
 use crate::kernel::{Feed, Form, Kernel, Launch, Mode, Plan, Shader};
 use crate::number::lanes::LANES;
 use crate::reference::{Batch, NO_OPERANDS, Reference};
@@ -36,7 +38,7 @@ pub struct Dispatch<'a> {
 pub trait ShaderDevice {
     fn describe(&self) -> (DeviceId, Features);
 
-    fn dispatch(&mut self, pipeline: &Pipeline, dispatch: Dispatch) -> Result<()>;
+    fn dispatch(&mut self, pipeline: &Pipeline, dispatch: Dispatch) -> DeviceResult<()>;
 }
 
 pub struct ShaderBackend {
@@ -77,11 +79,14 @@ impl ShaderBackend {
     }
 
     /// The shader's module, if the device can run it.
-    fn supported(&self, shader: &Shader) -> Result<rspirv::dr::Module> {
+    fn supported(&self, shader: &Shader) -> PrepareResult<rspirv::dr::Module> {
         let module = spirv::load(&shader.pipeline.words)?;
         self.features
             .refusal(&shader.pipeline, &module)
-            .map_or(Ok(module), |reason| Err(Fault::Unsupported(reason).into()))
+            .map_or(
+                Ok(module),
+                |reason| Err(Refusal::Unsupported(reason).into()),
+            )
     }
 }
 
@@ -90,7 +95,7 @@ impl Backend for ShaderBackend {
         &self.device
     }
 
-    fn modes(&self, kernel: &Kernel) -> Result<Vec<Mode>> {
+    fn modes(&self, kernel: &Kernel) -> PrepareResult<Vec<Mode>> {
         let shader = self.plain_shader(kernel)?;
         let module = self.supported(&shader)?;
         let uses = |opcodes: &[Op]| {
@@ -150,7 +155,7 @@ impl Backend for ShaderBackend {
         self.features.is_software
     }
 
-    fn slots(&self, kernel: &Kernel) -> Result<usize> {
+    fn slots(&self, kernel: &Kernel) -> PrepareResult<usize> {
         let module = self.supported(&self.plain_shader(kernel)?)?;
         let instructions: usize = module
             .functions
@@ -162,7 +167,7 @@ impl Backend for ShaderBackend {
         Ok(1 << slots.clamp(4, 32).ilog2())
     }
 
-    fn fingerprint(&self, kernel: &Kernel) -> Result<Vec<u8>> {
+    fn fingerprint(&self, kernel: &Kernel) -> DeviceResult<Vec<u8>> {
         let Some((via, limit)) = &self.compiler else {
             return Ok(Vec::new());
         };
@@ -174,7 +179,7 @@ impl Backend for ShaderBackend {
         Ok(bytemuck::cast_slice(&via.compile(&shader.pipeline.words, *limit)?).to_vec())
     }
 
-    fn prepare(&self, kernel: &Kernel, plan: &Plan) -> Result<Rc<dyn Program>> {
+    fn prepare(&self, kernel: &Kernel, plan: &Plan) -> PrepareResult<Rc<dyn Program>> {
         let shader = Shader::build(kernel, plan, &self.features)?;
         self.supported(&shader)?;
         Ok(Rc::new(ShaderProgram {
@@ -216,7 +221,7 @@ impl Modelled {
 
 impl ShaderProgram {
     /// What the device is given.
-    fn pipeline(&self) -> Result<&Pipeline> {
+    fn pipeline(&self) -> DeviceResult<&Pipeline> {
         if let (Some((via, limit)), None) = (&self.compiler, self.compiled.get()) {
             let mut shader = self.original.shader.clone();
             shader.pipeline.words = via
@@ -261,15 +266,15 @@ impl ShaderProgram {
     }
 
     /// Refuses a user's module that is not launched as it needs to be. What fails only at some length is a finding.
-    fn check_launch(&self, launch: &Launch) -> Result<()> {
+    fn check_launch(&self, launch: &Launch) -> DeviceResult<()> {
         if launch.has_length || self.launch_checked.get() {
             return Ok(());
         }
-        ensure!(
-            !(launch.loads_results && self.model().is_some_and(Model::reads_old_results)),
+        if launch.loads_results && self.model().is_some_and(Model::reads_old_results) {
+            return Err(anyhow!(
             "the module reads a result's buffer before it writes it, so that buffer is an operand too; \
-             give each operand and each result a buffer of its own"
-        );
+             give each operand and each result a buffer of its own").into());
+        }
         let device = &mut *self.runner.borrow_mut();
         Launcher {
             device,
@@ -284,7 +289,7 @@ impl ShaderProgram {
 }
 
 impl Program for ShaderProgram {
-    fn evaluate(&self, batch: &mut Batch) -> Result<()> {
+    fn evaluate(&self, batch: &mut Batch) -> DeviceResult<()> {
         let shader = &self.original.shader;
         let pipeline = self.pipeline()?;
         if let Some(launch) = &shader.launch {

@@ -4,14 +4,14 @@ use std::fmt;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, ensure};
 
-use super::Fault;
 use super::detached::Guard;
+use super::{DeviceResult, Fault, Refusal};
 use crate::spirv;
 
 const POLL_PERIOD: Duration = Duration::from_millis(1);
@@ -24,9 +24,35 @@ pub struct Via {
     words: Vec<String>,
 }
 
+/// What one run of the command left behind.
+struct CompilerRun {
+    /// `None` if it did not end in time.
+    status: Option<ExitStatus>,
+    first_message: String,
+    output: Option<Vec<u8>>,
+}
+
 impl Via {
-    /// Fails with a [`Fault`] if the command crashes, hangs or refuses the module.
-    pub fn compile(&self, module: &[u32], limit: Duration) -> Result<Vec<u32>> {
+    pub fn compile(&self, module: &[u32], limit: Duration) -> DeviceResult<Vec<u32>> {
+        let run = self.run(module, limit)?;
+        let status = run.status.ok_or(Fault::Hang)?;
+        let said = run.first_message;
+        let ending = format!("`{self}` ended with {status} ({said})");
+        match status.code() {
+            Some(0) => {}
+            // 101 is a panic in Rust, and the range is how a wrapping script passes on a signal.
+            None | Some(101 | 129..=159) => return Err(Fault::Crash(ending).into()),
+            Some(_) => return Err(Refusal::Rejected(ending).into()),
+        }
+        let bytes = run
+            .output
+            .with_context(|| format!("`{self}` wrote nothing to {{out}} ({said})"))?;
+        runnable_words(&bytes).map_err(|error| {
+            Refusal::Rejected(format!("what `{self}` wrote cannot be run: {error:#}")).into()
+        })
+    }
+
+    fn run(&self, module: &[u32], limit: Duration) -> Result<CompilerRun> {
         let guard = Guard::start()?;
         let folder = guard.folder().to_owned();
         let [input, output, log] = ["in.spv", "out.spv", "log"].map(|name| folder.join(name));
@@ -50,21 +76,10 @@ impl Via {
             !is_too_large(&log),
             "`{self}` printed more than {MAX_MIB} MiB of messages"
         );
-        let status = status.ok_or(Fault::Hang)?;
-        let said = first_message(&log, &folder);
-        let ending = format!("`{self}` ended with {status} ({said})");
-        match status.code() {
-            Some(0) => {}
-            // 101 is a panic in Rust, and the range is how a wrapping script passes on a signal.
-            None | Some(101 | 129..=159) => return Err(Fault::Crash(ending).into()),
-            Some(_) => return Err(Fault::Refused(ending).into()),
-        }
-        let bytes = read_start(&output, MAX_MIB << 20)
-            .with_context(|| format!("`{self}` wrote nothing to {{out}} ({said})"))?;
-        let words =
-            spirv::words(&bytes).and_then(|words| spirv::check_entry(&words).map(|()| words));
-        words.map_err(|error| {
-            Fault::Refused(format!("what `{self}` wrote cannot be run: {error:#}")).into()
+        Ok(CompilerRun {
+            status,
+            first_message: first_message(&log, &folder),
+            output: read_start(&output, MAX_MIB << 20),
         })
     }
 
@@ -82,6 +97,12 @@ impl Via {
             .stderr(messages);
         Ok(command)
     }
+}
+
+fn runnable_words(bytes: &[u8]) -> Result<Vec<u32>> {
+    let words = spirv::words(bytes)?;
+    spirv::check_entry(&words)?;
+    Ok(words)
 }
 
 fn is_too_large(path: &Path) -> bool {

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::detached::Guard;
 use super::relay::Relay;
-use super::{Detached, Fault};
+use super::{Detached, DeviceError, DeviceResult, Fault, Refusal};
 
 /// Room for the largest batch. Only the pages in use take memory.
 const SHARED_BYTES: u64 = 256 << 20;
@@ -27,20 +27,25 @@ const POLL_PERIOD: Duration = Duration::from_millis(1);
 #[derive(Serialize, Deserialize)]
 pub enum Reply<T> {
     Done(T),
+    Refusal(Refusal),
     Fault(Fault),
     Error(String),
 }
 
+impl<T> From<DeviceResult<T>> for Reply<T> {
+    fn from(result: DeviceResult<T>) -> Self {
+        match result {
+            Ok(value) => Reply::Done(value),
+            Err(DeviceError::Refusal(refusal)) => Reply::Refusal(refusal),
+            Err(DeviceError::Fault(fault)) => Reply::Fault(fault),
+            Err(DeviceError::Other(error)) => Reply::Error(format!("{error:#}")),
+        }
+    }
+}
+
 impl<T> From<Result<T>> for Reply<T> {
     fn from(result: Result<T>) -> Self {
-        result.map_or_else(
-            |error| {
-                error
-                    .downcast()
-                    .map_or_else(|error| Reply::Error(format!("{error:#}")), Reply::Fault)
-            },
-            Reply::Done,
-        )
+        result.map_err(DeviceError::Other).into()
     }
 }
 
@@ -102,7 +107,8 @@ impl Worker {
         let socket = guard.folder().join("socket");
         let (file, shared) = shared_memory()?;
         let listener = UnixListener::bind(&socket)?;
-        self.request::<()>(&invitation(Address { socket, shared }), limit)?;
+        self.request::<()>(&invitation(Address { socket, shared }), limit)
+            .map_err(DeviceError::into_error)?;
         Ok(Self {
             child: None,
             channel: BufReader::new(listener.accept()?.0),
@@ -111,33 +117,52 @@ impl Worker {
         })
     }
 
-    /// After a [`Fault`] other than `Unsupported`, the worker is of no more use.
+    /// After a [`Fault`], the worker is of no more use.
     pub fn request<T: DeserializeOwned>(
         &mut self,
         request: &impl Serialize,
         limit: Duration,
-    ) -> Result<T> {
-        let mut line = serde_json::to_string(request)? + "\n";
-        self.channel.get_ref().set_read_timeout(Some(limit))?;
-        let sent = self.channel.get_mut().write_all(line.as_bytes());
-        line.clear();
-        match sent.and_then(|()| self.channel.read_line(&mut line)) {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => Err(Fault::Hang.into()),
-            Ok(0) | Err(_) => {
-                let mut child = self.child.take().context("the connection was closed")?;
-                let end = Instant::now() + limit;
-                let status = child
-                    .process
-                    .wait_until(POLL_PERIOD, || Instant::now() >= end)?
-                    .ok_or(Fault::Hang)?;
-                Err(Fault::Crash(format!("the process that ran it ended with {status}")).into())
-            }
-            Ok(_) => match serde_json::from_str(&line)? {
-                Reply::Done(value) => Ok(value),
-                Reply::Fault(fault) => Err(fault.into()),
-                Reply::Error(message) => Err(anyhow!(message)),
-            },
+    ) -> DeviceResult<T> {
+        match self.exchange(request, limit)? {
+            Reply::Done(value) => Ok(value),
+            Reply::Refusal(refusal) => Err(refusal.into()),
+            Reply::Fault(fault) => Err(fault.into()),
+            Reply::Error(message) => Err(anyhow!(message).into()),
         }
+    }
+
+    /// A child that dies or stays silent has replied with that fault.
+    fn exchange<T: DeserializeOwned>(
+        &mut self,
+        request: &impl Serialize,
+        limit: Duration,
+    ) -> Result<Reply<T>> {
+        let question = serde_json::to_string(request)? + "\n";
+        self.channel.get_ref().set_read_timeout(Some(limit))?;
+        let sent = self.channel.get_mut().write_all(question.as_bytes());
+        let mut answer = String::new();
+        match sent.and_then(|()| self.channel.read_line(&mut answer)) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(Reply::Fault(Fault::Hang)),
+            Ok(0) | Err(_) => self.wait_for_end(limit).map(Reply::Fault),
+            Ok(_) => Ok(serde_json::from_str(&answer)?),
+        }
+    }
+
+    /// What became of a child that has closed the connection.
+    fn wait_for_end(&mut self, limit: Duration) -> Result<Fault> {
+        let mut child = self.child.take().context("the connection was closed")?;
+        let end = Instant::now() + limit;
+        Ok(
+            match child
+                .process
+                .wait_until(POLL_PERIOD, || Instant::now() >= end)?
+            {
+                Some(status) => {
+                    Fault::Crash(format!("the process that ran it ended with {status}"))
+                }
+                None => Fault::Hang,
+            },
+        )
     }
 }
 

@@ -1,8 +1,7 @@
 //! Looking behind an undefined result for a fault that defined cases have too.
 
-use anyhow::Result;
-
 use super::{Explainer, Verdict};
+use crate::device::runner::RunResult;
 use crate::kernel::Form;
 use crate::reference::{Mismatch, Operands, Signature};
 
@@ -12,7 +11,7 @@ impl Explainer<'_> {
     pub fn defined_relatives(
         &self,
         failures: &[(Form, Mismatch)],
-    ) -> Result<Vec<(Form, Mismatch)>> {
+    ) -> RunResult<Vec<(Form, Mismatch)>> {
         let contract = self.runner.contract;
         let mut cases = Vec::new();
         for (form, mismatch) in failures {

@@ -13,7 +13,6 @@ mod verdict;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use anyhow::Result;
 pub use judgement::{Judgement, Verdict};
 pub use ranking::Rankings;
 use ranking::{Witness, ideal_result};
@@ -21,7 +20,7 @@ pub use shrink::Shrinker;
 use verdict::Ruling;
 pub use verdict::{judge_crash, undefined_reliance, verdict_on_paper};
 
-use crate::device::runner::KernelRunner;
+use crate::device::runner::{KernelRunner, RunResult};
 use crate::generate::Generator;
 use crate::kernel::Form;
 use crate::reference::{Cause, Mismatch, Observation, Operands, Results};
@@ -54,7 +53,7 @@ impl<'a> Explainer<'a> {
     }
 
     /// The cause that the device's result would have under this verdict. It is far cheaper than the verdict.
-    pub fn cause(&self, verdict: Verdict, form: Form, mismatch: &Mismatch) -> Result<Cause> {
+    pub fn cause(&self, verdict: Verdict, form: Form, mismatch: &Mismatch) -> RunResult<Cause> {
         let contract = self.runner.contract;
         let symptom = contract.reference.symptom(contract, mismatch);
         let plausible = |cause: Cause| match (verdict, symptom) {
@@ -100,16 +99,18 @@ impl<'a> Explainer<'a> {
         Ok(ranking.iter().copied().find(fits).unwrap_or(fallback))
     }
 
-    pub fn judge(&self, form: Form, mismatch: &Mismatch) -> Result<Judgement> {
-        self.rule(form, mismatch)?.judgement(&self.runner, mismatch)
+    pub fn judge(&self, form: Form, mismatch: &Mismatch) -> RunResult<Judgement> {
+        Ok(self
+            .rule(form, mismatch)?
+            .judgement(&self.runner, mismatch)?)
     }
 
     /// The verdict without its reason, which is cheaper.
-    pub fn verdict(&self, form: Form, mismatch: &Mismatch) -> Result<Verdict> {
+    pub fn verdict(&self, form: Form, mismatch: &Mismatch) -> RunResult<Verdict> {
         Ok(self.rule(form, mismatch)?.verdict())
     }
 
-    fn rule(&self, form: Form, mismatch: &Mismatch) -> Result<Ruling> {
+    fn rule(&self, form: Form, mismatch: &Mismatch) -> RunResult<Ruling> {
         let (key, mut judged) = (
             (form, mismatch.operands, mismatch.got),
             self.judged.borrow_mut(),
@@ -123,7 +124,7 @@ impl<'a> Explainer<'a> {
         Ok(judged[&key].clone())
     }
 
-    pub fn classify(&self, form: Form, mismatch: &Mismatch) -> Result<Class> {
+    pub fn classify(&self, form: Form, mismatch: &Mismatch) -> RunResult<Class> {
         let (verdict, operands) = (self.verdict(form, mismatch)?, mismatch.operands);
         // Where the kernel is at fault, what the device adds to that is beside the point.
         let ideal = if verdict == Verdict::Kernel {

@@ -5,10 +5,9 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use anyhow::Result;
 use fastrand::Rng;
 
-use crate::device::runner::KernelRunner;
+use crate::device::runner::{KernelRunner, RunResult};
 use crate::generate::Generator;
 use crate::kernel::{Form, Plan};
 use crate::reference::{
@@ -42,7 +41,7 @@ impl Rankings {
         runner: &KernelRunner,
         generator: &Generator,
         witness: Witness,
-    ) -> Result<Ranking> {
+    ) -> RunResult<Ranking> {
         let witness = match witness {
             // With every operand constant, a program holds too few cases to tell anything.
             Witness::Device(form) if !form.constants()[..form.arity].contains(&false) => {
@@ -62,14 +61,14 @@ impl Rankings {
 }
 
 /// The kernel's result on an ideal device, where it is defined.
-pub fn ideal_result(runner: &KernelRunner, operands: Operands) -> Result<Option<Results>> {
+pub fn ideal_result(runner: &KernelRunner, operands: Operands) -> RunResult<Option<Results>> {
     let program = runner.program(&Plan::alone(runner.plain_form(), operands))?;
     Ok(program
         .model()
         .and_then(|model| model.ideal_at_first(operands).pair().ok()))
 }
 
-fn rank(runner: &KernelRunner, generator: &Generator, witness: Witness) -> Result<Ranking> {
+fn rank(runner: &KernelRunner, generator: &Generator, witness: Witness) -> RunResult<Ranking> {
     let (contract, rng) = (runner.contract, &mut Rng::with_seed(0));
     if contract.reference.hypotheses().is_empty() {
         return Ok(Ranking::default());

@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use anyhow::Result;
-
 use super::{Class, Explainer, Verdict};
+use crate::device::runner::RunResult;
 use crate::generate::{complexity, simple_cases, simpler};
 use crate::kernel::Form;
 use crate::reference::{Checker, Mismatch, Operands, Region, Results};
@@ -34,7 +33,7 @@ impl<'a> Shrinker<'a> {
         }
     }
 
-    pub fn shrink(&mut self, form: Form, class: Class, mut best: Mismatch) -> Result<Mismatch> {
+    pub fn shrink(&mut self, form: Form, class: Class, mut best: Mismatch) -> RunResult<Mismatch> {
         let runner = &self.explainer.runner;
         let rank = |operands| complexity(runner.contract.signature, operands);
         let (contract, region) = (runner.contract, form.has_constants().then_some(best.region));
@@ -83,7 +82,7 @@ impl<'a> Shrinker<'a> {
         Ok(best)
     }
 
-    fn failures(&self, form: Form, cases: Vec<Operands>) -> Result<Vec<Failure>> {
+    fn failures(&self, form: Form, cases: Vec<Operands>) -> RunResult<Vec<Failure>> {
         let runner = &self.explainer.runner;
         let batch = runner.evaluate(form, &cases)?;
         let wrong = Checker::new(runner.contract, 0).wrong_lanes(&batch)?;
@@ -99,7 +98,7 @@ impl<'a> Shrinker<'a> {
         class: Class,
         original: &Mismatch,
         failures: &[Failure],
-    ) -> Result<Option<Mismatch>> {
+    ) -> RunResult<Option<Mismatch>> {
         let mut verdicts = 0;
         for &(operands, got, _) in failures
             .iter()

@@ -1,12 +1,12 @@
 //! Whose fault a wrong result is. An accusation must be certain.
 
-use anyhow::{Context, Result};
+use anyhow::Context;
 
 use super::compiler;
 use super::judgement::{Judgement, Verdict, because};
 use super::reasons::{broken_rule, liberty};
-use crate::device::runner::{CrashOrHang, KernelRunner};
-use crate::device::{Fault, Model, supported};
+use crate::device::runner::{CrashOrHang, KernelRunner, RunResult, catch_refusal};
+use crate::device::{Fault, Model, PrepareResult};
 use crate::kernel::{Foreign, Form, Mode, Plan};
 use crate::reference::{Cause, Mismatch, NO_OPERANDS, Operands, Results};
 use crate::spirv::{Assessment, Ideal, Observation, Search, Step, Stop, Undefined};
@@ -17,7 +17,7 @@ fn with_model<T>(
     form: Form,
     operands: Operands,
     ask: impl FnOnce(&Model) -> T,
-) -> Result<Option<T>> {
+) -> PrepareResult<Option<T>> {
     Ok(runner
         .program(&Plan::alone(form, operands))?
         .model()
@@ -51,7 +51,7 @@ impl Ruling {
         }
     }
 
-    pub fn judgement(self, runner: &KernelRunner, mismatch: &Mismatch) -> Result<Judgement> {
+    pub fn judgement(self, runner: &KernelRunner, mismatch: &Mismatch) -> PrepareResult<Judgement> {
         let (form, search) = match self {
             Ruling::Reasoned(judgement) => return Ok(judgement),
             Ruling::Permitted(form, search) => (form, search),
@@ -75,15 +75,16 @@ fn observe<T>(
     form: Form,
     mismatch: &Mismatch,
     ask: impl FnOnce(&Observation) -> T,
-) -> Result<T> {
+) -> PrepareResult<T> {
     let &Mismatch { operands, got, .. } = mismatch;
     with_model(runner, form, operands, |model| {
         model.observe(operands, got, ask)
     })?
     .with_context(|| format!("the module for the form {form} cannot be interpreted"))
+    .map_err(Into::into)
 }
 
-pub fn judge(runner: &KernelRunner, form: Form, mismatch: &Mismatch) -> Result<Ruling> {
+pub fn judge(runner: &KernelRunner, form: Form, mismatch: &Mismatch) -> RunResult<Ruling> {
     let modelled = representative(form);
     let &Mismatch { operands, got, .. } = mismatch;
     let Some(ideal) = with_model(runner, modelled, operands, |model| model.ideal(operands))? else {
@@ -162,7 +163,7 @@ pub fn verdict_on_paper(
     runner: &KernelRunner,
     form: Form,
     operands: Operands,
-) -> Result<Option<Verdict>> {
+) -> PrepareResult<Option<Verdict>> {
     let judge = |model: &Model| on_paper(runner, operands, &model.ideal(operands));
     Ok(with_model(runner, representative(form), operands, judge)?
         .flatten()
@@ -188,7 +189,7 @@ fn accuse(
     form: Form,
     mismatch: &Mismatch,
     ideal: &Ideal,
-) -> Result<Option<Judgement>> {
+) -> RunResult<Option<Judgement>> {
     let (signature, &Mismatch { operands, got, .. }) = (runner.contract.signature, mismatch);
     let rigid = Form {
         mode: Mode {
@@ -197,7 +198,7 @@ fn accuse(
         },
         ..form
     };
-    let alone = match supported(runner.alone(rigid, operands))? {
+    let alone = match catch_refusal(runner.alone(rigid, operands))? {
         Ok(results) => results,
         Err(why) => {
             let reason = format_args!(
@@ -228,7 +229,7 @@ fn is_certainly_forbidden(
     form: Form,
     operands: Operands,
     got: Results,
-) -> Result<bool> {
+) -> PrepareResult<bool> {
     // The components of a vector are separate instructions in its trace, but cannot be rearranged with each other.
     let scalar = representative(form);
     if with_model(runner, scalar, operands, |model| {
@@ -251,7 +252,10 @@ fn is_certainly_forbidden(
 }
 
 /// A crash or hang is the driver's if the case alone is defined, finishes in the interpreter, and brings it about.
-pub fn judge_crash(runner: &KernelRunner, crash: &CrashOrHang) -> Result<(Cause, Judgement)> {
+pub fn judge_crash(
+    runner: &KernelRunner,
+    crash: &CrashOrHang,
+) -> PrepareResult<(Cause, Judgement)> {
     let CrashOrHang {
         fault,
         form,
@@ -308,7 +312,7 @@ pub fn judge_crash(runner: &KernelRunner, crash: &CrashOrHang) -> Result<(Cause,
 pub fn undefined_reliance(
     runner: &KernelRunner,
     cases: &[Operands],
-) -> Result<Option<(Operands, Undefined)>> {
+) -> PrepareResult<Option<(Operands, Undefined)>> {
     let signature = runner.contract.signature;
     let finite = |operands: &&Operands| {
         signature

@@ -9,11 +9,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use layout::Layout;
 use session::Session;
 
-use super::{Backend, DeviceId, Fault, Model, Program};
+use super::{Backend, DeviceId, DeviceResult, Fault, Model, PrepareResult, Program, Refusal};
 use crate::kernel::{Feed, Foreign, Form, Framework, Kernel, Mode, Plan, Python};
 use crate::reference::{Batch, Reference, Signature, uniform_case};
 
@@ -52,7 +52,7 @@ impl PythonBackend {
         })
     }
 
-    fn source(&self, kernel: &Kernel) -> Result<Python> {
+    fn source(&self, kernel: &Kernel) -> PrepareResult<Python> {
         let refusal = match &kernel.foreign {
             Some(Foreign::Library(framework)) if *framework == self.framework => {
                 return Ok(framework.library(&*kernel.reference));
@@ -64,11 +64,11 @@ impl PythonBackend {
             }
             _ => "a framework runs no shader; give a .py file, or leave out --backend".into(),
         };
-        Err(Fault::Unsupported(refusal).into())
+        Err(Refusal::Unsupported(refusal).into())
     }
 
     /// Whether the kernel takes operands of this form. A user's says so in its `FORMS`.
-    fn takes(&self, kernel: &Kernel, form: &str) -> Result<bool> {
+    fn takes(&self, kernel: &Kernel, form: &str) -> PrepareResult<bool> {
         let source = self.source(kernel)?;
         Ok(self
             .session
@@ -84,7 +84,7 @@ impl Backend for PythonBackend {
         &self.device
     }
 
-    fn modes(&self, kernel: &Kernel) -> Result<Vec<Mode>> {
+    fn modes(&self, kernel: &Kernel) -> PrepareResult<Vec<Mode>> {
         let mut modes = vec![Mode::default()];
         modes.extend(LENGTHS.map(|length| Mode {
             length,
@@ -110,15 +110,14 @@ impl Backend for PythonBackend {
         false
     }
 
-    fn slots(&self, _: &Kernel) -> Result<usize> {
+    fn slots(&self, _: &Kernel) -> PrepareResult<usize> {
         Ok(if self.framework.compiles() { 16 } else { 64 })
     }
 
-    fn prepare(&self, kernel: &Kernel, plan: &Plan) -> Result<Rc<dyn Program>> {
-        anyhow::ensure!(
-            plan.mode.length < 256,
-            "a framework's forms have lengths up to 255"
-        );
+    fn prepare(&self, kernel: &Kernel, plan: &Plan) -> PrepareResult<Rc<dyn Program>> {
+        if plan.mode.length >= 256 {
+            return Err(anyhow!("a framework's forms have lengths up to 255").into());
+        }
         let mut plan = plan.clone();
         if plan.slots.iter().all(|slot| *slot == plan.slots[0]) {
             plan.slots.truncate(1);
@@ -145,7 +144,7 @@ struct PythonProgram {
 
 impl PythonProgram {
     /// Gives the exception, if one was raised.
-    fn run(&self, plan: &Plan, batch: &mut Batch) -> Result<Option<String>> {
+    fn run(&self, plan: &Plan, batch: &mut Batch) -> DeviceResult<Option<String>> {
         let (call, mut session) = (
             self.framework.call(&*self.reference, plan),
             self.session.borrow_mut(),
@@ -161,7 +160,7 @@ impl PythonProgram {
 
 impl Program for PythonProgram {
     /// An exception is a crash, unless even the plainest case raises one: then the kernel does not take this dtype.
-    fn evaluate(&self, batch: &mut Batch) -> Result<()> {
+    fn evaluate(&self, batch: &mut Batch) -> DeviceResult<()> {
         let Some(exception) = self.run(&self.plan, batch)? else {
             return Ok(());
         };
@@ -169,10 +168,9 @@ impl Program for PythonProgram {
         let plain = Plan::alone(Form::buffers(self.signature.arity(), Mode::default()), ones);
         Err(
             match self.run(&plain, &mut Batch::of(self.signature, &[ones]))? {
-                Some(exception) => Fault::Unsupported(format!("it raises {exception}")),
-                None => Fault::Crash(format!("it raises {exception}")),
-            }
-            .into(),
+                Some(exception) => Refusal::Unsupported(format!("it raises {exception}")).into(),
+                None => Fault::Crash(format!("it raises {exception}")).into(),
+            },
         )
     }
 

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::layout::{Array, Layout};
+use crate::device::DeviceResult;
 use crate::device::worker::Worker;
 use crate::kernel::Python;
 use crate::reference::Batch;
@@ -125,7 +126,13 @@ impl Session {
                 },
                 IMPORT_LIMIT,
             )
-            .map_err(|error| anyhow!("cannot open {}{on_device}: {error:#}", self.module))?;
+            .map_err(|error| {
+                anyhow!(
+                    "cannot open {}{on_device}: {:#}",
+                    self.module,
+                    error.into_error()
+                )
+            })?;
         Ok((
             Child {
                 worker,
@@ -156,7 +163,9 @@ impl Session {
                     },
                     IMPORT_LIMIT,
                 )
-                .map_err(|error| anyhow!("cannot load {}: {error:#}", source.path))?;
+                .map_err(|error| {
+                    anyhow!("cannot load {}: {:#}", source.path, error.into_error())
+                })?;
             child.kernels.push((source.clone(), forms));
         }
         Ok((child, index))
@@ -174,7 +183,7 @@ impl Session {
         call: &str,
         layout: &Layout,
         batch: &mut Batch,
-    ) -> Result<Option<String>> {
+    ) -> DeviceResult<Option<String>> {
         let (mut child, kernel) = self.with_kernel(source)?;
         layout.write(batch, &mut child.worker.shared);
         let request = Request::Run {

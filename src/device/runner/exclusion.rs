@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard};
 use anyhow::Result;
 
 use super::{CrashOrHang, KernelRunner};
-use crate::device::Fault;
+use crate::device::{Fault, PrepareResult};
 use crate::generate::simple_cases;
 use crate::kernel::{Form, Mode};
 use crate::reference::{MAX_OPERANDS, Operands, Signature};
@@ -106,7 +106,7 @@ impl Exclusions {
     }
 
     /// Finds how far a crash or hang reaches, and leaves that out from now on.
-    pub fn add(&self, runner: &KernelRunner, crash: &CrashOrHang) -> Result<()> {
+    pub fn add(&self, runner: &KernelRunner, crash: &CrashOrHang) -> PrepareResult<()> {
         let CrashOrHang { form, operands, .. } = *crash;
         let most = if crash.fault == Fault::Hang {
             MAX_HANG_RANGES

@@ -1,16 +1,18 @@
 //! One kernel on one back end: runs any cases in any form, and narrows a crash or hang to the case behind it.
 
+mod error;
 mod exclusion;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
-use std::fmt;
+
 use std::rc::Rc;
 
 use anyhow::Result;
+pub use error::{CrashOrHang, RunError, RunResult, catch_refusal};
 pub use exclusion::{Excluded, Exclusions};
 
-use crate::device::{Backend, Fault, Program, supported};
+use crate::device::{Backend, DeviceError, Fault, PrepareError, PrepareResult, Program, Refusal};
 use crate::kernel::{Feed, Form, Kernel, Mode, Plan, Slot};
 use crate::reference::{Batch, Contract, Operands, Results};
 
@@ -18,24 +20,6 @@ use crate::reference::{Batch, Contract, Operands, Results};
 const PARTS: usize = 16;
 /// From so many cases on, a pipeline with more values in each invocation pays for itself.
 const WORTH_A_PIPELINE: u64 = 1 << 24;
-
-/// A crash or hang that one case brings about every time.
-#[derive(Clone, Debug)]
-pub struct CrashOrHang {
-    pub fault: Fault,
-    pub form: Form,
-    pub operands: Operands,
-    /// Whether it also does in a program of its own.
-    pub alone: bool,
-}
-
-impl fmt::Display for CrashOrHang {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}, in the form {}", self.fault, self.form)
-    }
-}
-
-impl std::error::Error for CrashOrHang {}
 
 pub struct KernelRunner<'a> {
     pub backend: &'a dyn Backend,
@@ -95,7 +79,7 @@ impl<'a> KernelRunner<'a> {
         )
     }
 
-    pub fn slots(&self) -> Result<usize> {
+    pub fn slots(&self) -> PrepareResult<usize> {
         match self.slots.get() {
             Some(&slots) => Ok(slots),
             None => self
@@ -106,7 +90,7 @@ impl<'a> KernelRunner<'a> {
     }
 
     /// The quickest plan for so many cases whose operands are not constants.
-    pub fn plan_for(&self, cases: u64, mode: Mode, feed: Feed) -> Result<Plan> {
+    pub fn plan_for(&self, cases: u64, mode: Mode, feed: Feed) -> PrepareResult<Plan> {
         let mut plan = Plan::bulk(mode, feed);
         if cases >= WORTH_A_PIPELINE && self.backend.has_slow_invocations() {
             plan.slots
@@ -115,7 +99,7 @@ impl<'a> KernelRunner<'a> {
         Ok(plan)
     }
 
-    pub fn program(&self, plan: &Plan) -> Result<Rc<dyn Program>> {
+    pub fn program(&self, plan: &Plan) -> PrepareResult<Rc<dyn Program>> {
         if let Some(program) = self.programs.borrow().get(plan) {
             return Ok(program.clone());
         }
@@ -127,18 +111,18 @@ impl<'a> KernelRunner<'a> {
     }
 
     /// The case in a program and dispatch of its own, with every lane the same.
-    pub fn alone(&self, form: Form, operands: Operands) -> Result<Results> {
+    pub fn alone(&self, form: Form, operands: Operands) -> RunResult<Results> {
         self.repeated(&Plan::alone(form, operands), operands)
     }
 
     /// The case in every lane of a plan. If the lanes disagree, the result is that of the first to differ.
-    pub fn repeated(&self, plan: &Plan, operands: Operands) -> Result<Results> {
+    pub fn repeated(&self, plan: &Plan, operands: Operands) -> RunResult<Results> {
         let mut batch = Batch::of(self.contract.signature, &vec![operands; plan.slots.len()]);
         if self
             .excluded(self.form_of(plan, 0))
             .holds(self.contract.signature, operands)
         {
-            return Err(Fault::Refused("the case crashes or hangs".into()).into());
+            return Err(Refusal::Rejected("the case crashes or hangs".into()).into());
         }
         self.run_all(plan, &mut batch)?;
         let mut lanes = (0..batch.len()).map(|lane| batch.results(lane));
@@ -148,7 +132,7 @@ impl<'a> KernelRunner<'a> {
     }
 
     /// The cases in one form, with their results.
-    pub fn evaluate(&self, form: Form, cases: &[Operands]) -> Result<Batch> {
+    pub fn evaluate(&self, form: Form, cases: &[Operands]) -> RunResult<Batch> {
         let mut batch = Batch::of(self.contract.signature, cases);
         if form.has_constants() {
             let cases: Vec<_> = cases.iter().map(|&operands| (form, operands)).collect();
@@ -163,7 +147,7 @@ impl<'a> KernelRunner<'a> {
     }
 
     /// The results of cases in several forms of one mode, from as few programs as their constants allow.
-    pub fn evaluate_mixed(&self, cases: &[(Form, Operands)]) -> Result<Vec<Results>> {
+    pub fn evaluate_mixed(&self, cases: &[(Form, Operands)]) -> RunResult<Vec<Results>> {
         let (mut groups, mut positions) = (Vec::<(Slot, Vec<usize>)>::new(), HashMap::new());
         let mut results = vec![[0; 2]; cases.len()];
         for (index, &(form, operands)) in cases.iter().enumerate() {
@@ -217,12 +201,12 @@ impl<'a> KernelRunner<'a> {
         Ok(results)
     }
 
-    pub fn run_buffers(&self, mode: Mode, batch: &mut Batch) -> Result<()> {
+    pub fn run_buffers(&self, mode: Mode, batch: &mut Batch) -> RunResult<()> {
         self.run(&Plan::bulk(mode, Feed::Buffer), batch).map(drop)
     }
 
     /// Evaluates a batch under a plan without constants, and says how many of its cases were excluded.
-    pub fn run(&self, plan: &Plan, batch: &mut Batch) -> Result<u64> {
+    pub fn run(&self, plan: &Plan, batch: &mut Batch) -> RunResult<u64> {
         let signature = self.contract.signature;
         let excluded = self.excluded(self.form_of(plan, 0));
         if excluded.is_empty() {
@@ -231,7 +215,7 @@ impl<'a> KernelRunner<'a> {
         if excluded.is_whole_form() {
             let reason =
                 "it crashes or hangs on too many cases to go round; --range can leave them out";
-            return Err(Fault::Refused(reason.into()).into());
+            return Err(Refusal::Rejected(reason.into()).into());
         }
         let (left_out, kept): (Vec<_>, Vec<_>) =
             (0..batch.len()).partition(|&lane| excluded.holds(signature, batch.operands(lane)));
@@ -252,10 +236,11 @@ impl<'a> KernelRunner<'a> {
     fn crashes_or_hangs(&self, form: Form, operands: Operands) -> Result<bool> {
         let plan = Plan::alone(form, operands);
         let mut batch = Batch::of(self.contract.signature, &vec![operands; plan.slots.len()]);
-        Ok(matches!(
-            supported(self.attempt(&plan, &mut batch))?,
-            Ok(Some(_))
-        ))
+        match self.attempt(&plan, &mut batch) {
+            Ok(fault) => Ok(fault.is_some()),
+            Err(PrepareError::Refusal(_)) => Ok(false),
+            Err(PrepareError::Other(error)) => Err(error),
+        }
     }
 
     /// The form of one lane of a plan. Operands made from the lane's index count as buffers.
@@ -270,7 +255,7 @@ impl<'a> KernelRunner<'a> {
 
     /// Evaluates a batch. If that crashes or hangs, it goes on in ever smaller parts, until either all have been run
     /// (the batch was only slow, or the crash a passing one) or one case is left: a [`CrashOrHang`].
-    fn run_all(&self, plan: &Plan, batch: &mut Batch) -> Result<()> {
+    fn run_all(&self, plan: &Plan, batch: &mut Batch) -> RunResult<()> {
         let Some(fault) = self.attempt(plan, batch)? else {
             return Ok(());
         };
@@ -325,19 +310,15 @@ impl<'a> KernelRunner<'a> {
         Ok(())
     }
 
-    fn attempt(&self, plan: &Plan, batch: &mut Batch) -> Result<Option<Fault>> {
-        match self
-            .program(plan)
-            .and_then(|program| program.evaluate(batch))
-        {
+    fn attempt(&self, plan: &Plan, batch: &mut Batch) -> PrepareResult<Option<Fault>> {
+        match self.program(plan)?.evaluate(batch) {
             Ok(()) => Ok(None),
-            Err(error) => match error.downcast_ref::<Fault>() {
-                Some(fault @ (Fault::Crash(_) | Fault::Hang)) => {
-                    tracing::info!(kernel = self.kernel.name, cases = batch.len(), "{fault}");
-                    Ok(Some(fault.clone()))
-                }
-                _ => Err(error),
-            },
+            Err(DeviceError::Fault(fault)) => {
+                tracing::info!(kernel = self.kernel.name, cases = batch.len(), "{fault}");
+                Ok(Some(fault))
+            }
+            Err(DeviceError::Refusal(refusal)) => Err(refusal.into()),
+            Err(DeviceError::Other(error)) => Err(error.into()),
         }
     }
 }

@@ -16,7 +16,7 @@ use anyhow::Result;
 use super::protocol::{Request, split};
 use super::{WORKER_COMMAND, environment};
 use crate::device::worker::Worker;
-use crate::device::{DeviceId, Dispatch, ShaderDevice};
+use crate::device::{DeviceError, DeviceId, DeviceResult, Dispatch, ShaderDevice};
 use crate::spirv::{Features, Pipeline};
 
 const START_LIMIT: Duration = Duration::from_secs(60);
@@ -50,7 +50,7 @@ impl Process {
         // Flattened to text: a driver that dies while it starts says nothing about any kernel.
         let description = worker
             .request(&Request::Open(name.clone()), START_LIMIT)
-            .map_err(|error| anyhow::anyhow!("{error:#}"))?;
+            .map_err(DeviceError::into_error)?;
         Ok(Arc::new(Self {
             name,
             description,
@@ -123,7 +123,7 @@ impl Connection {
         pipeline: &Pipeline,
         dispatch: &mut Dispatch,
         limit: Duration,
-    ) -> Result<()> {
+    ) -> DeviceResult<()> {
         let mut own;
         let worker = match &mut self.guest {
             Some(guest) => guest,
@@ -196,7 +196,7 @@ impl ShaderDevice for Isolated {
         self.description.clone()
     }
 
-    fn dispatch(&mut self, pipeline: &Pipeline, mut dispatch: Dispatch) -> Result<()> {
+    fn dispatch(&mut self, pipeline: &Pipeline, mut dispatch: Dispatch) -> DeviceResult<()> {
         let (program, name) = (&self.program, self.name.as_deref());
         let mut connection = match self.connection.take() {
             Some(connection) if !connection.process.is_spent() => connection,
@@ -207,7 +207,7 @@ impl ShaderDevice for Isolated {
         match connection.dispatch(pipeline, &mut dispatch, self.limit) {
             Err(error) if connection.guest.is_some() => {
                 drop(connection);
-                connection = Connection::leave(&error, program, name)?;
+                connection = Connection::leave(&error.into_error(), program, name)?;
                 connection.dispatch(pipeline, &mut dispatch, self.limit)?;
             }
             outcome => outcome?,

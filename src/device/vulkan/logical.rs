@@ -9,6 +9,7 @@ use super::handle::Handle;
 use super::memory::{Buffer, Window};
 use super::physical::Physical;
 use super::resources::{Compiled, descriptor_type, failure};
+use crate::device::DeviceResult;
 use crate::device::{Dispatch, POISON};
 use crate::spirv::Pipeline;
 
@@ -62,7 +63,7 @@ impl Logical {
         }
     }
 
-    pub fn dispatch(&mut self, pipeline: &Pipeline, mut dispatch: Dispatch) -> Result<()> {
+    pub fn dispatch(&mut self, pipeline: &Pipeline, mut dispatch: Dispatch) -> DeviceResult<()> {
         self.bring_to_front(pipeline)?;
         dispatch
             .outputs
@@ -115,7 +116,7 @@ impl Logical {
         Ok(self.copies[index].range(0, bytes.len()))
     }
 
-    fn bring_to_front(&mut self, pipeline: &Pipeline) -> Result<()> {
+    fn bring_to_front(&mut self, pipeline: &Pipeline) -> DeviceResult<()> {
         let entry = match self
             .pipelines
             .iter()

@@ -22,7 +22,7 @@ use memory::Window;
 pub use physical::{Physical, devices, environment, is_manifest};
 pub use server::{WORKER_COMMAND, serve};
 
-use super::{DeviceId, Dispatch, ShaderDevice};
+use super::{DeviceId, DeviceResult, Dispatch, ShaderDevice};
 use crate::spirv::{Features, Pipeline};
 
 /// What the threads of a process share.
@@ -83,7 +83,7 @@ impl ShaderDevice for Vulkan {
         )
     }
 
-    fn dispatch(&mut self, pipeline: &Pipeline, dispatch: Dispatch) -> Result<()> {
+    fn dispatch(&mut self, pipeline: &Pipeline, dispatch: Dispatch) -> DeviceResult<()> {
         let opened = &self.opened;
         let options = Options {
             maintenance8: pipeline.maintenance8,

@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Error, anyhow};
 use ash::vk;
 
 use super::handle::Handle;
-use crate::device::Fault;
+use crate::device::{DeviceError, DeviceResult, Fault};
 use crate::spirv::Pipeline;
 
 /// What a failure of valid work means. Any call may run out of memory, and that is no fault of the driver's.
-pub fn failure(work: &str, code: vk::Result) -> anyhow::Error {
+pub fn failure(work: &str, code: vk::Result) -> DeviceError {
     match code {
         vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => {
-            anyhow!("{work} failed with {code:?}; fewer --jobs take less memory")
+            anyhow!("{work} failed with {code:?}; fewer --jobs take less memory").into()
         }
         vk::Result::ERROR_DEVICE_LOST => Fault::Crash("the device was lost".into()).into(),
         _ => Fault::Crash(format!("{work} failed with {code:?}")).into(),
@@ -40,7 +40,7 @@ pub struct Compiled {
 }
 
 impl Compiled {
-    pub fn new(device: &Arc<Handle>, pipeline: &Pipeline) -> Result<Self> {
+    pub fn new(device: &Arc<Handle>, pipeline: &Pipeline) -> DeviceResult<Self> {
         let (handle, layout, set, module, set_layout, pool) = Default::default();
         let mut built = Self {
             device: device.clone(),
@@ -98,32 +98,42 @@ impl Compiled {
             .data(&data);
         // SAFETY: every create info, and all that it points to, outlives its call; `built` destroys what was made.
         unsafe {
-            built.module = device.create_shader_module(
-                &vk::ShaderModuleCreateInfo::default().code(&pipeline.words),
-                None,
-            )?;
-            built.set_layout = device.create_descriptor_set_layout(
-                &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
-                None,
-            )?;
+            built.module = device
+                .create_shader_module(
+                    &vk::ShaderModuleCreateInfo::default().code(&pipeline.words),
+                    None,
+                )
+                .map_err(Error::from)?;
+            built.set_layout = device
+                .create_descriptor_set_layout(
+                    &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
+                    None,
+                )
+                .map_err(Error::from)?;
             let set_layouts = [built.set_layout];
-            built.layout = device.create_pipeline_layout(
-                &vk::PipelineLayoutCreateInfo::default()
-                    .set_layouts(&set_layouts)
-                    .push_constant_ranges(&push),
-                None,
-            )?;
-            built.pool = device.create_descriptor_pool(
-                &vk::DescriptorPoolCreateInfo::default()
-                    .max_sets(1)
-                    .pool_sizes(&sizes),
-                None,
-            )?;
-            built.set = device.allocate_descriptor_sets(
-                &vk::DescriptorSetAllocateInfo::default()
-                    .descriptor_pool(built.pool)
-                    .set_layouts(&set_layouts),
-            )?[0];
+            built.layout = device
+                .create_pipeline_layout(
+                    &vk::PipelineLayoutCreateInfo::default()
+                        .set_layouts(&set_layouts)
+                        .push_constant_ranges(&push),
+                    None,
+                )
+                .map_err(Error::from)?;
+            built.pool = device
+                .create_descriptor_pool(
+                    &vk::DescriptorPoolCreateInfo::default()
+                        .max_sets(1)
+                        .pool_sizes(&sizes),
+                    None,
+                )
+                .map_err(Error::from)?;
+            built.set = device
+                .allocate_descriptor_sets(
+                    &vk::DescriptorSetAllocateInfo::default()
+                        .descriptor_pool(built.pool)
+                        .set_layouts(&set_layouts),
+                )
+                .map_err(Error::from)?[0];
             let stage = vk::PipelineShaderStageCreateInfo::default()
                 .stage(compute)
                 .module(built.module)

@@ -9,6 +9,7 @@ use fastrand::Rng;
 
 use super::{FuzzTarget, features};
 use crate::device::Backend;
+use crate::device::runner::RunResult;
 use crate::generate::Recipe;
 use crate::kernel::{Form, Mode};
 use crate::number::lanes::LANES;
@@ -190,7 +191,7 @@ fn check(
     mode: Mode,
     recipes: &[Recipe],
     seen: &mut HashMap<(Form, Region, Cause), u32>,
-) -> Result<()> {
+) -> RunResult<()> {
     let (test, explainer) = (sampler.collector.test, sampler.collector.explainer);
     let mut batch = Batch::new(test.contract.signature);
     batch.resize(recipes.len() * BLOCKS_PER_RECIPE * LANES);

@@ -13,7 +13,7 @@ use super::import::found_by;
 use super::{FuzzTarget, Fuzzer};
 use crate::corpus::{Corpus, Finding, Status};
 use crate::device::vulkan::{self, Vulkan};
-use crate::device::{Backend, ShaderBackend, Via};
+use crate::device::{Backend, PrepareError, ShaderBackend, Via};
 use crate::report::summary::brief;
 use crate::report::text::{command, count, counted};
 use crate::run::search::{Recorder, Selection, Work};
@@ -86,15 +86,18 @@ fn open(target: FuzzTarget) -> Result<Session> {
     );
     let corpus: &Corpus = leak(Corpus::at(&corpus));
     let work: &Work = leak(target.work(&selection, corpus)?);
-    let mut refusals: Vec<_> = work
-        .tests
-        .iter()
-        .map(|test| backend.modes(&test.kernel).err())
-        .collect();
+    let mut refusals = Vec::new();
+    for test in &work.tests {
+        refusals.push(match backend.modes(&test.kernel) {
+            Ok(_) => None,
+            Err(PrepareError::Refusal(refusal)) => Some(refusal),
+            Err(PrepareError::Other(error)) => return Err(error),
+        });
+    }
     if refusals.iter().all(Option::is_some)
         && let Some(refusal) = refusals.pop().flatten()
     {
-        return Err(refusal.context(format!(
+        return Err(anyhow::anyhow!("{refusal}").context(format!(
             "{} runs none of the chosen kernels",
             backend.device()
         )));
@@ -107,7 +110,7 @@ fn open(target: FuzzTarget) -> Result<Session> {
     ));
     let mut recorder = Recorder::open(work, corpus, backend.device().clone(), true)?;
     for (tested, refusal) in recorder.summary.tested.iter_mut().zip(refusals) {
-        tested.unsupported = refusal.map(anyhow::Error::downcast).transpose()?;
+        tested.unsupported = refusal;
     }
     require_named_work(&recorder)?;
     Ok(Session {

@@ -7,7 +7,7 @@ use fastrand::Rng;
 
 use super::{Point, RunRecord};
 use crate::device::Backend;
-use crate::device::runner::KernelRunner;
+use crate::device::runner::{KernelRunner, RunError};
 use crate::run::search::{KernelTest, Work, WorkerPool};
 
 const CASES: usize = 4096;
@@ -34,7 +34,9 @@ fn measure(backend: &dyn Backend, test: &KernelTest) -> Result<Vec<Point>> {
     });
     let runner = KernelRunner::new(backend, &test.kernel, contract).excluding(&test.exclusions);
     let (batch, mut bins) = (
-        runner.evaluate(runner.plain_form(), &cases)?,
+        runner
+            .evaluate(runner.plain_form(), &cases)
+            .map_err(RunError::into_error)?,
         [None::<Point>; BINS],
     );
     for (lane, &operands) in cases.iter().enumerate() {

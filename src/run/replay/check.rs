@@ -33,7 +33,7 @@ pub fn first_failure(
                 Ok(Trial::Wrong(mismatch, _)) => Some(mismatch.got),
                 Ok(Trial::Broke(_)) => None,
                 Err(error) => {
-                    outcome = Err(error);
+                    outcome = Err(error.into_error());
                     continue;
                 }
             };

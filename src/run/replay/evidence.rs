@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 
 use super::{ReplayGroup, runs_spirv};
 use crate::corpus::{Comparison, Example, Finding, Outcome, Status};
-use crate::device::runner::{CrashOrHang, KernelRunner};
-use crate::device::{Backend, Fault};
+use crate::device::runner::{CrashOrHang, KernelRunner, RunError, RunResult};
+use crate::device::{Backend, PrepareResult, Refusal};
 use crate::kernel::{Mode, Plan};
 use crate::reference::{Contract, Mismatch};
 use crate::run::search::{Collector, KernelTest, Sampler, Step, try_all_forms};
@@ -30,10 +30,10 @@ pub enum Trial {
 pub fn try_example(
     runner: &KernelRunner,
     &Example { form, operands, .. }: &Example,
-) -> Result<Trial> {
+) -> PrepareResult<Trial> {
     let wrong = |plan: Plan| {
         let got = runner.repeated(&plan, operands)?;
-        anyhow::Ok(
+        RunResult::Ok(
             Mismatch::confirm(runner.contract, operands, got)
                 .map(|mismatch| Trial::Wrong(mismatch, plan)),
         )
@@ -45,9 +45,12 @@ pub fn try_example(
     let trial = [Plan::alone(form, operands), together]
         .into_iter()
         .find_map(|plan| wrong(plan).transpose());
-    trial
-        .unwrap_or(Ok(Trial::Right))
-        .or_else(|error| error.downcast().map(Trial::Broke))
+    match trial.unwrap_or(Ok(Trial::Right)) {
+        Ok(trial) => Ok(trial),
+        Err(RunError::CrashOrHang(crash)) => Ok(Trial::Broke(*crash)),
+        Err(RunError::Refusal(refusal)) => Err(refusal.into()),
+        Err(RunError::Other(error)) => Err(error.into()),
+    }
 }
 
 /// Fails if the contract leaves out an example, since the rest being right would not make the finding fixed.
@@ -93,16 +96,20 @@ pub fn gather(
     root: &Path,
     backend: &dyn Backend,
 ) -> (Vec<Evidence>, Vec<Finding>) {
-    let not_run = |error: &anyhow::Error| Evidence::NotRun {
-        reason: format!("{error:#}"),
-        is_unsupported: matches!(error.downcast_ref(), Some(Fault::Unsupported(_))),
+    let not_run = |error: RunError| Evidence::NotRun {
+        is_unsupported: matches!(error, RunError::Refusal(Refusal::Unsupported(_))),
+        reason: format!("{:#}", error.into_error()),
     };
     let runs_spirv = runs_spirv(backend);
     let test = match group.test(root, runs_spirv) {
         Ok(test) => test,
         Err(error) => {
             return (
-                group.findings.iter().map(|_| not_run(&error)).collect(),
+                group
+                    .findings
+                    .iter()
+                    .map(|_| not_run(anyhow!("{error:#}").into()))
+                    .collect(),
                 Vec::new(),
             );
         }
@@ -119,17 +126,16 @@ pub fn gather(
         found: Vec::new(),
     };
     let hear = |finding: &Finding| {
-        ensure!(
-            runs_spirv || finding.scope().is_some(),
-            Fault::Unsupported("this back end runs no GLSL".into())
-        );
+        if !runs_spirv && finding.scope().is_none() {
+            return Err(Refusal::Unsupported("this back end runs no GLSL".into()).into());
+        }
         hearing.hear(finding)
     };
     let evidence = group
         .findings
         .iter()
         .map(hear)
-        .map(|heard| heard.unwrap_or_else(|error| not_run(&error)))
+        .map(|heard| heard.unwrap_or_else(not_run))
         .collect();
     // What a search met on the way is a finding too.
     let mut others = hearing.others.findings;
@@ -150,7 +156,7 @@ struct Hearing<'a> {
 }
 
 impl Hearing<'_> {
-    fn hear(&mut self, finding: &Finding) -> Result<Evidence> {
+    fn hear(&mut self, finding: &Finding) -> RunResult<Evidence> {
         let (test, runner, from_copy) = (self.test, &self.runner, self.from_copy);
         let (device, edited) = (runner.backend.device(), finding.text() != test.text());
         let mut own_crash = None;
@@ -208,7 +214,7 @@ impl Hearing<'_> {
                 Trial::Broke(crash) => {
                     let reason = crash.to_string();
                     self.others.settle(Err(crash.into()))?;
-                    bail!(reason);
+                    return Err(anyhow!(reason).into());
                 }
             }
             if !failing.is_empty() && !edited && finding.status != Status::Fixed {
@@ -262,7 +268,7 @@ impl Hearing<'_> {
     }
 
     /// Finds how far a finding that still fails reaches now, since an acceptance covers only so much.
-    fn measure(&mut self, seen: &mut Finding, crash: Option<CrashOrHang>) -> Result<()> {
+    fn measure(&mut self, seen: &mut Finding, crash: Option<CrashOrHang>) -> RunResult<()> {
         let mut collector = Collector::new(self.test, self.explainer);
         let outcome = match crash {
             Some(crash) => Err(crash.into()),
@@ -295,7 +301,7 @@ impl Hearing<'_> {
     }
 
     /// A fault that has only moved to another form, or to other operands, is not fixed.
-    fn search(&mut self, finding: &Finding) -> Result<()> {
+    fn search(&mut self, finding: &Finding) -> RunResult<()> {
         let (contract, runner) = (&self.test.contract, &self.explainer.runner);
         let mut cases: Vec<_> = finding
             .examples

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::corpus::Corpus;
 use crate::device::Backend;
+use crate::device::runner::RunResult;
 use crate::kernel::Mode;
 
 /// So many rounds after the first take every step; for a kernel with more steps, some rounds take several.
@@ -151,7 +152,7 @@ impl Campaign<'_> {
         })
     }
 
-    fn spend(&self, sampler: &mut Sampler, job: Job) -> Result<()> {
+    fn spend(&self, sampler: &mut Sampler, job: Job) -> RunResult<()> {
         let (test, stop, few) = (
             sampler.collector.test,
             &|| self.pool.should_stop(),

@@ -9,8 +9,8 @@ use super::baseline::Baseline;
 use super::fixed_cases::FixedCases;
 use super::forms::{sort_forms, try_all_forms};
 use crate::corpus::{Comparison, Example, Finding, Measurement};
-use crate::device::runner::CrashOrHang;
-use crate::device::{Fault, supported};
+use crate::device::runner::{CrashOrHang, RunError, RunResult, catch_refusal};
+use crate::device::{PrepareError, PrepareResult, Refusal};
 use crate::kernel::{Form, Mode, Plan};
 use crate::reference::{Batch, Cause, Checker, Mismatch, Region, Worst};
 use crate::triage::{Class, Explainer, Shrinker, Verdict, judge_crash};
@@ -48,7 +48,12 @@ impl<'a> Collector<'a> {
     }
 
     /// Runs a batch under a plan without constants, and notes a sample of its wrong results.
-    pub fn check(&mut self, plan: &Plan, checker: &mut Checker, batch: &mut Batch) -> Result<()> {
+    pub fn check(
+        &mut self,
+        plan: &Plan,
+        checker: &mut Checker,
+        batch: &mut Batch,
+    ) -> RunResult<()> {
         let form = Form::buffers(self.test.contract.signature.arity(), plan.mode);
         let excluded = self.explainer.runner.run(plan, batch)?;
         let wrong_before = checker.tally.wrong;
@@ -65,7 +70,7 @@ impl<'a> Collector<'a> {
     }
 
     /// Notes a sample of the wrong results that differ from those of the accepted text.
-    pub fn note_changes(&mut self, form: Form, batch: &Batch) -> Result<()> {
+    pub fn note_changes(&mut self, form: Form, batch: &Batch) -> RunResult<()> {
         for index in 0..self.baselines.len() {
             for mismatch in self.baselines[index].changed_failures(form, batch)? {
                 self.note(form, mismatch)?;
@@ -74,7 +79,7 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    pub fn note(&mut self, form: Form, mismatch: Mismatch) -> Result<()> {
+    pub fn note(&mut self, form: Form, mismatch: Mismatch) -> RunResult<()> {
         let class = self.explainer.classify(form, &mismatch)?;
         self.leads
             .entry((class, mismatch.region))
@@ -87,7 +92,7 @@ impl<'a> Collector<'a> {
         if !form.has_constants()
             && !self.regressions.contains_key(&class)
             && let Some((accepted, baseline)) = self.baseline(class)
-            && let Ok(cases) = supported(self.test.fixed_cases(self.explainer, form))?
+            && let Ok(cases) = catch_refusal(self.test.fixed_cases(self.explainer, form))?
             && let Some(why) = baseline.worsening_at(accepted, &cases, &mismatch)
         {
             self.regressions.insert(class, why);
@@ -112,15 +117,15 @@ impl<'a> Collector<'a> {
     }
 
     /// `None` if the kernel cannot be run in that form.
-    fn measurement(&self, form: Form, class: Class) -> Result<Option<Measurement>> {
-        let cases = supported(self.test.fixed_cases(self.explainer, form))?;
+    fn measurement(&self, form: Form, class: Class) -> RunResult<Option<Measurement>> {
+        let cases = catch_refusal(self.test.fixed_cases(self.explainer, form))?;
         Ok(cases
             .ok()
             .map(|cases| cases.measurement(self.explainer, class)))
     }
 
     /// Gives a sighting its figures on the fixed cases, and says how it compares with the accepted text.
-    pub fn measure(&self, finding: &mut Finding) -> Result<()> {
+    pub fn measure(&self, finding: &mut Finding) -> RunResult<()> {
         if self.is_exploring() {
             return Ok(());
         }
@@ -142,12 +147,12 @@ impl<'a> Collector<'a> {
     }
 
     /// The fixed cases are run once anything has failed, and what fails among them is a finding too.
-    fn note_fixed_cases(&mut self) -> Result<()> {
+    fn note_fixed_cases(&mut self) -> RunResult<()> {
         if self.leads.is_empty() || self.is_exploring() {
             return Ok(());
         }
         let form = self.explainer.runner.plain_form();
-        if let Ok(cases) = supported(self.test.fixed_cases(self.explainer, form))? {
+        if let Ok(cases) = catch_refusal(self.test.fixed_cases(self.explainer, form))? {
             for &(class, mismatch) in &cases.failures {
                 self.leads
                     .entry((class, mismatch.region))
@@ -157,7 +162,7 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    pub fn note_peaks(&mut self, form: Form, peaks: [Option<Worst>; 4]) -> Result<()> {
+    pub fn note_peaks(&mut self, form: Form, peaks: [Option<Worst>; 4]) -> RunResult<()> {
         let confirm = |peak: Worst| Mismatch::confirm(&self.test.contract, peak.operands, peak.got);
         let confirmed: Vec<_> = peaks.into_iter().flatten().filter_map(confirm).collect();
         confirmed
@@ -166,7 +171,7 @@ impl<'a> Collector<'a> {
     }
 
     /// Makes findings of what was noted. One that the test already knows is not shrunk again.
-    pub fn conclude(&mut self) -> Result<()> {
+    pub fn conclude(&mut self) -> RunResult<()> {
         self.note_fixed_cases()?;
         let mut shrinker = Shrinker::new(self.explainer);
         let device = self.explainer.runner.backend.device();
@@ -242,7 +247,7 @@ impl<'a> Collector<'a> {
     }
 
     /// Tries in every form each finding that has not been yet, or only the accusations among them.
-    pub fn try_all_forms(&mut self, all: bool) -> Result<()> {
+    pub fn try_all_forms(&mut self, all: bool) -> RunResult<()> {
         let runner = &self.explainer.runner;
         let known = self.test.known().clone();
         let outranked = |finding: &Finding| {
@@ -277,12 +282,22 @@ impl<'a> Collector<'a> {
 
     /// Takes the outcome of work on the test. A crash or hang becomes a finding, and is left out from then on. Gives
     /// the reason if the test cannot be run, and passes any other error on.
-    pub fn settle(&mut self, outcome: Result<()>) -> Result<Option<Fault>> {
-        let Err(error) = outcome else { return Ok(None) };
-        if let Some(refusal @ (Fault::Unsupported(_) | Fault::Refused(_))) = error.downcast_ref() {
-            return Ok(Some(refusal.clone()));
+    pub fn settle(&mut self, outcome: RunResult<()>) -> Result<Option<Refusal>> {
+        let crash = match outcome {
+            Ok(()) => return Ok(None),
+            Err(RunError::Refusal(refusal)) => return Ok(Some(refusal)),
+            Err(RunError::CrashOrHang(crash)) => *crash,
+            Err(RunError::Other(error)) => return Err(error),
+        };
+        match self.add_crash(crash) {
+            Ok(()) => Ok(None),
+            Err(PrepareError::Refusal(refusal)) => Ok(Some(refusal)),
+            Err(PrepareError::Other(error)) => Err(error),
         }
-        let mut crashes = vec![error.downcast::<CrashOrHang>()?];
+    }
+
+    fn add_crash(&mut self, crash: CrashOrHang) -> PrepareResult<()> {
+        let mut crashes = vec![crash];
         let measurement = if self.is_exploring() {
             None
         } else {
@@ -294,28 +309,29 @@ impl<'a> Collector<'a> {
             self.add(finding);
         }
         // What was noted before is kept, unless shrinking it meets the same end.
-        supported(self.conclude())
-            .map(drop)
-            .or_else(|error| error.downcast::<CrashOrHang>().map(drop))?;
-        Ok(None)
+        match self.conclude() {
+            Err(RunError::Other(error)) => Err(error.into()),
+            _ => Ok(()),
+        }
     }
 
     /// Leaves out a crash or hang, and adds every other one among the fixed cases. Gives how much of those is left out.
-    fn exclude(&self, crashes: &mut Vec<CrashOrHang>) -> Result<Measurement> {
+    fn exclude(&self, crashes: &mut Vec<CrashOrHang>) -> PrepareResult<Measurement> {
         let runner = &self.explainer.runner;
         let form = Form::buffers(self.test.contract.signature.arity(), Mode::default());
         let fixed = FixedCases::new(self.explainer, form)?;
         while let Some(latest) = crashes.last() {
             self.test.exclusions.add(runner, latest)?;
-            match supported(runner.evaluate(form, &fixed.cases)) {
-                Ok(_) => break,
-                Err(error) => crashes.push(error.downcast()?),
+            match runner.evaluate(form, &fixed.cases) {
+                Ok(_) | Err(RunError::Refusal(_)) => break,
+                Err(RunError::CrashOrHang(crash)) => crashes.push(*crash),
+                Err(RunError::Other(error)) => return Err(error.into()),
             }
         }
         Ok(fixed.measurement_of_exclusions(self.explainer))
     }
 
-    fn crash_finding(&self, crash: &CrashOrHang) -> Result<Finding> {
+    fn crash_finding(&self, crash: &CrashOrHang) -> PrepareResult<Finding> {
         let runner = &self.explainer.runner;
         let CrashOrHang { form, operands, .. } = *crash;
         let (cause, judgement) = judge_crash(runner, crash)?;

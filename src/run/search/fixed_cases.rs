@@ -1,9 +1,10 @@
 //! Running a kernel on a fixed set of cases, so that two texts or two drivers can be compared.
 
-use anyhow::Result;
 use fastrand::Rng;
 
 use crate::corpus::{ErrorSize, Measurement, RegionFailures};
+use crate::device::PrepareResult;
+use crate::device::runner::RunResult;
 use crate::generate::simple_cases;
 use crate::kernel::Form;
 use crate::reference::{Checker, Mismatch, Operands, Region, Results, Signature};
@@ -27,7 +28,7 @@ pub struct FixedCases {
 
 impl FixedCases {
     /// The cases, not yet run.
-    pub fn new(explainer: &Explainer, form: Form) -> Result<Self> {
+    pub fn new(explainer: &Explainer, form: Form) -> PrepareResult<Self> {
         let runner = &explainer.runner;
         let contract = runner.contract;
         let count = if runner.kernel.origin.is_some() {
@@ -71,7 +72,7 @@ impl FixedCases {
         })
     }
 
-    pub fn run(mut self, explainer: &Explainer) -> Result<Self> {
+    pub fn run(mut self, explainer: &Explainer) -> RunResult<Self> {
         let contract = explainer.runner.contract;
         let batch = explainer.runner.evaluate(self.form, &self.cases)?;
         self.results = (0..batch.len()).map(|lane| batch.results(lane)).collect();

@@ -6,8 +6,8 @@ use std::collections::hash_map::Entry;
 use anyhow::Result;
 
 use crate::corpus::{Finding, Forms};
-use crate::device::runner::{CrashOrHang, KernelRunner};
-use crate::device::supported;
+use crate::device::PrepareError;
+use crate::device::runner::{CrashOrHang, KernelRunner, RunError, RunResult, catch_refusal};
 use crate::kernel::Form;
 use crate::reference::{Mismatch, Operands, Results};
 use crate::triage::Explainer;
@@ -16,18 +16,18 @@ use crate::triage::Explainer;
 pub fn try_all_forms(
     runner: &KernelRunner,
     cases: &[Operands],
-) -> Result<Vec<Vec<(Form, Results)>>> {
+) -> RunResult<Vec<Vec<(Form, Results)>>> {
     let mut outcomes = vec![Vec::new(); cases.len()];
     for mode in runner.backend.modes(runner.kernel)? {
         let forms = runner.forms(mode);
-        let Ok(plain) = supported(runner.evaluate(forms[0], cases))? else {
+        let Ok(plain) = catch_refusal(runner.evaluate(forms[0], cases))? else {
             continue;
         };
         let others: Vec<_> = cases
             .iter()
             .flat_map(|&operands| forms[1..].iter().map(move |&form| (form, operands)))
             .collect();
-        let mut results = supported(runner.evaluate_mixed(&others))?
+        let mut results = catch_refusal(runner.evaluate_mixed(&others))?
             .unwrap_or_default()
             .into_iter();
         for (index, outcome) in outcomes.iter_mut().enumerate() {
@@ -62,13 +62,16 @@ impl Attempt {
                     .collect::<Vec<_>>(),
             ),
         };
-        match supported(outcome) {
-            Ok(Ok(results)) => {
+        match outcome {
+            Ok(results) => {
                 self.results.extend(forms.iter().copied().zip(results));
                 return Ok(true);
             }
-            Ok(Err(reason)) => self.refusals.push((forms.to_vec(), reason)),
-            Err(error) => self.crashes.push(error.downcast()?),
+            Err(RunError::Refusal(refusal)) => {
+                self.refusals.push((forms.to_vec(), refusal.to_string()))
+            }
+            Err(RunError::CrashOrHang(crash)) => self.crashes.push(*crash),
+            Err(RunError::Other(error)) => return Err(error),
         }
         Ok(false)
     }
@@ -82,7 +85,11 @@ pub fn attempt_case(runner: &KernelRunner, operands: Operands, all_forms: bool) 
     if !attempt.add(runner, &[plain], operands)? || !all_forms {
         return Ok(attempt);
     }
-    for mode in runner.backend.modes(runner.kernel)? {
+    for mode in runner
+        .backend
+        .modes(runner.kernel)
+        .map_err(PrepareError::into_error)?
+    {
         let forms = runner.forms(mode);
         let (buffers, constants) = forms.split_at(1);
         if buffers == [plain] || attempt.add(runner, buffers, operands)? {
@@ -118,7 +125,7 @@ pub fn sort_forms(
     explainer: &Explainer,
     finding: &Finding,
     outcomes: &[(Form, Results)],
-) -> Result<Forms> {
+) -> RunResult<Forms> {
     let example = &finding.examples[0];
     let mut fails = Vec::new();
     let mut passes = Vec::new();

@@ -12,8 +12,8 @@ use super::fixed_cases::FixedCases;
 use crate::corpus::{
     self, Comparison, Event, Example, Finding, Forms, Outcome, Status, UserKernel,
 };
-use crate::device::runner::{Exclusions, KernelRunner};
-use crate::device::{Backend, DeviceId, supported};
+use crate::device::runner::{Exclusions, KernelRunner, RunResult, catch_refusal};
+use crate::device::{Backend, DeviceId};
 use crate::generate::Generator;
 use crate::kernel::{Form, Kernel};
 use crate::reference::Contract;
@@ -143,7 +143,7 @@ impl KernelTest {
     }
 
     /// The fixed cases of a form, which are run once.
-    pub fn fixed_cases(&self, explainer: &Explainer, form: Form) -> Result<Arc<FixedCases>> {
+    pub fn fixed_cases(&self, explainer: &Explainer, form: Form) -> RunResult<Arc<FixedCases>> {
         let all = || {
             self.fixed_cases
                 .lock()
@@ -157,8 +157,8 @@ impl KernelTest {
     }
 
     /// Takes the outcome of work in some other form than the plain one, which a device or compiler may refuse.
-    pub fn tolerate(&self, outcome: Result<()>) -> Result<()> {
-        if let Err(reason) = supported(outcome)? {
+    pub fn tolerate(&self, outcome: RunResult<()>) -> RunResult<()> {
+        if let Err(reason) = catch_refusal(outcome)? {
             self.refused_form
                 .get_or_init(|| format!("in some forms, {reason}"));
         }

@@ -10,7 +10,7 @@ use fastrand::Rng;
 
 use super::{Collector, JobResult, KernelTest};
 use crate::corpus::Finding;
-use crate::device::{Backend, Fault};
+use crate::device::{Backend, PrepareError, PrepareResult};
 use crate::generate::simple_cases;
 use crate::kernel::{Form, Origin};
 use crate::reference::{Contract, GeneratedProgram, Limits, Mismatch, Operands, Tally};
@@ -70,10 +70,11 @@ impl<'a> ProgramSearch<'a> {
         let features = program_of(&test)?.features();
         if let Err(error) = self.pursue(test, &mut Rng::with_seed(seed.into()), cases) {
             // A compiler that refuses one tree may take the next, unless it refuses a bare leaf too.
-            let (refusal, leaf) = (
-                error.downcast::<Fault>()?,
-                self.root.explainer(self.backend).runner,
-            );
+            let refusal = match error {
+                PrepareError::Refusal(refusal) => refusal,
+                PrepareError::Other(error) => return Err(error),
+            };
+            let leaf = self.root.explainer(self.backend).runner;
             tracing::info!(text, "{refusal}");
             if leaf
                 .alone(leaf.plain_form(), self.root.generator.fallback)
@@ -85,7 +86,7 @@ impl<'a> ProgramSearch<'a> {
         Ok(features)
     }
 
-    fn pursue(&mut self, mut test: KernelTest, rng: &mut Rng, count: u64) -> Result<()> {
+    fn pursue(&mut self, mut test: KernelTest, rng: &mut Rng, count: u64) -> PrepareResult<()> {
         let modes = self.backend.modes(&test.kernel)?;
         let form = Form::buffers(2, modes[rng.usize(..modes.len())]);
         let (mut cases, rungs) = (
@@ -140,7 +141,7 @@ impl<'a> ProgramSearch<'a> {
         form: Form,
         cases: &[Operands],
         conclude: bool,
-    ) -> Result<(Option<Symptom>, Vec<Finding>)> {
+    ) -> PrepareResult<(Option<Symptom>, Vec<Finding>)> {
         let explainer = test.explainer(self.backend);
         let (mut collector, mut accused) = (Collector::new(test, &explainer), None);
         let mut work = || {

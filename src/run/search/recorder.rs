@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::{KernelTest, LeftOut, Named, Work};
 use crate::corpus::{self, Corpus, Finding, Status};
-use crate::device::{DeviceId, Fault};
+use crate::device::{DeviceId, Refusal};
 use crate::reference::{Contract, Label, Operands, Tally};
 use crate::triage::Verdict;
 
@@ -28,7 +28,7 @@ pub struct Tested {
     pub named: Named,
     pub tally: Tally,
     /// Why the device could not run it.
-    pub unsupported: Option<Fault>,
+    pub unsupported: Option<Refusal>,
     /// A crash or hang that is not accepted, after which no more of it was tested.
     pub stopped_by: Option<Finding>,
     /// Whether it is another shard's job to reach it first.
@@ -85,7 +85,7 @@ impl Summary {
         let mut skipped = Vec::new();
         for tested in &self.tested {
             let reason = match &tested.unsupported {
-                Some(Fault::Unsupported(reason) | Fault::Refused(reason)) => Some(reason.as_str()),
+                Some(refusal) => Some(refusal.reason()),
                 _ if tested.has_no_answers() => Some(Tested::NO_ANSWERS),
                 _ if tested.is_unreached() => Some(Self::NOT_REACHED),
                 _ if tested.is_in_other_shard && tested.tally.cases == 0 => {
@@ -116,7 +116,7 @@ pub struct JobResult {
     pub tally: Tally,
     pub findings: Vec<Finding>,
     pub warning: Option<Warning>,
-    pub unsupported: Option<Fault>,
+    pub unsupported: Option<Refusal>,
 }
 
 pub struct Recorder<'a> {

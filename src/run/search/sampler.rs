@@ -1,10 +1,10 @@
 //! A spell of sampling on one test. Its seed decides all that it does.
 
-use anyhow::Result;
 use fastrand::Rng;
 
 use super::{Collector, Warning};
-use crate::device::runner::KernelRunner;
+use crate::device::PrepareResult;
+use crate::device::runner::{KernelRunner, RunResult};
 use crate::generate::simple_cases;
 use crate::kernel::{Feed, Form, Mode};
 use crate::reference::{Batch, Checker, Operands, Tally};
@@ -44,7 +44,7 @@ pub enum Step {
 
 impl Step {
     /// All that the runner has.
-    pub fn all(runner: &KernelRunner) -> Result<Vec<Step>> {
+    pub fn all(runner: &KernelRunner) -> PrepareResult<Vec<Step>> {
         let steps = |mode: Mode| {
             [
                 (mode != Mode::default()).then_some(Step::Buffers(mode)),
@@ -97,7 +97,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// Looks for reliance on undefined behaviour, which may not show on this device.
-    pub fn inspect(&mut self) -> Result<()> {
+    pub fn inspect(&mut self) -> RunResult<()> {
         let test = self.collector.test;
         let mut cases = simple_cases(&test.contract);
         cases.truncate(INTERPRETED_CASES);
@@ -122,7 +122,7 @@ impl<'a> Sampler<'a> {
         with_simple_cases: bool,
         cases: u64,
         stop: &dyn Fn() -> bool,
-    ) -> Result<()> {
+    ) -> RunResult<()> {
         let (test, runner) = (self.collector.test, self.runner());
         let form = Form::buffers(test.contract.signature.arity(), mode);
         let plan = runner.plan_for(cases, mode, Feed::Buffer)?;
@@ -204,7 +204,12 @@ impl<'a> Sampler<'a> {
 
     /// One program's worth of constants, in every form of the mode that has some. `constants` decides the program,
     /// and `rng` the other operands.
-    pub fn try_constants(&mut self, mode: Mode, constants: &mut Rng, rng: &mut Rng) -> Result<()> {
+    pub fn try_constants(
+        &mut self,
+        mode: Mode,
+        constants: &mut Rng,
+        rng: &mut Rng,
+    ) -> RunResult<()> {
         let (test, runner) = (self.collector.test, self.runner());
         let mut forms = runner.forms(mode).split_off(1);
         if forms.is_empty() {
@@ -224,7 +229,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// The ladder's cases with one such constant, or with nothing else, and divisions by constants that are hard to rewrite.
-    pub fn try_identities(&mut self, mode: Mode) -> Result<()> {
+    pub fn try_identities(&mut self, mode: Mode) -> RunResult<()> {
         let (contract, forms) = (&self.collector.test.contract, self.runner().forms(mode));
         let [plain, other, ..] = forms[..] else {
             return Ok(());
@@ -274,7 +279,7 @@ impl<'a> Sampler<'a> {
         self.check_constants(mode, cases)
     }
 
-    fn check_constants(&mut self, mode: Mode, mut cases: Vec<(Form, Operands)>) -> Result<()> {
+    fn check_constants(&mut self, mode: Mode, mut cases: Vec<(Form, Operands)>) -> RunResult<()> {
         let (test, runner) = (self.collector.test, self.runner());
         cases.retain(|&(form, operands)| {
             !runner
@@ -309,7 +314,7 @@ impl<'a> Sampler<'a> {
             .try_for_each(|(form, mismatch)| self.collector.note(form, mismatch))
     }
 
-    pub fn take_step(&mut self, step: Step, stop: &dyn Fn() -> bool) -> Result<()> {
+    pub fn take_step(&mut self, step: Step, stop: &dyn Fn() -> bool) -> RunResult<()> {
         let outcome = match step {
             Step::Buffers(mode) if mode.length > 0 => {
                 self.search(mode, true, SHORT_ARRAY_CASES, stop)

@@ -14,7 +14,8 @@ use super::sampler::BATCH;
 use super::space::Space;
 use super::{Collector, JobResult, KernelTest, Recorder, WorkerPool};
 use crate::corpus::{Finding, Status};
-use crate::device::{Backend, Fault};
+use crate::device::runner::RunResult;
+use crate::device::{Backend, Refusal};
 use crate::kernel::{Feed, Mode, Plan};
 use crate::reference::{Batch, Checker, Tally};
 
@@ -92,7 +93,7 @@ fn behaviour(test: &KernelTest, backend: &dyn Backend) -> String {
         let batch = explainer
             .runner
             .evaluate(form, &FixedCases::new(&explainer, form)?.cases)?;
-        Checker::new(&test.contract, 0).wrong_lanes(&batch)
+        RunResult::Ok(Checker::new(&test.contract, 0).wrong_lanes(&batch)?)
     };
     sha1_smol::Sha1::from(format!("{:?}", wrong_lanes().ok()))
         .digest()
@@ -264,11 +265,11 @@ fn check_range(
     checker: &mut Checker,
     space: &Space,
     range: std::ops::Range<u64>,
-) -> Result<()> {
+) -> RunResult<()> {
     let runner = &collector.explainer.runner;
     let form = runner.plain_form();
     if form.mode != Mode::default() {
-        return Err(Fault::Refused(
+        return Err(Refusal::Rejected(
             "it crashes or hangs in the plain form, the only one that a sweep tries".into(),
         )
         .into());
@@ -295,7 +296,7 @@ fn check_other_lengths(
     collector: &mut Collector,
     space: &Space,
     range: std::ops::Range<u64>,
-) -> Result<u64> {
+) -> RunResult<u64> {
     let runner = &collector.explainer.runner;
     let signature = runner.contract.signature;
     let mut modes = runner.backend.modes(runner.kernel)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Summary, Tested};
 use crate::corpus::{Finding, TestedDtype};
-use crate::device::Fault;
+use crate::device::Refusal;
 use crate::reference::Label;
 
 /// Which parts of a kernel's choice the user named, and did not leave to a default or a family.
@@ -205,7 +205,7 @@ fn obstacle(tested: &Tested, fails: &impl Fn(&Finding) -> bool) -> Option<(Obsta
         return (!fails(crash)).then_some((Obstacle::Failed, reason));
     }
     match &tested.unsupported {
-        Some(Fault::Unsupported(reason)) => Some((Obstacle::DoesNotFit, reason.clone())),
+        Some(Refusal::Unsupported(reason)) => Some((Obstacle::DoesNotFit, reason.clone())),
         Some(refusal) => Some((Obstacle::Failed, refusal.to_string())),
         None if tested.has_no_answers() => Some((Obstacle::Failed, Tested::NO_ANSWERS.into())),
         None if tested.is_unreached() => Some((Obstacle::NotReached, Summary::NOT_REACHED.into())),
