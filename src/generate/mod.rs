@@ -8,6 +8,8 @@ mod pool;
 mod recipe;
 mod simple_cases;
 mod simplicity;
+#[cfg(test)]
+mod tests;
 
 use anyhow::{Context, Result};
 use arbitrary::{Arbitrary, Unstructured};

@@ -7,6 +7,8 @@ pub mod lanes;
 mod literal;
 mod real;
 pub(crate) mod series;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use dtype::{Dtype, Kind};

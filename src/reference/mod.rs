@@ -20,6 +20,8 @@ mod region;
 mod screen;
 mod signature;
 pub mod table;
+#[cfg(test)]
+pub mod test_support;
 mod tree;
 mod truth;
 

@@ -8,6 +8,8 @@ mod hypotheses;
 mod ops;
 pub mod oracle;
 mod screen;
+#[cfg(test)]
+mod tests;
 mod typed_op;
 
 pub use bound::Bound;

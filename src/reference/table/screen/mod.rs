@@ -7,6 +7,8 @@ mod division;
 mod exact;
 mod integer;
 mod smooth;
+#[cfg(test)]
+mod tests;
 mod tolerance;
 
 use super::TypedOp;

@@ -1,10 +1,10 @@
 //! Numbers as text.
 
+use crate::number::Dtype;
 use proptest::prelude::*;
 use rug::Float;
-use ulpfuzz::number::Dtype;
 
-use crate::support::{floats, seeded, values};
+use crate::reference::test_support::{floats, seeded, values};
 
 #[test]
 fn what_is_shown_reads_back() {

@@ -2,11 +2,12 @@
 
 use std::cmp::Ordering;
 
+use crate::number::Dtype;
 use fastrand::Rng;
-use ulpfuzz::number::Dtype;
-use ulpfuzz::op::{Accuracy, Op, Signature};
 
-use crate::support::assert_oracle;
+use crate::reference::table::{Op, TypedOp};
+use crate::reference::test_support::assert_oracle;
+use crate::reference::{Accuracy, Operands};
 
 /// Every value of both formats is a whole number of 1 / `ONE`.
 const ONE: i128 = 1 << 16;
@@ -79,7 +80,7 @@ impl Tiny {
         }
     }
 
-    fn results(&self, op: Op, operands: [u64; 3]) -> [u64; 2] {
+    fn results(&self, op: Op, operands: Operands) -> [u64; 2] {
         let a = self.value(operands[0]);
         match op {
             Op::Divmod => [Op::FloorDivide, Op::Remainder].map(|op| self.result(op, operands)),
@@ -97,8 +98,8 @@ impl Tiny {
         }
     }
 
-    fn result(&self, op: Op, operands: [u64; 3]) -> u64 {
-        let [a, b, c] = operands.map(|bits| self.value(bits));
+    fn result(&self, op: Op, operands: Operands) -> u64 {
+        let [a, b, c, _] = operands.map(|bits| self.value(bits));
         let either_nan = a.is_nan() || b.is_nan();
         let [lesser, greater] = if a.total_cmp(&b).is_le() {
             [0, 1]
@@ -117,7 +118,7 @@ impl Tiny {
             Op::Maximum | Op::Fmax => greater,
             Op::Clip => self.result(
                 Op::Minimum,
-                [self.result(Op::Maximum, operands), operands[2], 0],
+                [self.result(Op::Maximum, operands), operands[2], 0, 0],
             ),
             Op::Nextafter if a == b => operands[1],
             Op::Nextafter if a == 0.0 => 1 | operands[1] & 0x80,
@@ -131,7 +132,7 @@ impl Tiny {
             Op::GreaterEqual => (a >= b).into(),
             Op::Isnan => a.is_nan().into(),
             Op::Isinf => a.is_infinite().into(),
-            Op::Reciprocal => self.result(Op::Divide, [self.bits(1.0), operands[0], 0]),
+            Op::Reciprocal => self.result(Op::Divide, [self.bits(1.0), operands[0], 0, 0]),
             Op::Sqrt if a.is_normal() && a > 0.0 => {
                 self.nearest(|halves| (4 * ONE * units(a)).cmp(&halves.pow(2)))
             }
@@ -230,8 +231,8 @@ fn check_exact_ops(dtype: Dtype) {
         )
     };
     for op in Op::all().filter(|op| op.takes(Dtype::F32)).filter(exact) {
-        let signature = Signature { op, dtype };
-        let seconds: Vec<u64> = match (op, signature.arity()) {
+        let typed_op = TypedOp { op, dtype };
+        let seconds: Vec<u64> = match (op, typed_op.arity()) {
             (Op::Ldexp, _) => (-40..=40).map(|shift: i32| (shift as u32).into()).collect(),
             (_, 1) => vec![0],
             _ => (0..256).collect(),
@@ -241,13 +242,14 @@ fn check_exact_ops(dtype: Dtype) {
             let operands = [
                 a,
                 b,
-                if signature.arity() == 3 {
+                if typed_op.arity() == 3 {
                     rng.u64(..256)
                 } else {
                     0
                 },
+                0,
             ];
-            assert_oracle(signature, operands, tiny.results(op, operands));
+            assert_oracle(typed_op, operands, tiny.results(op, operands));
         }
     }
 }
@@ -269,11 +271,11 @@ fn casts_between_the_two() {
         for bits in 0..256 {
             let wanted = target.bits(source.value(bits));
             assert_oracle(
-                Signature {
+                TypedOp {
                     op: Op::Cast(to),
                     dtype: *from,
                 },
-                [bits, 0, 0],
+                [bits, 0, 0, 0],
                 [wanted, 0],
             );
         }

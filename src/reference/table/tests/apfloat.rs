@@ -1,11 +1,12 @@
 //! The oracle against LLVM's software floats, on the formats that devices have.
 
+use crate::number::Dtype;
 use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
-use ulpfuzz::number::Dtype;
-use ulpfuzz::op::{Contract, Op, Operands, Signature};
 
-use crate::support::{assert_oracle, cases, floats, values};
+use crate::reference::Operands;
+use crate::reference::table::{Op, TypedOp};
+use crate::reference::test_support::{assert_oracle, cases, floats, plain, values};
 
 /// Evaluates the body with `$float` as the software type of a float dtype.
 macro_rules! with_float {
@@ -33,7 +34,7 @@ fn narrow(dtype: Dtype, value: Quad) -> u64 {
 }
 
 fn evaluate<F: Float>(op: Op, operands: Operands) -> u64 {
-    let [a, b, c] = operands.map(|bits| F::from_bits(bits.into()));
+    let [a, b, c, _] = operands.map(|bits| F::from_bits(bits.into()));
     let result = match op {
         Op::Add => (a + b).value,
         Op::Subtract => (a - b).value,
@@ -74,17 +75,17 @@ fn ieee_operations() {
     .iter()
     .chain(&rounding)
     {
-        for signature in op
+        for typed_op in op
             .dtypes()
             .filter(|dtype| dtype.is_float())
-            .map(|dtype| Signature { op: *op, dtype })
+            .map(|dtype| TypedOp { op: *op, dtype })
         {
-            for operands in cases(&Contract::plain(signature), 8192) {
+            for operands in cases(&plain(typed_op), 8192) {
                 assert_oracle(
-                    signature,
+                    typed_op,
                     operands,
                     [
-                        with_float!(signature.dtype, F => evaluate::<F>(*op, operands)),
+                        with_float!(typed_op.dtype, F => evaluate::<F>(*op, operands)),
                         0,
                     ],
                 );
@@ -95,17 +96,17 @@ fn ieee_operations() {
 
 #[test]
 fn every_cast() {
-    for signature in Signature::all() {
-        let Op::Cast(&target) = signature.op else {
+    for typed_op in TypedOp::all() {
+        let Op::Cast(&target) = typed_op.op else {
             continue;
         };
-        for operands in cases(&Contract::plain(signature), 2048) {
-            let value = widen(signature.dtype, operands[0]);
+        for operands in cases(&plain(typed_op), 2048) {
+            let value = widen(typed_op.dtype, operands[0]);
             let wanted = match target.is_float() {
                 true => narrow(target, value),
                 false => value.to_i128(128).value as u64 & target.mask(),
             };
-            assert_oracle(signature, operands, [wanted, 0]);
+            assert_oracle(typed_op, operands, [wanted, 0]);
         }
     }
 }

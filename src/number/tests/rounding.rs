@@ -1,10 +1,10 @@
 //! Rounding a real number to a format, in each direction, around the points where the answer changes.
 
+use crate::number::Dtype;
 use rug::Float;
 use rug::float::Round;
-use ulpfuzz::number::Dtype;
 
-use crate::support::{floats, values};
+use crate::reference::test_support::{floats, values};
 
 /// A value's bits and the gap above it, for positive values whose next is finite too.
 fn gaps(dtype: Dtype) -> impl Iterator<Item = (u64, Float)> {

@@ -1,9 +1,10 @@
 //! The documented meanings, as literal cases.
 
-use ulpfuzz::number::Dtype;
-use ulpfuzz::oracle;
+use crate::number::Dtype;
 
-use crate::support::{operands, signature};
+use crate::reference::Reference;
+use crate::reference::table::oracle;
+use crate::reference::test_support::{operands, plain, typed_op};
 
 /// Each row reads `op operands = results`.
 fn check(dtypes: &[&str], rows: &[&str]) {
@@ -13,10 +14,13 @@ fn check(dtypes: &[&str], rows: &[&str]) {
     {
         let (call, wanted) = row.split_once(" = ").unwrap();
         let (op, words) = call.split_once(' ').unwrap();
-        let signature = signature(op, dtype);
-        let results = oracle::expected(signature, operands(signature, words));
+        let typed_op = typed_op(op, dtype);
+        let results = oracle::expected(typed_op, operands(typed_op, words));
         assert_eq!(
-            signature.result_words(results, Dtype::show).join(" "),
+            typed_op
+                .signature()
+                .result_words(results, Dtype::show)
+                .join(" "),
             wanted,
             "{dtype} {call}"
         );
@@ -155,7 +159,7 @@ fn cases_outside_the_domain_are_refused() {
         ("left_shift", "u8", &["1", "8"]),
         ("pow", "i32", &["2", "-1"]),
     ] {
-        let error = signature(op, dtype)
+        let error = plain(typed_op(op, dtype))
             .parse_operands(words, Dtype::parse)
             .unwrap_err();
         assert!(

@@ -1,16 +1,22 @@
 //! The screen against the oracle, on right results and on planted wrong ones.
 
+use crate::number::lanes::LANES;
 use fastrand::Rng;
-use ulpfuzz::batch::Batch;
-use ulpfuzz::number::lanes::LANES;
-use ulpfuzz::op::{Contract, Family, Results, Signature};
-use ulpfuzz::oracle::{self, Truth};
-use ulpfuzz::screen::{ASK, Checker, RIGHT, Screen};
 
-use crate::support::{cases, contract};
+use crate::reference::Reference;
+use crate::reference::screen::{ASK, RIGHT};
+use crate::reference::table::oracle;
+use crate::reference::table::{Family, TypedOp};
+use crate::reference::test_support::{cases, contract, passes, plain};
+use crate::reference::{Batch, Checker, Contract, Operands, Results, ScreenedBlock};
 
 /// Not a whole number of blocks, so that the last one has padding.
 const CASES: usize = 4 * LANES - 7;
+
+struct Case {
+    operands: Operands,
+    expected: Results,
+}
 
 #[derive(Clone, Copy, Debug)]
 enum Plant {
@@ -44,21 +50,25 @@ const PLANTS: [Plant; 11] = {
 };
 
 /// The ordinal at which a walk from the right result last passes.
-fn edge(contract: &Contract, truth: &Truth, direction: i128) -> i128 {
+fn edge(contract: &Contract, case: &Case, direction: i128) -> i128 {
     let dtype = contract.signature.output(0);
-    let (start, (least, greatest)) = (dtype.ordinal(truth.expected[0]), dtype.finite_ordinals());
-    let passes = |steps: i128| {
+    let (start, (least, greatest)) = (dtype.ordinal(case.expected[0]), dtype.finite_ordinals());
+    let is_inside = |steps: i128| {
         let ordinal = start + direction * steps;
         (least..=greatest).contains(&ordinal)
-            && truth.accepts(contract, [dtype.at_ordinal(ordinal), truth.expected[1]])
+            && passes(
+                contract,
+                case.operands,
+                [dtype.at_ordinal(ordinal), case.expected[1]],
+            )
     };
     let (mut inside, mut outside) = (0, 1);
-    while passes(outside) {
+    while is_inside(outside) {
         (inside, outside) = (outside, outside * 8);
     }
     while outside - inside > 1 {
         let middle = (inside + outside) / 2;
-        *(if passes(middle) {
+        *(if is_inside(middle) {
             &mut inside
         } else {
             &mut outside
@@ -67,14 +77,14 @@ fn edge(contract: &Contract, truth: &Truth, direction: i128) -> i128 {
     start + direction * inside
 }
 
-fn planted(plant: Plant, contract: &Contract, truth: &Truth) -> Results {
-    let (dtype, [first, second]) = (contract.signature.output(0), truth.expected);
+fn planted(plant: Plant, contract: &Contract, case: &Case) -> Results {
+    let (dtype, [first, second]) = (contract.signature.output(0), case.expected);
     let with_sign = |magnitude: u64| magnitude | first & dtype.sign_bit();
     let first = match plant {
         Plant::Nothing => first,
-        Plant::LastInside(direction) => dtype.at_ordinal(edge(contract, truth, direction)),
+        Plant::LastInside(direction) => dtype.at_ordinal(edge(contract, case, direction)),
         Plant::FirstOutside(direction) => {
-            dtype.at_ordinal(edge(contract, truth, direction) + direction)
+            dtype.at_ordinal(edge(contract, case, direction) + direction)
         }
         Plant::OtherSign => first ^ dtype.sign_bit(),
         Plant::Zero => with_sign(0),
@@ -87,22 +97,24 @@ fn planted(plant: Plant, contract: &Contract, truth: &Truth) -> Results {
 }
 
 /// Checks each sure answer, and then that the checker finds just the wrong lanes.
-fn compare(contract: &Contract, batch: &Batch, truths: &[Truth]) -> Result<(), String> {
-    let (signature, mut screen, mut wrong) =
-        (contract.signature, Screen::new(contract), Vec::new());
-    for (block, truths) in truths.chunks(LANES).enumerate() {
-        let all_right = screen.pass(batch, block);
-        assert_eq!(all_right, screen.answers == [RIGHT; LANES], "{signature}");
-        for ((lane, truth), answer) in (block * LANES..).zip(truths).zip(screen.answers) {
-            let accepted = truth.accepts(contract, batch.results(lane));
+fn compare(contract: &Contract, batch: &Batch, cases: &[Case]) -> Result<(), String> {
+    let Contract {
+        label, signature, ..
+    } = contract;
+    let mut screen = contract.reference.screen(contract);
+    let mut screened = ScreenedBlock::default();
+    let mut wrong = Vec::new();
+    for (block, cases) in cases.chunks(LANES).enumerate() {
+        let all_right = screen.check(batch, block, &mut screened);
+        assert_eq!(all_right, screened.answers == [RIGHT; LANES], "{label}");
+        for ((lane, case), answer) in (block * LANES..).zip(cases).zip(screened.answers) {
+            let accepted = passes(contract, case.operands, batch.results(lane));
             if answer != ASK && accepted != (answer == RIGHT) {
-                let (call, got) = (
-                    signature.show_call(batch.operands(lane)),
-                    signature.show_results(batch.results(lane)),
-                );
-                let wanted = signature.show_results(truth.expected);
+                let call = contract.show_call(case.operands);
+                let got = signature.show_results(batch.results(lane));
+                let wanted = signature.show_results(case.expected);
                 return Err(format!(
-                    "{call} = {got} for {wanted}: the oracle accepts it: {accepted}; the screen differs"
+                    "{call} = {got} for {wanted}: the oracle accepts it: {accepted}, unlike the screen"
                 ));
             }
             wrong.extend((!accepted).then_some(lane));
@@ -115,36 +127,40 @@ fn compare(contract: &Contract, batch: &Batch, truths: &[Truth]) -> Result<(), S
         .into_iter()
         .map(|(lane, _)| lane)
         .collect();
-    assert_eq!(found, wrong, "{signature} {}", contract.limits);
+    assert_eq!(found, wrong, "{label} {}", contract.limits);
     assert_eq!(
         (checker.tally.cases, checker.tally.wrong),
-        (truths.len() as u64, wrong.len() as u64),
-        "{signature}"
+        (cases.len() as u64, wrong.len() as u64),
+        "{label}"
     );
     Ok(())
 }
 
-fn check_signature(signature: Signature) -> Vec<String> {
-    let plain = Contract::plain(signature);
-    let cases = cases(&plain, CASES);
-    let truths: Vec<_> = cases
+fn check_typed_op(typed_op: TypedOp) -> Vec<String> {
+    let plain = plain(typed_op);
+    let operands = cases(&plain, CASES);
+    let cases: Vec<_> = operands
         .iter()
-        .map(|&operands| oracle::truth(signature, operands))
+        .map(|&operands| Case {
+            operands,
+            expected: plain.expected(operands),
+        })
         .collect();
-    let (mut batch, mut rng, mut faults) =
-        (Batch::of(signature, &cases), Rng::with_seed(1), Vec::new());
-    let limited =
-        ["--ulp 0", "--ulp 2.5", "--atol 1e-6"].map(|options| contract(signature, options));
+    let mut batch = Batch::of(plain.signature, &operands);
+    let mut rng = Rng::with_seed(1);
+    let mut faults = Vec::new();
+    let limited = ["--ulp 0", "--ulp 2.5", "--atol 1e-6", "--rtol 1e-3"]
+        .map(|options| contract(typed_op, options));
     for contract in limited
         .iter()
         .filter(|contract| contract.tolerance.is_some())
         .chain([&plain])
     {
         let mut run = |plant_in: &mut dyn FnMut(usize) -> Plant| {
-            for (lane, truth) in truths.iter().enumerate() {
-                batch.set_results(lane, planted(plant_in(lane), contract, truth));
+            for (lane, case) in cases.iter().enumerate() {
+                batch.set_results(lane, planted(plant_in(lane), contract, case));
             }
-            compare(contract, &batch, &truths)
+            compare(contract, &batch, &cases)
         };
         let lone = rng.usize(..CASES);
         let outcome = run(&mut |lane| {
@@ -158,16 +174,15 @@ fn check_signature(signature: Signature) -> Vec<String> {
         faults.extend(
             outcome
                 .err()
-                .map(|fault| format!("{} {} {fault}", signature.dtype, contract.limits)),
+                .map(|fault| format!("{} {} {fault}", typed_op.dtype, contract.limits)),
         );
     }
     faults
 }
 
 fn check_families(families: &[Family]) {
-    let signatures =
-        Signature::all().filter(|signature| families.contains(&signature.op.row().family));
-    let faults: Vec<_> = signatures.flat_map(check_signature).collect();
+    let typed_ops = TypedOp::all().filter(|typed_op| families.contains(&typed_op.op.row().family));
+    let faults: Vec<_> = typed_ops.flat_map(check_typed_op).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
@@ -188,17 +203,17 @@ fn elementary_functions() {
 
 #[test]
 fn right_f32_results_seldom_need_the_oracle() {
-    for signature in Signature::all().filter(|signature| signature.dtype.name == "f32") {
-        let contract = Contract::plain(signature);
-        let mut batch = Batch::of(signature, &cases(&contract, CASES));
+    for typed_op in TypedOp::all().filter(|typed_op| typed_op.dtype.name == "f32") {
+        let contract = plain(typed_op);
+        let mut batch = Batch::of(typed_op.signature(), &cases(&contract, CASES));
         for lane in 0..CASES {
-            batch.set_results(lane, oracle::expected(signature, batch.operands(lane)));
+            batch.set_results(lane, oracle::expected(typed_op, batch.operands(lane)));
         }
         let mut checker = Checker::new(&contract, 1);
-        assert_eq!(checker.sample(&batch).unwrap(), [], "{signature}");
+        assert_eq!(checker.sample(&batch).unwrap(), [], "{typed_op:?}");
         assert!(
             checker.tally.asked <= CASES as u64 / 100,
-            "{signature} asked {} times",
+            "{typed_op:?} asked {} times",
             checker.tally.asked
         );
     }

@@ -1,8 +1,8 @@
 //! What a contract accepts, and how error is measured.
 
-use ulpfuzz::oracle;
-
-use crate::support::{contract, operands, signature};
+use crate::reference::Reference;
+use crate::reference::table::oracle;
+use crate::reference::test_support::{contract, operands, passes, typed_op};
 
 #[test]
 fn a_contract_accepts_up_to_its_bound_and_no_further() {
@@ -23,12 +23,16 @@ fn a_contract_accepts_up_to_its_bound_and_no_further() {
         ("gelu", "-6", "", "0", false),
         ("gelu", "-6", "--atol 6e-9", "0", true),
         ("gelu", "-6", "--atol 5e-9", "0", false),
+        ("exp2", "10", "--rtol 1e-3", "1025", true),
+        ("exp2", "10", "--rtol 1e-3", "1025.1", false),
+        ("exp2", "10", "--rtol 1e-3 --atol 0.1", "1025.1", true),
+        ("sin", "0", "--rtol 0.5", "1e-45", false),
     ] {
-        let signature = signature(op, "f32");
-        let truth = oracle::truth(signature, operands(signature, words));
-        let results = [signature.dtype.parse(got).unwrap(), 0];
+        let typed_op = typed_op(op, "f32");
+        let operands = operands(typed_op, words);
+        let results = [typed_op.dtype.parse(got).unwrap(), 0];
         assert_eq!(
-            truth.accepts(&contract(signature, options), results),
+            passes(&contract(typed_op, options), operands, results),
             accepted,
             "{op} {words} = {got} {options}"
         );
@@ -37,9 +41,14 @@ fn a_contract_accepts_up_to_its_bound_and_no_further() {
 
 #[test]
 fn error_is_in_fractions_of_an_ulp_of_the_true_value() {
-    let signature = signature("add", "f32");
-    let truth = oracle::truth(signature, operands(signature, "1.5 0x1p-25"));
-    let error = |got: &str| truth.error(signature, [signature.dtype.parse(got).unwrap(), 0]);
+    let typed_op = typed_op("add", "f32");
+    let truth = oracle::truth(typed_op, operands(typed_op, "1.5 0x1p-25"));
+    let error = |got: &str| {
+        truth.error(
+            typed_op.signature(),
+            [typed_op.dtype.parse(got).unwrap(), 0],
+        )
+    };
     assert_eq!(
         [error("1.5"), error("0x1.800002p0"), error("inf")],
         [Some(0.25), Some(0.75), None]

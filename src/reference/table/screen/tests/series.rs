@@ -1,18 +1,32 @@
 //! The screen's own elementary functions against MPFR, within the bounds that they state.
 
+use crate::number::lanes::{LANES, Lanes};
+use crate::number::power_of_two;
 use rug::Float;
 use rug::float::Constant;
-use ulpfuzz::batch::Batch;
-use ulpfuzz::number::lanes::LANES;
-use ulpfuzz::number::power_of_two;
-use ulpfuzz::op::{Accuracy, Contract, Signature};
-use ulpfuzz::oracle;
-use ulpfuzz::screen::Screen;
 
-use crate::support::{cases, signature};
+use crate::reference::Reference;
+use crate::reference::table::TypedOp;
+use crate::reference::table::oracle;
+use crate::reference::table::screen::smooth;
+use crate::reference::test_support::{cases, plain, typed_op};
+use crate::reference::{Accuracy, MAX_OPERANDS, Operands};
+
+/// The screen's own values for up to a block of cases.
+fn estimates(typed_op: TypedOp, cases: &[Operands]) -> Lanes<f64> {
+    let mut values = [[0.0; LANES]; MAX_OPERANDS];
+    for (lane, operands) in cases.iter().enumerate() {
+        for (index, &bits) in operands.iter().enumerate() {
+            values[index][lane] = typed_op.dtype.to_f64(bits);
+        }
+    }
+    let mut estimates = [0.0; LANES];
+    smooth::evaluate(&typed_op, &values, &mut estimates).unwrap();
+    estimates
+}
 
 fn check(op: &str, function: fn(Float) -> Float, reach: f32, hard: impl Iterator<Item = f32>) {
-    let contract = Contract::plain(signature(op, "f32"));
+    let contract = plain(typed_op(op, "f32"));
     let generated = cases(&contract, 30_000)
         .into_iter()
         .map(|[bits, ..]| f32::from_bits(bits as u32));
@@ -21,17 +35,12 @@ fn check(op: &str, function: fn(Float) -> Float, reach: f32, hard: impl Iterator
         .chain(generated)
         .filter(|x| x.abs() <= reach)
         .collect();
-    let operands: Vec<_> = arguments
-        .iter()
-        .map(|x| [x.to_bits().into(), 0, 0])
-        .collect();
-    let (batch, mut screen) = (
-        Batch::of(contract.signature, &operands),
-        Screen::new(&contract),
-    );
-    for (block, arguments) in arguments.chunks(LANES).enumerate() {
-        screen.pass(&batch, block);
-        for (&x, got) in arguments.iter().zip(screen.reference[0]) {
+    for arguments in arguments.chunks(LANES) {
+        let cases: Vec<_> = arguments
+            .iter()
+            .map(|x| [x.to_bits().into(), 0, 0, 0])
+            .collect();
+        for (&x, got) in arguments.iter().zip(estimates(typed_op(op, "f32"), &cases)) {
             let truth = function(Float::with_val(100, x));
             let error = (truth.clone() - got).abs();
             assert!(
@@ -80,17 +89,13 @@ fn sin_and_cos_hold_their_bound_beside_their_zeros() {
 
 #[test]
 fn every_narrow_formula_is_well_inside_the_slack_that_the_screen_allows() {
-    let smooth = |signature: &Signature| {
-        signature.dtype.name == "f32" && matches!(signature.op.row().accuracy, Accuracy::Ulp(_))
+    let smooth = |typed_op: &TypedOp| {
+        typed_op.dtype.name == "f32" && matches!(typed_op.op.row().accuracy, Accuracy::Ulp(_))
     };
-    for signature in Signature::all().filter(smooth) {
-        let contract = Contract::plain(signature);
-        let (cases, mut screen) = (cases(&contract, 20_000), Screen::new(&contract));
-        let batch = Batch::of(signature, &cases);
-        for (block, cases) in cases.chunks(LANES).enumerate() {
-            screen.pass(&batch, block);
-            for (&operands, got) in cases.iter().zip(screen.reference[0]) {
-                let truth = oracle::truth(signature, operands).value.unwrap().to_f64();
+    for typed_op in TypedOp::all().filter(smooth) {
+        for cases in cases(&plain(typed_op), 20_000).chunks(LANES) {
+            for (&operands, got) in cases.iter().zip(estimates(typed_op, cases)) {
+                let truth = oracle::truth(typed_op, operands).value.unwrap().to_f64();
                 let out_of_range =
                     |value: f64| !(power_of_two(-400)..power_of_two(400)).contains(&value.abs());
                 let beyond = out_of_range(truth)
@@ -105,7 +110,7 @@ fn every_narrow_formula_is_well_inside_the_slack_that_the_screen_allows() {
                 assert!(
                     right,
                     "{} is {truth:e}, not {got:e}",
-                    signature.show_call(operands)
+                    typed_op.show_call(operands)
                 );
             }
         }

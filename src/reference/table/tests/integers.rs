@@ -1,9 +1,9 @@
 //! Integer ops against `i128`.
 
-use ulpfuzz::number::{Dtype, Kind};
-use ulpfuzz::op::{Contract, Op, Signature};
+use crate::number::{Dtype, Kind};
 
-use crate::support::{assert_oracle, cases};
+use crate::reference::table::{Op, TypedOp};
+use crate::reference::test_support::{assert_oracle, cases, plain};
 
 fn value(dtype: Dtype, bits: u64) -> i128 {
     let negative = dtype.kind == Kind::Signed && bits >> (dtype.bits - 1) == 1;
@@ -21,7 +21,7 @@ fn power(base: i128, exponent: i128) -> i128 {
     }
 }
 
-fn reference(op: Op, width: u32, [a, b, c]: [i128; 3]) -> [i128; 2] {
+fn reference(op: Op, width: u32, [a, b, c, _]: [i128; 4]) -> [i128; 2] {
     let floor = |a: i128| (a * b.signum()).div_euclid(b.abs());
     let result = match op {
         Op::Divmod => return [floor(a), a - floor(a) * b],
@@ -57,20 +57,20 @@ fn reference(op: Op, width: u32, [a, b, c]: [i128; 3]) -> [i128; 2] {
 
 #[test]
 fn every_integer_op_wraps_the_exact_result() {
-    for signature in Signature::all()
-        .filter(|signature| !signature.dtype.is_float() && !signature.output(0).is_float())
+    for typed_op in TypedOp::all()
+        .filter(|typed_op| !typed_op.dtype.is_float() && !typed_op.output(0).is_float())
     {
-        let dtype = signature.dtype;
-        for operands in cases(&Contract::plain(signature), 2048) {
+        let dtype = typed_op.dtype;
+        for operands in cases(&plain(typed_op), 2048) {
             let exact = reference(
-                signature.op,
+                typed_op.op,
                 dtype.bits,
                 operands.map(|bits| value(dtype, bits)),
             );
             assert_oracle(
-                signature,
+                typed_op,
                 operands,
-                exact.map(|whole| whole as u64 & signature.output(0).mask()),
+                exact.map(|whole| whole as u64 & typed_op.output(0).mask()),
             );
         }
     }

@@ -1,0 +1,2 @@
+mod rounding;
+mod text;
