@@ -30,12 +30,8 @@ pub fn from_version_1(finding: &mut Finding, holder: &Path, root: &Path) {
         }
     };
     let before = user.origin.clone();
-    user.origin
-        .file
-        .iter_mut()
-        .chain(&mut user.origin.include)
-        .for_each(rebase);
-    if user.origin.file != before.file {
+    user.origin.paths_mut().for_each(rebase);
+    if user.origin.file() != before.file() {
         finding.former_kernel = Some(std::mem::replace(&mut finding.kernel, user.origin.name()));
     }
     finding.configuration = configuration(&finding.contract, Some(&user.origin));

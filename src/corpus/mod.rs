@@ -92,7 +92,7 @@ impl Corpus {
             .filter_map(|op| self.read(op).ok())
             .flat_map(|(findings, _)| findings);
         findings
-            .filter_map(|finding| finding.user_kernel?.origin.file)
+            .filter_map(|finding| Some(finding.user_kernel?.origin.file()?.to_owned()))
             .collect()
     }
 

@@ -135,16 +135,16 @@ impl Backend for ShaderBackend {
     }
 
     fn feeds(&self, kernel: &Kernel) -> &'static [Feed] {
-        match (&kernel.foreign, &self.compiler) {
-            (Some(_), _) => &[Feed::Buffer],
+        match (kernel.glsl(), &self.compiler) {
+            (None, _) => &[Feed::Buffer],
             // A compiler may be told to freeze specialization constants, which is no fault of its own.
-            (None, Some(_)) => &[Feed::Buffer, Feed::Literal],
-            (None, None) => &[Feed::Buffer, Feed::Literal, Feed::Spec],
+            (Some(_), Some(_)) => &[Feed::Buffer, Feed::Literal],
+            (Some(_), None) => &[Feed::Buffer, Feed::Literal, Feed::Spec],
         }
     }
 
     fn counts(&self, kernel: &Kernel) -> bool {
-        kernel.foreign.is_none()
+        kernel.glsl().is_some()
     }
 
     fn has_compiler(&self) -> bool {

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use fastrand::Rng;
+
 use crate::generate::{Generator, simple_cases};
 use crate::number::Dtype;
 use crate::number::lanes::LANES;
-use fastrand::Rng;
-
-use crate::reference::Reference;
 use crate::reference::table::{Op, TypedOp};
 use crate::reference::test_support::{cases, contract, plain, typed_op};
-use crate::reference::{Batch, Operands};
+use crate::reference::{Batch, Operands, Reference};
 
 #[test]
 fn every_lane_is_admitted_padding_too() {

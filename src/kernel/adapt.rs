@@ -7,7 +7,7 @@ use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, Word};
 
 use super::extent::Extent;
 use super::harness::FIRST_OUTPUT_BINDING;
-use super::{Mode, Origin, buffers};
+use super::{BuildOptions, Mode, buffers};
 use crate::number::Dtype;
 use crate::reference::Signature;
 use crate::spirv::{self, Buffer, Features, Interface, Parameter, Pipeline, make_strict};
@@ -36,7 +36,7 @@ pub struct Launch {
 
 pub fn adapt(
     words: &[u32],
-    origin: &Origin,
+    options: &BuildOptions,
     signature: Signature,
     mode: Mode,
     features: &Features,
@@ -50,7 +50,7 @@ pub fn adapt(
             .map(|buffer| buffer.element.storage_bytes())
             .collect()
     };
-    let settings = origin
+    let settings = options
         .set
         .iter()
         .map(|text| setting(&interface, text).with_context(|| format!("--set {text}")));
@@ -63,7 +63,7 @@ pub fn adapt(
         Some([size @ 1..=MAX_GROUP_SIZE, 1, 1]) => size as usize,
         _ => bail!("its workgroup must be from 1 to {MAX_GROUP_SIZE} by 1 by 1"),
     };
-    let group_elements = origin
+    let group_elements = options
         .group_elements
         .map_or(group_size, |elements| elements.get().into());
     let told = settings.iter().any(|(_, bits)| bits.is_none());

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use include_dir::Dir;
 
-use super::source::{BUILT_IN, SHADERS};
-use super::{Glsl, Kernel};
+use super::files::{BUILT_IN, SHADERS};
+use super::{Code, Glsl, Kernel};
 use crate::number::{Dtype, Kind};
 use crate::reference::Reference;
 
@@ -39,12 +39,12 @@ pub fn built_in(reference: &Arc<dyn Reference>) -> Vec<Kernel> {
                 summary: header().next()?,
                 has_vector_variant: header().any(|line| line == "vec4"),
                 origin: None,
-                foreign: None,
-                glsl: Glsl {
+                code: Code::Glsl(Glsl {
+                    is_built_in: true,
                     path: format!("{BUILT_IN}{}", file.path().display()),
                     text: text.into(),
                     ..Glsl::default()
-                },
+                }),
             };
             (lists("dtypes:", signature.input(0)) && lists("results:", signature.output(0)))
                 .then_some(kernel)

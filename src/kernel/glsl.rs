@@ -1,5 +1,7 @@
 //! Types and values as GLSL writes them.
 
+use anyhow::{Result, ensure};
+
 use crate::number::Dtype;
 use crate::reference::{OPERAND_NAMES, Signature};
 
@@ -38,4 +40,27 @@ pub fn prototype(signature: Signature) -> String {
             .map(|(dtype, name)| format!("out {} {name}", dtype.glsl)),
     );
     format!("void kernel({})", parameters.join(", "))
+}
+
+/// The function for an expression in the operands. Two results take two, with a comma between.
+pub fn function(expression: &str, signature: Signature) -> Result<String> {
+    let mut depth = 0;
+    let is_outer_comma = |character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        character == ',' && depth == 0
+    };
+    let expression = expression.trim().trim_end_matches(';');
+    let parts: Vec<_> = expression.split(is_outer_comma).collect();
+    let results = signature.outputs().len();
+    ensure!(
+        parts.len() == results,
+        "there are {results} result(s), so --expr takes as many expressions, with a comma between"
+    );
+    let first = signature.output(0).glsl;
+    let second = signature.output(1).glsl;
+    let body = match parts[..] {
+        [q, r] => format!("q = {first}({q}); r = {second}({r});"),
+        _ => format!("return {first}({expression});"),
+    };
+    Ok(format!("{} {{ {body} }}", prototype(signature)))
 }

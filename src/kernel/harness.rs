@@ -1,7 +1,7 @@
 //! The compute shader around a kernel: buffers, constants and one call for each slot of a plan.
 
 use super::glsl::{storage_type, type_name};
-use super::{Feed, Kernel, Plan};
+use super::{Feed, Glsl, Plan};
 use crate::number::lanes::LANES;
 use crate::number::{Dtype, Kind};
 use crate::reference::{Counter, MAX_OPERANDS, Signature};
@@ -11,7 +11,7 @@ use crate::spirv::Pipeline;
 const FIRST_CONSTANT_ID: u32 = 1024;
 pub const FIRST_OUTPUT_BINDING: usize = MAX_OPERANDS;
 
-pub fn prelude(kernel: &Kernel, vector: bool) -> String {
+pub fn prelude(signature: Signature, glsl: &Glsl, vector: bool) -> String {
     let mut text = String::from("#version 460\n");
     for extension in [
         "EXT_shader_explicit_arithmetic_types",
@@ -23,8 +23,8 @@ pub fn prelude(kernel: &Kernel, vector: bool) -> String {
         text += &format!("#extension GL_{extension} : enable\n");
     }
     for (alias, prefix, dtype) in [
-        ("T", "DTYPE", kernel.signature.input(0)),
-        ("RESULT_T", "RESULT", kernel.signature.output(0)),
+        ("T", "DTYPE", signature.input(0)),
+        ("RESULT_T", "RESULT", signature.output(0)),
     ] {
         let kind = match dtype.kind {
             Kind::Float(_) => "FLOAT",
@@ -47,14 +47,14 @@ pub fn prelude(kernel: &Kernel, vector: bool) -> String {
             );
         }
     }
-    if let Some(widened) = kernel.signature.inputs().find(|dtype| dtype.is_widened()) {
+    if let Some(widened) = signature.inputs().find(|dtype| dtype.is_widened()) {
         text += &format!("#define ULPFUZZ_WIDENED_BITS {}\n", widened.bits);
         text += include_str!("../../shaders/harness/widen.glsl");
     }
-    if kernel.signature.output(0).is_widened() {
+    if signature.output(0).is_widened() {
         text += include_str!("../../shaders/harness/narrow.glsl");
     }
-    for define in &kernel.glsl.defines {
+    for define in &glsl.defines {
         let (name, value) = define.split_once('=').unwrap_or((define, "1"));
         text += &format!("#define {name} {value}\n");
     }

@@ -1,17 +1,22 @@
-//! Kernels, the forms that they run in, and the shaders that result.
+//! Kernels, and the forms that they run in.
+//!
+//! [`Source`] is the seam: it lists the kinds of kernel that a user can give, and [`Origin::load`]
+//! turns each into the [`Code`] that a device prepares.
 
 mod adapt;
 mod buffers;
 mod catalog;
 mod compile;
+mod declaration;
 mod extent;
+mod files;
 mod form;
 pub mod framework;
 mod glsl;
 mod harness;
 mod origin;
+mod origin_text;
 mod shader;
-mod source;
 #[cfg(test)]
 mod tests;
 mod tidy;
@@ -22,14 +27,14 @@ pub use adapt::Launch;
 use anyhow::Result;
 pub use catalog::{SOUND, built_in};
 pub use compile::{CompileError, LimitError};
+pub use files::{path_from, to_hex};
 pub use form::{Feed, Form, Mode, Plan, Slot};
 pub use framework::{Framework, Python};
-pub use origin::{Origin, path_from, to_hex};
+pub use origin::{BuildOptions, Origin, Source};
 pub use shader::Shader;
 pub use tidy::tidy;
 
-use crate::reference::{NO_OPERANDS, Reference, Signature};
-use crate::spirv::Features;
+use crate::reference::{Reference, Signature};
 
 /// One way to compute an op on a dtype.
 #[derive(Clone, Debug)]
@@ -43,19 +48,21 @@ pub struct Kernel {
     pub has_vector_variant: bool,
     /// Where a user's kernel comes from; `None` for a built-in one.
     pub origin: Option<Origin>,
-    /// Empty for a foreign kernel.
-    pub glsl: Glsl,
-    pub foreign: Option<Foreign>,
+    pub code: Code,
 }
 
-/// A kernel that is not GLSL.
+/// What a device is given to run.
 #[derive(Clone, Debug)]
-pub enum Foreign {
+pub enum Code {
+    Glsl(Glsl),
+    /// The bytes of a SPIR-V file, which are checked when a shader is built of them.
+    Module {
+        bytes: Vec<u8>,
+        options: BuildOptions,
+    },
+    Python(Python),
     /// A framework's own function.
     Library(Framework),
-    Python(Python),
-    /// The bytes of a SPIR-V file, which are checked when a shader is built of them.
-    Module(Vec<u8>),
 }
 
 /// GLSL that defines a function `kernel`.
@@ -68,12 +75,21 @@ pub struct Glsl {
     pub defines: Vec<String>,
     /// For a kernel that only a corpus names: the folder outside which no include is read.
     pub confined_to: Option<std::path::PathBuf>,
+    /// Text that ships with ulpfuzz is trusted not to crash the compiler.
+    pub is_built_in: bool,
 }
 
 impl Kernel {
+    pub fn glsl(&self) -> Option<&Glsl> {
+        match &self.code {
+            Code::Glsl(glsl) => Some(glsl),
+            _ => None,
+        }
+    }
+
     /// The same kernel, named by the user in this command and so allowed to run code on the host.
     pub fn given(mut self) -> Self {
-        if let Some(Foreign::Python(python)) = &mut self.foreign {
+        if let Code::Python(python) = &mut self.code {
             python.given = true;
         }
         self
@@ -82,19 +98,17 @@ impl Kernel {
     /// The kernel as text that [`Origin::kernel`] takes back; GLSL has its includes and macros expanded.
     /// Fails with a [`CompileError`] if the harness cannot call it.
     pub fn standalone(&self) -> Result<String> {
-        match &self.foreign {
-            Some(Foreign::Library(framework)) => return Ok(framework.definition(&*self.reference)),
-            Some(Foreign::Python(python)) => return Ok(python.text.clone()),
-            _ => {}
-        }
-        let plan = Plan::alone(
-            Form::buffers(self.signature.arity(), Mode::default()),
-            NO_OPERANDS,
-        );
-        Shader::build(self, &plan, &Features::default())?;
-        match &self.foreign {
-            Some(Foreign::Module(bytes)) => Ok(origin::to_hex(bytes)),
-            _ => compile::expand(self, &harness::prelude(self, false)),
+        match &self.code {
+            Code::Library(framework) => Ok(framework.definition(&*self.reference)),
+            Code::Python(python) => Ok(python.text.clone()),
+            Code::Module { bytes, .. } => {
+                Shader::check(self)?;
+                Ok(to_hex(bytes))
+            }
+            Code::Glsl(glsl) => {
+                Shader::check(self)?;
+                compile::expand(glsl, &harness::prelude(self.signature, glsl, false))
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A user's own kernel: a file, an expression, or a framework's function.
+//! Where a user's own kernel comes from, and how it is loaded.
 
 use std::collections::BTreeSet;
 use std::num::NonZeroU16;
@@ -8,122 +8,168 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::glsl::type_name;
-use super::source::{is_within, read, read_source};
-use super::{Foreign, Framework, Glsl, Kernel, Python};
-use crate::reference::{OPERAND_NAMES, Reference, Signature};
+use super::files::{from_hex, is_within, path_from, project, read, read_source, to_hex};
+use super::origin_text::OriginText;
+use super::{Code, Framework, Glsl, Kernel, Python, glsl};
+use crate::reference::Reference;
 
-/// How to load a user's kernel again. Paths are relative to the project's root, if they share a folder with it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+/// How to load a user's kernel again. Paths are relative to the project's root, if they share a
+/// folder with it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "OriginText", into = "OriginText")]
 pub struct Origin {
-    pub file: Option<PathBuf>,
-    pub expr: Option<String>,
-    /// The text of a generated program.
-    pub tree: Option<String>,
-    /// What runs a Python file. With no file or expression, the kernel is this framework's own function.
-    pub framework: Option<Framework>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub source: Source,
+    pub options: BuildOptions,
+}
+
+/// The kinds of kernel that a user can give.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// A file that defines the function `kernel`.
+    Glsl(PathBuf),
+    /// A GLSL expression in the operands.
+    Expression(String),
+    /// A whole shader, as a SPIR-V file.
+    Module(PathBuf),
+    /// A file that defines the function `kernel`, and the framework that was to run it.
+    Python {
+        file: PathBuf,
+        framework: Option<Framework>,
+    },
+    /// A framework's own function. No stored text of such a kernel is ever run.
+    Library(Framework),
+    /// The text of a generated program, which is its own reference.
+    Program(String),
+}
+
+/// The options that apply to every kernel of a command.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct BuildOptions {
     pub include: Vec<PathBuf>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub define: Vec<String>,
     /// A module's parameters, each as `NAME=VALUE`.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub set: Vec<String>,
     /// How many elements one workgroup of a module handles, if not one for each invocation.
     pub group_elements: Option<NonZeroU16>,
 }
 
+impl Source {
+    /// The kind that a file's extension says.
+    pub fn file(file: PathBuf, framework: Option<Framework>) -> Self {
+        if has_extension(&file, "spv") {
+            Self::Module(file)
+        } else if has_extension(&file, "py") {
+            Self::Python { file, framework }
+        } else {
+            Self::Glsl(file)
+        }
+    }
+}
+
+impl From<Source> for Origin {
+    fn from(source: Source) -> Self {
+        Self {
+            source,
+            options: BuildOptions::default(),
+        }
+    }
+}
+
 impl Origin {
-    /// Rewrites paths as typed, so that a kernel has one name however it is reached and wherever the project lies.
+    /// Rewrites paths as typed, so that a kernel has one name however it is reached and wherever
+    /// the project lies.
     pub fn anchored(mut self, root: &Path) -> Result<Self> {
-        for path in self.file.iter_mut().chain(&mut self.include) {
+        for path in self.paths_mut() {
             let full = path
                 .canonicalize()
                 .with_context(|| format!("cannot find {}", path.display()))?;
             *path = path_from(root, &full);
         }
-        self.define.sort();
-        self.framework = self.framework.take().filter(|_| {
-            self.file
-                .as_ref()
-                .is_some_and(|file| file.extension() == Some("py".as_ref()))
-        });
+        self.options.define.sort();
+        let has_parameters = !self.options.set.is_empty() || self.options.group_elements.is_some();
         ensure!(
-            self.has_extension("spv") || (self.set.is_empty() && self.group_elements.is_none()),
+            !has_parameters || matches!(self.source, Source::Module(_)),
             "--set and --group-elements are for .spv modules, and {} is none",
             self.name()
         );
         ensure!(
-            !self.has_extension("wgsl"),
+            !self.file().is_some_and(|file| has_extension(file, "wgsl")),
             "compile WGSL first, with `naga kernel.wgsl kernel.spv`, and give the .spv"
         );
         Ok(self)
     }
 
-    /// The framework whose own function it is. No stored text of such a kernel is ever run.
-    pub fn library(&self) -> Option<&Framework> {
-        self.framework
-            .as_ref()
-            .filter(|_| self.file.is_none() && self.expr.is_none())
+    pub fn file(&self) -> Option<&Path> {
+        match &self.source {
+            Source::Glsl(file) | Source::Module(file) | Source::Python { file, .. } => Some(file),
+            Source::Expression(_) | Source::Library(_) | Source::Program(_) => None,
+        }
     }
 
-    fn has_extension(&self, wanted: &str) -> bool {
-        self.file
-            .as_ref()
-            .and_then(|file| file.extension())
-            .is_some_and(|extension| extension == wanted)
+    /// Its file, if it has one, and its include folders.
+    pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let file = match &mut self.source {
+            Source::Glsl(file) | Source::Module(file) | Source::Python { file, .. } => Some(file),
+            Source::Expression(_) | Source::Library(_) | Source::Program(_) => None,
+        };
+        file.into_iter().chain(&mut self.options.include)
+    }
+
+    /// The framework that runs it.
+    pub fn framework(&self) -> Option<&Framework> {
+        match &self.source {
+            Source::Python { framework, .. } => framework.as_ref(),
+            Source::Library(framework) => Some(framework),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a framework's own function.
+    pub fn is_library(&self) -> bool {
+        matches!(self.source, Source::Library(_))
     }
 
     pub fn name(&self) -> String {
-        if let Some(framework) = self.library() {
-            return framework.to_string();
+        let mut name = match &self.source {
+            Source::Library(framework) => return framework.to_string(),
+            Source::Program(text) => return program_name(text),
+            Source::Expression(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
+            Source::Glsl(file) | Source::Module(file) | Source::Python { file, .. } => {
+                file.display().to_string()
+            }
+        };
+        for define in &self.options.define {
+            name += &format!(" -D{define}");
         }
-        if let Some(text) = &self.tree {
-            return program_name(text);
-        }
-        let file = self.file.iter().map(|file| file.display().to_string());
-        let expr = self
-            .expr
-            .iter()
-            .flat_map(|expr| expr.split_whitespace().map(String::from));
-        file.chain(expr)
-            .chain(self.define.iter().map(|define| format!("-D{define}")))
-            .collect::<Vec<_>>()
-            .join(" ")
+        name
     }
 
     /// What sets it apart from other kernels of its name. Order and blanks in `--set` do not.
     pub fn fingerprint(&self) -> String {
-        let mut settings: Vec<_> = self
-            .set
-            .iter()
-            .map(|setting| setting.replace(' ', ""))
-            .collect();
+        let options = &self.options;
+        let mut settings: Vec<_> = options.set.iter().map(|set| set.replace(' ', "")).collect();
         // Of two values for one name the last wins, so the sort must keep them in order.
         settings.sort_by_key(|setting| setting.split('=').next().map(String::from));
-        let mut lines: Vec<_> = settings
-            .iter()
-            .map(|setting| format!("\nset {setting}"))
-            .collect();
-        lines.extend(
-            self.include
-                .iter()
-                .map(|folder| format!("\ninclude {}", folder.display())),
-        );
-        lines.extend(
-            self.group_elements
-                .map(|elements| format!("\ngroup-elements {elements}")),
-        );
-        lines.concat()
+        let mut text = String::new();
+        for setting in settings {
+            text += &format!("\nset {setting}");
+        }
+        for folder in &options.include {
+            text += &format!("\ninclude {}", folder.display());
+        }
+        if let Some(elements) = options.group_elements {
+            text += &format!("\ngroup-elements {elements}");
+        }
+        text
     }
 
-    /// Whether a corpus may have its file read: the file is there, in the current folder or below. A corpus can come
-    /// from anyone, so it can have nothing else read.
+    /// Whether a corpus may have its file read: the file is there, in the current folder or below.
+    /// A corpus can come from anyone, so it can have nothing else read.
     pub fn is_in_project(&self, root: &Path) -> bool {
-        let is_inside =
-            |file: &PathBuf| project().is_ok_and(|project| is_within(&project, &root.join(file)));
-        self.file.as_ref().is_none_or(is_inside)
+        let Some(file) = self.file() else {
+            return true;
+        };
+        project().is_ok_and(|project| is_within(&project, &root.join(file)))
     }
 
     /// The kernel as it is now, for an origin that only a corpus names.
@@ -133,79 +179,54 @@ impl Origin {
             "{} is not a file of this project",
             self.name()
         );
-        let mut kernel = self.load(root, reference)?;
-        kernel.glsl.confined_to = Some(project()?);
-        Ok(kernel)
+        confine(self.load(root, reference)?)
     }
 
-    /// The kernel from a corpus's copy of its text, which may include nothing from outside the current folder.
+    /// The kernel from a corpus's copy of its text.
     pub fn copy(&self, root: &Path, reference: &Arc<dyn Reference>, text: &str) -> Result<Kernel> {
-        let mut kernel = self.kernel(root, reference, text.into());
-        kernel.glsl.confined_to = Some(project()?);
-        Ok(kernel)
+        confine(self.kernel(root, reference, text.into()))
     }
 
     pub fn load(&self, root: &Path, reference: &Arc<dyn Reference>) -> Result<Kernel> {
-        if self.tree.is_some() {
-            let program = reference
+        let text = match &self.source {
+            Source::Glsl(file) | Source::Python { file, .. } => read_source(&root.join(file))?,
+            Source::Module(file) => to_hex(&read(&root.join(file))?),
+            Source::Expression(text) => glsl::function(text, reference.signature())?,
+            Source::Library(_) => String::new(),
+            Source::Program(_) => reference
                 .program()
-                .context("only a generated program is its own kernel")?;
-            return Ok(self.kernel(root, reference, program.glsl()));
-        }
-        match &self.file {
-            Some(file) if self.has_extension("spv") => {
-                Ok(self.kernel(root, reference, to_hex(&read(&root.join(file))?)))
-            }
-            Some(file) => Ok(self.kernel(root, reference, read_source(&root.join(file))?)),
-            None if self.library().is_some() => Ok(self.kernel(root, reference, String::new())),
-            None => Ok(self.kernel(
-                root,
-                reference,
-                wrap(
-                    self.expr.as_deref().unwrap_or_default(),
-                    reference.signature(),
-                )?,
-            )),
-        }
+                .context("only a generated program is its own kernel")?
+                .glsl(),
+        };
+        Ok(self.kernel(root, reference, text))
     }
 
-    /// The kernel with this text in place of its file's.
+    /// The kernel with this text in place of its own.
     pub fn kernel(&self, root: &Path, reference: &Arc<dyn Reference>, text: String) -> Kernel {
-        let path = self.file.as_ref().map_or("--expr".into(), |file| {
-            root.join(file).display().to_string()
-        });
-        let (glsl, foreign) = if let Some(framework) = self.library() {
-            (Glsl::default(), Some(Foreign::Library(framework.clone())))
-        } else if self.has_extension("py") {
-            (
-                Glsl::default(),
-                Some(Foreign::Python(Python {
-                    path,
-                    text,
-                    given: false,
-                })),
-            )
-        } else if self.has_extension("spv") {
-            (
-                Glsl::default(),
-                Some(Foreign::Module(from_hex(&text).unwrap_or_default())),
-            )
-        } else {
-            let include_folders = self
-                .include
-                .iter()
-                .map(|folder| root.join(folder))
-                .collect();
-            (
-                Glsl {
-                    path,
-                    text,
-                    include_folders,
-                    defines: self.define.clone(),
-                    confined_to: None,
-                },
-                None,
-            )
+        let path = match self.file() {
+            Some(file) => root.join(file).display().to_string(),
+            None => "--expr".into(),
+        };
+        let options = &self.options;
+        let code = match &self.source {
+            Source::Glsl(_) | Source::Expression(_) | Source::Program(_) => Code::Glsl(Glsl {
+                path,
+                text,
+                include_folders: options.include.iter().map(|path| root.join(path)).collect(),
+                defines: options.define.clone(),
+                confined_to: None,
+                is_built_in: false,
+            }),
+            Source::Module(_) => Code::Module {
+                bytes: from_hex(&text).unwrap_or_default(),
+                options: options.clone(),
+            },
+            Source::Python { .. } => Code::Python(Python {
+                path,
+                text,
+                given: false,
+            }),
+            Source::Library(framework) => Code::Library(framework.clone()),
         };
         Kernel {
             name: self.name(),
@@ -214,10 +235,22 @@ impl Origin {
             summary: "",
             has_vector_variant: false,
             origin: Some(self.clone()),
-            glsl,
-            foreign,
+            code,
         }
     }
+}
+
+/// The same kernel, which may include nothing from outside the current folder.
+fn confine(mut kernel: Kernel) -> Result<Kernel> {
+    if let Code::Glsl(glsl) = &mut kernel.code {
+        glsl.confined_to = Some(project()?);
+    }
+    Ok(kernel)
+}
+
+fn has_extension(file: &Path, wanted: &str) -> bool {
+    file.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 /// The ops in a generated program's text, which are all that its findings are keyed by.
@@ -227,87 +260,4 @@ fn program_name(text: &str) -> String {
         .filter_map(|word| word.strip_suffix('('))
         .collect();
     Vec::from_iter(ops).join("+")
-}
-
-fn project() -> Result<PathBuf> {
-    Path::new(".")
-        .canonicalize()
-        .context("cannot find the current folder")
-}
-
-/// The way from the project's root to a file, both without links. A file that shares no folder with the root, such as
-/// one under `/opt`, does not move with the project, and so keeps its absolute path.
-pub fn path_from(root: &Path, file: &Path) -> PathBuf {
-    let mut way = PathBuf::new();
-    for ancestor in root
-        .ancestors()
-        .filter(|ancestor| ancestor.parent().is_some() || *ancestor == root)
-    {
-        if let Ok(rest) = file.strip_prefix(ancestor) {
-            way.extend(rest);
-            return way;
-        }
-        way.push("..");
-    }
-    file.into()
-}
-
-/// A binary file as text, which `xxd -r -p` turns back.
-pub fn to_hex(bytes: &[u8]) -> String {
-    bytes
-        .chunks(48)
-        .flat_map(|line| {
-            line.iter()
-                .map(|byte| format!("{byte:02x}"))
-                .chain(["\n".into()])
-        })
-        .collect()
-}
-
-fn from_hex(text: &str) -> Option<Vec<u8>> {
-    let pairs = text
-        .split_whitespace()
-        .flat_map(|line| line.as_bytes().chunks(2));
-    pairs
-        .map(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok())
-        .collect()
-}
-
-/// The function for an expression in a, b and c. An op with two results takes two, with a comma between.
-fn wrap(expr: &str, signature: Signature) -> Result<String> {
-    let mut depth = 0;
-    let parts: Vec<_> = expr
-        .trim()
-        .trim_end_matches(';')
-        .split(|c| {
-            depth += i32::from(c == '(') - i32::from(c == ')');
-            c == ',' && depth == 0
-        })
-        .collect();
-    let results = signature.outputs().len();
-    ensure!(
-        parts.len() == results,
-        "there are {results} result(s), so --expr takes as many expressions, with a comma between"
-    );
-    let types = |dtype| type_name(dtype, false);
-    let operands: Vec<_> = signature
-        .inputs()
-        .zip(OPERAND_NAMES)
-        .map(|(dtype, name)| format!("{} {name}", types(dtype)))
-        .collect();
-    let (operands, [first, second]) = (
-        operands.join(", "),
-        [0, 1].map(|index| types(signature.output(index))),
-    );
-    Ok(match parts[..] {
-        [q, r] => {
-            format!(
-                "void kernel({operands}, out {first} q, out {second} r) {{ q = {first}({q}); r = {second}({r}); }}"
-            )
-        }
-        _ => format!(
-            "{first} kernel({operands}) {{ return {first}({}); }}",
-            parts[0]
-        ),
-    })
 }

@@ -4,8 +4,12 @@ use anyhow::{Result, bail, ensure};
 use rspirv::binary::Assemble;
 
 use super::adapt::{Launch, adapt};
-use super::source::abridged;
-use super::{CompileError, Foreign, Kernel, LimitError, Plan, compile, glsl, harness};
+use super::files::abridged;
+use super::{
+    Code, CompileError, Form, Glsl, Kernel, LimitError, Mode, Plan, compile, declaration, glsl,
+    harness,
+};
+use crate::reference::{NO_OPERANDS, Signature};
 use crate::spirv::{self, Features, Pipeline, make_strict};
 
 #[derive(Clone, Debug)]
@@ -24,8 +28,8 @@ impl Shader {
         let name = abridged(&kernel.name);
         let signature = kernel.signature;
         let label = kernel.reference.label();
-        match (&kernel.foreign, &kernel.origin) {
-            (None, _) => Self::from_glsl(kernel, plan, features).map_err(|error| {
+        match &kernel.code {
+            Code::Glsl(glsl) => Self::from_glsl(glsl, signature, plan, features).map_err(|error| {
                 if error.is::<LimitError>() {
                     return LimitError(format!("{name} is refused for {label}: {error}")).into();
                 }
@@ -35,16 +39,27 @@ impl Shader {
                 ))
                 .into()
             }),
-            (Some(Foreign::Module(bytes)), Some(origin)) => spirv::words(bytes)
-                .and_then(|words| adapt(&words, origin, signature, plan.mode, features))
+            Code::Module { bytes, options } => spirv::words(bytes)
+                .and_then(|words| adapt(&words, options, signature, plan.mode, features))
                 .map(|(pipeline, launch)| Self::launched(pipeline, launch))
                 .map_err(|error| {
                     CompileError(format!("{name} cannot run {label}: {error:#}")).into()
                 }),
-            _ => bail!(
+            Code::Python(_) | Code::Library(_) => bail!(
                 "{name} runs in Python: name its framework with --backend, as in --backend torch"
             ),
         }
+    }
+
+    /// Fails if the kernel cannot run on its signature in the plainest form.
+    pub fn check(kernel: &Kernel) -> Result<()> {
+        let form = Form::buffers(kernel.signature.arity(), Mode::default());
+        Self::build(
+            kernel,
+            &Plan::alone(form, NO_OPERANDS),
+            &Features::default(),
+        )
+        .map(drop)
     }
 
     fn launched(pipeline: Pipeline, launch: Launch) -> Self {
@@ -58,12 +73,20 @@ impl Shader {
         }
     }
 
-    fn from_glsl(kernel: &Kernel, plan: &Plan, features: &Features) -> Result<Self> {
-        let (main, mut pipeline) = harness::main(kernel.signature, plan);
-        let prelude = harness::prelude(kernel, plan.mode.vector);
-        let mut module = spirv::load(&compile::compile(kernel, &prelude, &main)?)?;
+    fn from_glsl(
+        glsl: &Glsl,
+        signature: Signature,
+        plan: &Plan,
+        features: &Features,
+    ) -> Result<Self> {
+        let (main, mut pipeline) = harness::main(signature, plan);
+        let prelude = harness::prelude(signature, glsl, plan.mode.vector);
+        let mut module = spirv::load(&compile::compile(glsl, &prelude, &main)?)?;
         spirv::check_enabled(&module)?;
-        if kernel.origin.is_some() {
+        if !glsl.is_built_in {
+            if !plan.mode.vector {
+                declaration::check(&module, signature, glsl)?;
+            }
             spirv::check_size(&module, plan.slots.len())
                 .map_err(|error| LimitError(error.to_string()))?;
         }

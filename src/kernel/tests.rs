@@ -1,7 +1,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::{Form, Mode, Origin, Plan, Shader, built_in, tidy, to_hex};
+use super::{BuildOptions, Form, Mode, Origin, Plan, Shader, Source, built_in, tidy, to_hex};
 use crate::number::Dtype;
 use crate::reference::table::{Family, Op};
 use crate::reference::{self, Label, Limits, NO_OPERANDS};
@@ -18,7 +18,11 @@ fn every_printed_kernel_compiles() {
             let reference = reference::build(label, &Limits::default()).unwrap();
             for kernel in built_in(&reference) {
                 let text = tidy(&kernel.standalone().unwrap());
-                let printed = Origin::default().kernel(Path::new(""), &reference, text);
+                let printed = Origin::from(Source::Glsl("printed.glsl".into())).kernel(
+                    Path::new(""),
+                    &reference,
+                    text,
+                );
                 if let Err(error) = printed.standalone() {
                     panic!("{label} {}: {error:#}", kernel.name);
                 }
@@ -41,9 +45,11 @@ fn example_module() -> Vec<u8> {
 fn no_damage_to_a_module_makes_reflection_panic() {
     let whole = example_module();
     let origin = Origin {
-        file: Some("own.spv".into()),
-        set: vec!["count=n".into(), "spec:0=8".into()],
-        ..Origin::default()
+        source: Source::Module("own.spv".into()),
+        options: BuildOptions {
+            set: vec!["count=n".into(), "spec:0=8".into()],
+            ..BuildOptions::default()
+        },
     };
     let label = Label {
         op: Op::FloorDivide.name(),

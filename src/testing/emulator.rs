@@ -3,15 +3,16 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use anyhow::{Context, Result};
+use fastrand::Rng;
+use rspirv::dr::Operand;
+use rspirv::spirv::ExecutionMode;
+
 use crate::device::{DeviceId, Dispatch, ShaderBackend, ShaderDevice};
 use crate::reference::table::Bound;
 use crate::spirv::{
     self, Choice, Features, FloatControls, Interpreter, Invocation, Pipeline, Place,
 };
-use anyhow::{Context, Result};
-use fastrand::Rng;
-use rspirv::dr::Operand;
-use rspirv::spirv::ExecutionMode;
 
 const POISON: u8 = 0xdb;
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub use emulator::{all_controls, emulate, ideal, liberal, with_float_controls2};
 
 use crate::device::{Backend, Model};
-use crate::kernel::{self, Form, Kernel, Mode, Origin, Plan};
+use crate::kernel::{self, Form, Kernel, Mode, Origin, Plan, Source};
 use crate::number::Dtype;
 use crate::reference::table::{Op, TypedOp};
 use crate::reference::{Contract, Limits, Mismatch, Operands, Reference, Results};
@@ -61,15 +61,16 @@ pub fn instruction(op: &str, dtype: Dtype) -> Kernel {
 }
 
 pub fn expression(op: &str, dtype: Dtype, expr: &str) -> Kernel {
-    let origin = Origin {
-        expr: Some(expr.into()),
-        ..Origin::default()
-    };
+    let origin = Origin::from(Source::Expression(expr.into()));
     origin.load(Path::new("."), &reference(op, dtype)).unwrap()
 }
 
 pub fn source(op: &str, dtype: Dtype, glsl: &str) -> Kernel {
-    Origin::default().kernel(Path::new("."), &reference(op, dtype), glsl.into())
+    Origin::from(Source::Glsl("kernel.glsl".into())).kernel(
+        Path::new("."),
+        &reference(op, dtype),
+        glsl.into(),
+    )
 }
 
 pub fn operands(kernel: &Kernel, words: &str) -> Operands {

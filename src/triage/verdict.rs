@@ -7,7 +7,7 @@ use super::judgement::{Judgement, Verdict, because};
 use super::reasons::{broken_rule, liberty};
 use crate::device::runner::{CrashOrHang, KernelRunner, RunResult, catch_refusal};
 use crate::device::{Fault, Model, PrepareResult};
-use crate::kernel::{Foreign, Form, Mode, Plan};
+use crate::kernel::{Code, Form, Mode, Plan};
 use crate::reference::{Cause, Mismatch, NO_OPERANDS, Operands, Results};
 use crate::spirv::{Assessment, Ideal, Observation, Search, Step, Stop, Undefined};
 
@@ -292,7 +292,7 @@ pub fn judge_crash(
             Verdict::Unexplained,
             format_args!("{fault}; a loop over floats need not end on every device"),
         ),
-        Some(Ok(_)) if matches!(runner.kernel.foreign, Some(Foreign::Module(_))) => because(
+        Some(Ok(_)) if matches!(runner.kernel.code, Code::Module { .. }) => because(
             Verdict::Unexplained,
             format_args!("{fault}; see whether the module passes spirv-val"),
         ),

@@ -14,7 +14,7 @@ use layout::Layout;
 use session::Session;
 
 use super::{Backend, DeviceId, DeviceResult, Fault, Model, PrepareResult, Program, Refusal};
-use crate::kernel::{Feed, Foreign, Form, Framework, Kernel, Mode, Plan, Python};
+use crate::kernel::{Code, Feed, Form, Framework, Kernel, Mode, Plan, Python};
 use crate::reference::{Batch, Reference, Signature, uniform_case};
 
 /// One element, part of a vector, and a tail after two of the widest vectors of 16-bit values.
@@ -53,13 +53,13 @@ impl PythonBackend {
     }
 
     fn source(&self, kernel: &Kernel) -> PrepareResult<Python> {
-        let refusal = match &kernel.foreign {
-            Some(Foreign::Library(framework)) if *framework == self.framework => {
+        let refusal = match &kernel.code {
+            Code::Library(framework) if *framework == self.framework => {
                 return Ok(framework.library(&*kernel.reference));
             }
-            Some(Foreign::Library(framework)) => format!("it needs --backend {framework}"),
-            Some(Foreign::Python(python)) if python.given => return Ok(python.clone()),
-            Some(Foreign::Python(_)) => {
+            Code::Library(framework) => format!("it needs --backend {framework}"),
+            Code::Python(python) if python.given => return Ok(python.clone()),
+            Code::Python(_) => {
                 "stored Python runs only when you give it again with --kernel".into()
             }
             _ => "a framework runs no shader; give a .py file, or leave out --backend".into(),

@@ -5,7 +5,6 @@ mod exclusion;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
-
 use std::rc::Rc;
 
 use anyhow::Result;

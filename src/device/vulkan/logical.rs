@@ -9,8 +9,7 @@ use super::handle::Handle;
 use super::memory::{Buffer, Window};
 use super::physical::Physical;
 use super::resources::{Compiled, descriptor_type, failure};
-use crate::device::DeviceResult;
-use crate::device::{Dispatch, POISON};
+use crate::device::{DeviceResult, Dispatch, POISON};
 use crate::spirv::Pipeline;
 
 const KEPT_PIPELINES: usize = 128;

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use glslang::error::GlslangError;
 use glslang::include::{IncludeHandler, IncludeResult, IncludeType};
 
-use crate::kernel::Glsl;
-use crate::kernel::source::{BUILT_IN, SHADERS, abridged, is_within, read_source};
+use crate::kernel::files::{BUILT_IN, SHADERS, abridged, is_within, read_source};
+use crate::kernel::{Glsl, declaration};
 
 /// The name by which the harness includes the kernel.
 pub const KERNEL: &str = "ulpfuzz-kernel";
@@ -77,10 +77,15 @@ impl<'a> Files<'a> {
                 abridged(line.trim_end())
             ))
         });
+        // An error with no line of its own is in the call, so it is about the declaration.
         quoted.unwrap_or_else(|| {
             let message =
                 first.trim_start_matches(|c: char| c.is_ascii_digit() || ": ".contains(c));
-            format!("{}: {message}", self.glsl.path)
+            format!(
+                "{}: {message}{}",
+                self.glsl.path,
+                declaration::quote(self.glsl)
+            )
         })
     }
 

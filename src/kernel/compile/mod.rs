@@ -18,7 +18,7 @@ use glslang::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Kernel;
+use super::Glsl;
 
 const START: &str = "const int ulpfuzz_start = 0;";
 /// All but the preprocessor's.
@@ -56,18 +56,21 @@ impl fmt::Display for LimitError {
 impl std::error::Error for LimitError {}
 
 /// Compiles `prelude`, the kernel and `main` as one shader.
-pub fn compile(kernel: &Kernel, prelude: &str, main: &str) -> Result<Vec<u32>> {
+pub fn compile(glsl: &Glsl, prelude: &str, main: &str) -> Result<Vec<u32>> {
     let source = format!("{prelude}#include \"{KERNEL}\"\n{main}");
-    run(kernel, |files| match kernel.origin {
-        Some(_) => to_spirv_with_right_folds(files, &source),
-        None => to_spirv(files, &source),
+    run(glsl, |files| {
+        if glsl.is_built_in {
+            to_spirv(files, &source)
+        } else {
+            to_spirv_with_right_folds(files, &source)
+        }
     })
 }
 
 /// The kernel as the compiler sees it.
-pub fn expand(kernel: &Kernel, prelude: &str) -> Result<String> {
+pub fn expand(glsl: &Glsl, prelude: &str) -> Result<String> {
     let source = format!("{prelude}{START}\n#include \"{KERNEL}\"\n");
-    let code = run(kernel, |files| preprocess(files, &source))?;
+    let code = run(glsl, |files| preprocess(files, &source))?;
     let lines = code
         .lines()
         .skip_while(|line| !line.contains("ulpfuzz_start"))
@@ -79,12 +82,12 @@ pub fn expand(kernel: &Kernel, prelude: &str) -> Result<String> {
 }
 
 /// Does the work in this process for a built-in kernel, and in a child for a user's.
-fn run<T>(kernel: &Kernel, work: impl FnOnce(&mut Files) -> Result<T> + Send) -> Result<T>
+fn run<T>(glsl: &Glsl, work: impl FnOnce(&mut Files) -> Result<T> + Send) -> Result<T>
 where
     T: Serialize + DeserializeOwned + Send,
 {
-    let mut files = Files::new(&kernel.glsl);
-    if kernel.origin.is_none() {
+    let mut files = Files::new(glsl);
+    if glsl.is_built_in {
         let _shared = GLSLANG.read().unwrap_or_else(PoisonError::into_inner);
         return work(&mut files);
     }

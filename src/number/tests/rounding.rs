@@ -1,9 +1,9 @@
 //! Rounding a real number to a format, in each direction, around the points where the answer changes.
 
-use crate::number::Dtype;
 use rug::Float;
 use rug::float::Round;
 
+use crate::number::Dtype;
 use crate::reference::test_support::{floats, values};
 
 /// A value's bits and the gap above it, for positive values whose next is finite too.

@@ -1,9 +1,9 @@
 //! Numbers as text.
 
-use crate::number::Dtype;
 use proptest::prelude::*;
 use rug::Float;
 
+use crate::number::Dtype;
 use crate::reference::test_support::{floats, seeded, values};
 
 #[test]

@@ -6,7 +6,7 @@ use rspirv::dr::{Module, Operand};
 use rspirv::spirv::Capability;
 
 use super::Reproducer;
-use crate::kernel::{Kernel, Shader};
+use crate::kernel::{Code, Glsl, Kernel, Shader};
 use crate::number::lanes::LANES;
 use crate::number::{Dtype, little_endian};
 use crate::reference::Checked;
@@ -216,13 +216,12 @@ fn vector_variant(kernel: &Kernel, prelude: &str) -> Result<String> {
     let types = prelude
         .lines()
         .filter(|line| line.starts_with("#define T ") || line.starts_with("#define RESULT_T "));
-    let (types, text, mut both) = (
-        types.collect::<Vec<_>>().join("\n"),
-        &kernel.glsl.text,
-        kernel.clone(),
-    );
-    both.glsl.text =
-        format!("{text}\nconst int {DIVIDER} = 0;\n#undef T\n#undef RESULT_T\n{types}\n{text}");
+    let types = types.collect::<Vec<_>>().join("\n");
+    let mut both = kernel.clone();
+    if let Code::Glsl(Glsl { text, .. }) = &mut both.code {
+        *text =
+            format!("{text}\nconst int {DIVIDER} = 0;\n#undef T\n#undef RESULT_T\n{types}\n{text}");
+    }
     Ok(both
         .standalone()?
         .lines()

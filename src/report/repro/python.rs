@@ -14,10 +14,9 @@ pub fn files(finding: &Finding) -> Option<Vec<(&'static str, Vec<u8>)>> {
     let user = finding.user_kernel.as_ref()?;
     let copy = user
         .origin
-        .file
-        .as_ref()
+        .file()
         .map(|_| (KERNEL, user.copy.clone().into()));
-    let script = script(finding, user.origin.framework.as_ref()?, copy.is_some());
+    let script = script(finding, user.origin.framework()?, copy.is_some());
     Some([(SCRIPT, script.into())].into_iter().chain(copy).collect())
 }
 

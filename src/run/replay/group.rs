@@ -92,7 +92,7 @@ impl ReplayGroup {
             }
             (None, Some(user)) => {
                 ensure!(
-                    runs_spirv || user.origin.library().is_some(),
+                    runs_spirv || user.origin.is_library(),
                     "code from a corpus is never run; give the kernel again with --kernel or --expr"
                 );
                 if !self.uses_copy(root) {

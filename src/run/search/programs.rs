@@ -12,7 +12,7 @@ use super::{Collector, JobResult, KernelTest};
 use crate::corpus::Finding;
 use crate::device::{Backend, PrepareError, PrepareResult};
 use crate::generate::simple_cases;
-use crate::kernel::{Form, Origin};
+use crate::kernel::{Form, Origin, Source};
 use crate::reference::{Contract, GeneratedProgram, Limits, Mismatch, Operands, Tally};
 use crate::triage::Verdict;
 
@@ -120,17 +120,13 @@ impl<'a> ProgramSearch<'a> {
     }
 
     fn test(&self, text: &str) -> Result<KernelTest> {
-        let tree = Some(text.to_owned());
         let limits = Limits {
-            tree: tree.clone(),
+            tree: Some(text.into()),
             ..self.root.contract.limits.clone()
         };
         let contract = Contract::new(self.root.contract.label, &limits)?;
-        let kernel = Origin {
-            tree,
-            ..Origin::default()
-        }
-        .load(Path::new(""), &contract.reference)?;
+        let kernel =
+            Origin::from(Source::Program(text.into())).load(Path::new(""), &contract.reference)?;
         KernelTest::new(kernel, contract)
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 
 use super::{KernelTest, Named};
-use crate::kernel::{self, Framework, Kernel, Origin};
+use crate::kernel::{self, BuildOptions, Framework, Kernel, Origin, Source};
 use crate::number::Dtype;
 use crate::reference::{self, Contract, FORMULA, Label, Limits, OpName, Reference};
 
@@ -84,40 +84,31 @@ impl KernelChoice {
     }
 
     fn origins(&self, root: &Path) -> Result<Vec<Origin>> {
-        let shared = Origin {
+        let options = BuildOptions {
             include: self.include.clone(),
             define: self.define.clone(),
             set: self.set.clone(),
             group_elements: self.group_elements,
-            framework: self.framework.clone(),
-            ..Origin::default()
         };
-        let files = self
-            .kernel
-            .iter()
-            .filter(|name| Self::is_file(name))
-            .map(|file| Origin {
-                file: Some(file.into()),
-                ..shared.clone()
-            });
-        let expressions = self.expr.iter().map(|expr| Origin {
-            expr: Some(expr.clone()),
-            ..shared.clone()
-        });
-        files
-            .chain(expressions)
-            .map(|origin| origin.anchored(root))
-            .collect()
+        let files = self.kernel.iter().filter(|name| Self::is_file(name));
+        let files = files.map(|file| Source::file(file.into(), self.framework.clone()));
+        let expressions = self.expr.iter().cloned().map(Source::Expression);
+        let mut origins = Vec::new();
+        for source in files.chain(expressions) {
+            let options = options.clone();
+            origins.push(Origin { source, options }.anchored(root)?);
+        }
+        Ok(origins)
     }
 
     /// The chosen kernels of one reference.
     pub fn resolve(&self, root: &Path, reference: &Arc<dyn Reference>) -> Result<Vec<Kernel>> {
         let (names, mut origins) = (self.names(), self.origins(root)?);
-        if self.framework.is_some() && names.is_empty() && origins.is_empty() {
-            origins.push(Origin {
-                framework: self.framework.clone(),
-                ..Origin::default()
-            });
+        if let Some(framework) = &self.framework
+            && names.is_empty()
+            && origins.is_empty()
+        {
+            origins.push(Source::Library(framework.clone()).into());
         }
         let mut kernels = kernel::built_in(reference);
         kernels.retain(|kernel| {
@@ -283,10 +274,10 @@ impl Selection {
     fn named(&self, label: Label, kernel: Option<&Kernel>) -> Named {
         let origin = kernel
             .and_then(|kernel| kernel.origin.as_ref())
-            .filter(|origin| origin.library().is_none());
+            .filter(|origin| !origin.is_library());
         Named {
             own_kernel: origin.is_some(),
-            own_file: origin.is_some_and(|origin| origin.file.is_some()),
+            own_file: origin.is_some_and(|origin| origin.file().is_some()),
             built_in: kernel.is_some_and(|kernel| self.kernels.names().contains(&kernel.name)),
             op: words(&self.op)
                 .any(|word| reference::names_for(word).is_ok_and(|names| names == [label.op])),
@@ -367,7 +358,7 @@ impl Selection {
                 let named = self.named(label, Some(&kernel));
                 let name = kernel.name.clone();
                 let is_own = kernel.origin.is_some();
-                let misfit = if kernel.foreign.is_some() {
+                let misfit = if kernel.glsl().is_none() {
                     OTHER_BUFFERS
                 } else {
                     DOES_NOT_COMPILE

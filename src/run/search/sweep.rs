@@ -63,7 +63,9 @@ fn identity(test: &KernelTest, backend: &dyn Backend) -> String {
         configuration,
         ..
     } = test;
-    let (device, text) = (backend.device(), test.text().unwrap_or(&kernel.glsl.text));
+    let device = backend.device();
+    let built_in_text = kernel.glsl().map_or("", |glsl| &glsl.text);
+    let text = test.text().unwrap_or(built_in_text);
     let version = env!("CARGO_PKG_VERSION");
     let mut hash = sha1_smol::Sha1::new();
     hash.update(

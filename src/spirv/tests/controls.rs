@@ -1,13 +1,14 @@
 //! Devices that cannot give each width a float mode of its own.
 
+use rspirv::dr::Operand;
+use rspirv::spirv::ExecutionMode;
+
 use crate::device::Backend;
 use crate::kernel::{Plan, Shader};
 use crate::number::Dtype;
 use crate::reference::NO_OPERANDS;
 use crate::spirv::{self, Features};
 use crate::testing::{DEFAULT, STRICT, all_controls, buffers, emulate, ideal, instruction, source};
-use rspirv::dr::Operand;
-use rspirv::spirv::ExecutionMode;
 
 /// All widths share the mode for subnormals, and 16 and 64 bits share the rounding mode.
 fn shared_controls() -> Features {

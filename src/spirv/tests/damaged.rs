@@ -1,13 +1,14 @@
 //! The interpreter stops with a reason, and does not panic, on modules that make no sense.
 
+use fastrand::Rng;
+use rspirv::binary::Assemble;
+use rspirv::dr::Operand;
+
 use crate::kernel::{Plan, Shader};
 use crate::number::Dtype;
 use crate::reference::NO_OPERANDS;
 use crate::spirv::{self, Interpreter, Invocation, Pipeline, Place};
 use crate::testing::{STRICT, buffers, source, with_float_controls2};
-use fastrand::Rng;
-use rspirv::binary::Assemble;
-use rspirv::dr::Operand;
 
 const VARIED: &str = "T kernel(T a, T b) {
     int e;

@@ -126,12 +126,12 @@ fn instructions_defined_by_a_formula_have_an_ideal_result_and_no_bound() {
                     model.ideal(operands).results,
                     Ok(vec![expected[0]]),
                     "{}",
-                    kernel.glsl.text
+                    kernel.glsl().unwrap().text
                 );
                 assert!(
                     !model.forbids(operands, results(&kernel, "1000")),
                     "{}",
-                    kernel.glsl.text
+                    kernel.glsl().unwrap().text
                 );
             },
         );

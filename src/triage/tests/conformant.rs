@@ -1,14 +1,14 @@
 //! A device that takes legal liberties at random is never accused, and sound kernels are right on it.
 
+use fastrand::Rng;
+
 use crate::device::Backend;
 use crate::kernel::{Kernel, Plan, SOUND};
-use crate::reference::Mismatch;
-use crate::reference::NO_OPERANDS;
+use crate::reference::{Mismatch, NO_OPERANDS};
 use crate::testing::{
     all_controls, buffers, built_in_kernels, emulate, kernel_test, liberal, with_float_controls2,
 };
 use crate::triage::{Verdict, undefined_reliance};
-use fastrand::Rng;
 
 #[test]
 fn legal_liberties_never_earn_an_accusation() {

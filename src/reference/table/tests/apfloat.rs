@@ -1,9 +1,9 @@
 //! The oracle against LLVM's software floats, on the formats that devices have.
 
-use crate::number::Dtype;
 use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
+use crate::number::Dtype;
 use crate::reference::Operands;
 use crate::reference::table::{Op, TypedOp};
 use crate::reference::test_support::{assert_oracle, cases, floats, plain, values};

@@ -1,7 +1,6 @@
 //! Integer ops against `i128`.
 
 use crate::number::{Dtype, Kind};
-
 use crate::reference::table::{Op, TypedOp};
 use crate::reference::test_support::{assert_oracle, cases, plain};
 

@@ -1,7 +1,6 @@
 //! The documented meanings, as literal cases.
 
 use crate::number::Dtype;
-
 use crate::reference::Reference;
 use crate::reference::table::oracle;
 use crate::reference::test_support::{operands, plain, typed_op};

@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use crate::number::Dtype;
 use fastrand::Rng;
 
+use crate::number::Dtype;
 use crate::reference::table::{Op, TypedOp};
 use crate::reference::test_support::assert_oracle;
 use crate::reference::{Accuracy, Operands};

@@ -1,14 +1,12 @@
 //! The screen against the oracle, on right results and on planted wrong ones.
 
-use crate::number::lanes::LANES;
 use fastrand::Rng;
 
-use crate::reference::Reference;
+use crate::number::lanes::LANES;
 use crate::reference::screen::{ASK, RIGHT};
-use crate::reference::table::oracle;
-use crate::reference::table::{Family, TypedOp};
+use crate::reference::table::{Family, TypedOp, oracle};
 use crate::reference::test_support::{cases, contract, passes, plain};
-use crate::reference::{Batch, Checker, Contract, Operands, Results, ScreenedBlock};
+use crate::reference::{Batch, Checker, Contract, Operands, Reference, Results, ScreenedBlock};
 
 /// Not a whole number of blocks, so that the last one has padding.
 const CASES: usize = 4 * LANES - 7;

@@ -1,16 +1,14 @@
 //! The screen's own elementary functions against MPFR, within the bounds that they state.
 
-use crate::number::lanes::{LANES, Lanes};
-use crate::number::power_of_two;
 use rug::Float;
 use rug::float::Constant;
 
-use crate::reference::Reference;
-use crate::reference::table::TypedOp;
-use crate::reference::table::oracle;
+use crate::number::lanes::{LANES, Lanes};
+use crate::number::power_of_two;
 use crate::reference::table::screen::smooth;
+use crate::reference::table::{TypedOp, oracle};
 use crate::reference::test_support::{cases, plain, typed_op};
-use crate::reference::{Accuracy, MAX_OPERANDS, Operands};
+use crate::reference::{Accuracy, MAX_OPERANDS, Operands, Reference};
 
 /// The screen's own values for up to a block of cases.
 fn estimates(typed_op: TypedOp, cases: &[Operands]) -> Lanes<f64> {

@@ -1,7 +1,7 @@
-//! Where a kernel's text is: in the binary, or in a user's file.
+//! The files that hold kernels: in the binary, or a user's own.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use include_dir::{Dir, include_dir};
@@ -52,4 +52,46 @@ pub fn abridged(text: &str) -> String {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.into(),
     }
+}
+
+pub fn project() -> Result<PathBuf> {
+    Path::new(".")
+        .canonicalize()
+        .context("cannot find the current folder")
+}
+
+/// The way from the project's root to a file, both without links. A file that shares no folder with the root, such as
+/// one under `/opt`, does not move with the project, and so keeps its absolute path.
+pub fn path_from(root: &Path, file: &Path) -> PathBuf {
+    let mut way = PathBuf::new();
+    for ancestor in root
+        .ancestors()
+        .filter(|ancestor| ancestor.parent().is_some() || *ancestor == root)
+    {
+        if let Ok(rest) = file.strip_prefix(ancestor) {
+            way.extend(rest);
+            return way;
+        }
+        way.push("..");
+    }
+    file.into()
+}
+
+/// A binary file as text, which `xxd -r -p` turns back.
+pub fn to_hex(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for line in bytes.chunks(48) {
+        text.extend(line.iter().map(|byte| format!("{byte:02x}")));
+        text.push('\n');
+    }
+    text
+}
+
+pub fn from_hex(text: &str) -> Option<Vec<u8>> {
+    let pairs = text
+        .split_whitespace()
+        .flat_map(|line| line.as_bytes().chunks(2));
+    pairs
+        .map(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok())
+        .collect()
 }

@@ -1,0 +1,69 @@
+//! An [`Origin`] as the corpus stores it.
+
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+
+use anyhow::{Error, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::{BuildOptions, Framework, Origin, Source};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct OriginText {
+    file: Option<PathBuf>,
+    expr: Option<String>,
+    tree: Option<String>,
+    framework: Option<Framework>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    include: Vec<PathBuf>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    define: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    set: Vec<String>,
+    group_elements: Option<NonZeroU16>,
+}
+
+impl From<Origin> for OriginText {
+    fn from(Origin { source, options }: Origin) -> Self {
+        let mut text = Self {
+            include: options.include,
+            define: options.define,
+            set: options.set,
+            group_elements: options.group_elements,
+            ..Self::default()
+        };
+        match source {
+            Source::Glsl(file) | Source::Module(file) => text.file = Some(file),
+            Source::Expression(expression) => text.expr = Some(expression),
+            Source::Python { file, framework } => {
+                text.file = Some(file);
+                text.framework = framework;
+            }
+            Source::Library(framework) => text.framework = Some(framework),
+            Source::Program(program) => text.tree = Some(program),
+        }
+        text
+    }
+}
+
+impl TryFrom<OriginText> for Origin {
+    type Error = Error;
+
+    fn try_from(text: OriginText) -> Result<Self> {
+        let source = match (text.file, text.expr, text.tree, text.framework) {
+            (Some(file), None, None, framework) => Source::file(file, framework),
+            (None, Some(expression), None, _) => Source::Expression(expression),
+            (None, None, Some(program), _) => Source::Program(program),
+            (None, None, None, Some(framework)) => Source::Library(framework),
+            _ => bail!("a kernel's origin has one of the keys file, expr, tree and framework"),
+        };
+        let options = BuildOptions {
+            include: text.include,
+            define: text.define,
+            set: text.set,
+            group_elements: text.group_elements,
+        };
+        Ok(Self { source, options })
+    }
+}
