@@ -27,17 +27,35 @@ pub const POISON: u8 = 0xdb;
 /// A compiler under test, with its time limit.
 type Compiler = (Via, Duration);
 
+/// One run of a pipeline.
 pub struct Dispatch<'a> {
+    /// The number of workgroups, all along x.
     pub groups: u32,
     pub push: &'a [u8],
-    /// In the order of the pipeline's bindings.
+    /// One for each of [`Pipeline::inputs`].
     pub inputs: Vec<&'a [u8]>,
+    /// One for each of [`Pipeline::outputs`].
     pub outputs: Vec<&'a mut [u8]>,
 }
 
-pub trait ShaderDevice {
-    fn describe(&self) -> (DeviceId, Features);
+impl Dispatch<'_> {
+    /// The inputs, and then the outputs.
+    pub fn buffers(&self) -> impl Iterator<Item = &[u8]> {
+        let outputs = self.outputs.iter().map(|output| &**output);
+        self.inputs.iter().copied().chain(outputs)
+    }
+}
 
+/// Anything that runs a SPIR-V compute shader. [`ShaderBackend::new`] makes a [`Backend`] of it.
+pub trait ShaderDevice {
+    /// What findings are filed under.
+    fn id(&self) -> &DeviceId;
+
+    /// What it can run. It is given no module that needs more.
+    fn features(&self) -> &Features;
+
+    /// Fills the outputs with [`POISON`], runs the pipeline's entry point `main`, and waits for it. The same pipeline
+    /// comes many times, so keep what is built of it. After a fault it is called again, and must start afresh.
     fn dispatch(&mut self, pipeline: &Pipeline, dispatch: Dispatch) -> DeviceResult<()>;
 }
 
@@ -50,7 +68,8 @@ pub struct ShaderBackend {
 
 impl ShaderBackend {
     pub fn new(runner: impl ShaderDevice + 'static) -> Self {
-        let (device, features) = runner.describe();
+        let device = runner.id().clone();
+        let features = runner.features().clone();
         Self {
             runner: Rc::new(RefCell::new(runner)),
             device,
@@ -227,6 +246,7 @@ impl ShaderProgram {
             shader.pipeline.words = via
                 .compile(&shader.pipeline.words, *limit)
                 .inspect_err(|_| self.compiler_failed.set(true))?;
+            shader.pipeline.unvalidated = true;
             self.compiled.get_or_init(|| Modelled::new(shader));
         }
         Ok(&self

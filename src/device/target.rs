@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::vulkan::Isolated;
-use super::{Backend, PythonBackend, ShaderBackend, Via};
+use super::vulkan::{Isolated, Vulkan};
+use super::{Backend, PythonBackend, ShaderBackend, ShaderDevice, Via};
 use crate::kernel::Framework;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -36,23 +36,33 @@ pub struct Target {
 }
 
 impl Target {
-    /// Starts the device in a child process. Only the ulpfuzz binary can be that child's parent.
+    /// Starts the device in a child process, so that its crashes and hangs are findings. For Vulkan that child is this
+    /// program again, so only the ulpfuzz binary may call this.
     pub fn connect(&self) -> Result<Box<dyn Backend>> {
-        let device = self.device.as_deref().filter(|name| !name.is_empty());
+        // Unlike the binary's path, this still names it after an upgrade during the run.
+        let program = "/proc/self/exe".as_ref();
+        self.connect_with(|name| Isolated::open(program, name, self.hang_limit))
+    }
+
+    /// As [`Self::connect`], but from any program and any of its threads, since a Vulkan driver runs in this process.
+    /// A driver that crashes or hangs then takes the process with it, and SPIR-V that may be invalid is refused: a
+    /// `.spv` kernel, or the output of a compiler under test.
+    pub fn connect_in_process(&self) -> Result<Box<dyn Backend>> {
+        self.connect_with(Vulkan::open)
+    }
+
+    fn connect_with<Device: ShaderDevice + 'static>(
+        &self,
+        open_vulkan: impl FnOnce(Option<&str>) -> Result<Device>,
+    ) -> Result<Box<dyn Backend>> {
+        let name = self.device.as_deref().filter(|name| !name.is_empty());
         if let Some(framework) = &self.backend {
             let python = self.python.as_deref().unwrap_or("python3".as_ref());
-            return Ok(Box::new(PythonBackend::open(
-                python,
-                framework,
-                device,
-                self.hang_limit,
-            )?));
+            let backend = PythonBackend::open(python, framework, name, self.hang_limit)?;
+            return Ok(Box::new(backend));
         }
-        // Unlike the binary's path, this still names it after an upgrade during the run.
-        let isolated = Isolated::open("/proc/self/exe".as_ref(), device, self.hang_limit)?;
-        Ok(Box::new(
-            ShaderBackend::new(isolated).via(self.via.as_ref(), self.hang_limit),
-        ))
+        let backend = ShaderBackend::new(open_vulkan(name)?);
+        Ok(Box::new(backend.via(self.via.as_ref(), self.hang_limit)))
     }
 }
 

@@ -147,6 +147,7 @@ pub fn adapt(
         push_bytes: launch.push.len() as u32,
         groups: Some(extent.groups() as u32),
         robust: true,
+        unvalidated: true,
         maintenance8: mode.maintenance8,
     };
     Ok((pipeline, launch))

@@ -20,4 +20,6 @@ pub struct Pipeline {
     /// Whether it runs on a device with robustBufferAccess enabled, which keeps its accesses within its buffers.
     #[serde(default)]
     pub robust: bool,
+    /// Whether the module comes from a user's file or a compiler under test, and so may be invalid.
+    pub unvalidated: bool,
 }

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use rspirv::dr::Operand;
 use rspirv::spirv::ExecutionMode;
 
-use crate::device::{DeviceId, Dispatch, ShaderBackend, ShaderDevice};
+use crate::device::{DeviceId, DeviceResult, Dispatch, ShaderBackend, ShaderDevice};
 use crate::reference::table::Bound;
 use crate::spirv::{
     self, Choice, Features, FloatControls, Interpreter, Invocation, Pipeline, Place,
@@ -68,6 +68,10 @@ pub fn liberal(seed: u64) -> impl Fn(&Choice) -> u64 + Copy {
 
 pub fn emulate(features: Features, pick: impl Fn(&Choice) -> u64 + 'static) -> ShaderBackend {
     ShaderBackend::new(Emulator {
+        id: DeviceId {
+            key: "emulator".into(),
+            version: "1".into(),
+        },
         features,
         pick,
         programs: HashMap::new(),
@@ -75,6 +79,7 @@ pub fn emulate(features: Features, pick: impl Fn(&Choice) -> u64 + 'static) -> S
 }
 
 struct Emulator<Pick> {
+    id: DeviceId,
     features: Features,
     pick: Pick,
     programs: HashMap<Pipeline, Program>,
@@ -112,17 +117,15 @@ impl Program {
 }
 
 impl<Pick: Fn(&Choice) -> u64> ShaderDevice for Emulator<Pick> {
-    fn describe(&self) -> (DeviceId, Features) {
-        (
-            DeviceId {
-                key: "emulator".into(),
-                version: "1".into(),
-            },
-            self.features.clone(),
-        )
+    fn id(&self) -> &DeviceId {
+        &self.id
     }
 
-    fn dispatch(&mut self, pipeline: &Pipeline, mut dispatch: Dispatch) -> Result<()> {
+    fn features(&self) -> &Features {
+        &self.features
+    }
+
+    fn dispatch(&mut self, pipeline: &Pipeline, mut dispatch: Dispatch) -> DeviceResult<()> {
         assert!(
             dispatch.push.is_empty(),
             "remembered stores assume that operands come from buffers"

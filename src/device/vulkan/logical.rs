@@ -1,219 +1,150 @@
-//! One thread's use of a logical device: one dispatch at a time, with buffers and pipelines that are reused.
+//! A logical device with its one queue, which threads may share.
 
-use std::sync::Arc;
+use std::ops::Deref;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use ash::vk;
 
-use super::handle::Handle;
-use super::memory::{Buffer, Window};
+use super::error::is_out_of_memory;
+use super::maintenance8::{self, Maintenance8Features};
 use super::physical::Physical;
-use super::resources::{Compiled, descriptor_type, failure};
-use crate::device::{DeviceResult, Dispatch, POISON};
-use crate::spirv::Pipeline;
 
-const KEPT_PIPELINES: usize = 128;
+const RETRY_PERIOD: Duration = Duration::from_millis(10);
 
-pub struct Logical {
-    device: Arc<Handle>,
-    fence: vk::Fence,
-    pool: vk::CommandPool,
-    commands: vk::CommandBuffer,
-    /// What lies in the window is used where it is.
-    window: Option<Buffer>,
-    /// The rest is copied to these, and back.
-    copies: Vec<Buffer>,
-    /// The most recently used last.
-    pipelines: Vec<(Pipeline, Compiled)>,
+/// The features that change what a pipeline means or costs, and so are enabled only for those that ask.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct OptionalFeatures {
+    pub maintenance8: bool,
+    pub robust_buffer_access: bool,
 }
 
-impl Logical {
-    pub fn new(physical: &Physical, device: Arc<Handle>, window: Option<Window>) -> Result<Self> {
-        let window = window.filter(|window| {
+pub struct LogicalDevice {
+    api: ash::Device,
+    pub physical: Arc<Physical>,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    queue: Mutex<vk::Queue>,
+}
+
+impl LogicalDevice {
+    pub fn new(physical: Arc<Physical>, optional: OptionalFeatures) -> Result<Self> {
+        let api = create_device(&physical, optional)?;
+        // SAFETY: the device was made with one queue of this family.
+        let queue = unsafe { api.get_device_queue(physical.queue_family, 0) };
+        // SAFETY: the physical device is its instance's.
+        let memory = unsafe {
             physical
-                .import_alignment
-                .is_some_and(|unit| window.is_aligned_to(unit))
-        });
-        // SAFETY: each info outlives its call, and the family is that of the device's queue.
-        unsafe {
-            let pool = device.create_command_pool(
-                &vk::CommandPoolCreateInfo::default().queue_family_index(physical.queue_family),
-                None,
-            )?;
-            let commands = device.allocate_command_buffers(
-                &vk::CommandBufferAllocateInfo::default()
-                    .command_pool(pool)
-                    .command_buffer_count(1),
-            )?[0];
-            Ok(Self {
-                fence: device.create_fence(&vk::FenceCreateInfo::default(), None)?,
-                // A driver may refuse this kind of memory.
-                window: window.and_then(|window| {
-                    Buffer::over(&device, window)
-                        .inspect_err(|error| tracing::debug!("buffers are copied: {error:#}"))
-                        .ok()
-                }),
-                device,
-                pool,
-                commands,
-                copies: Vec::new(),
-                pipelines: Vec::new(),
-            })
-        }
-    }
-
-    pub fn dispatch(&mut self, pipeline: &Pipeline, mut dispatch: Dispatch) -> DeviceResult<()> {
-        self.bring_to_front(pipeline)?;
-        dispatch
-            .outputs
-            .iter_mut()
-            .for_each(|output| output.fill(POISON));
-        let contents = || {
-            dispatch
-                .inputs
-                .iter()
-                .copied()
-                .chain(dispatch.outputs.iter().map(|output| &**output))
+                .instance
+                .get_physical_device_memory_properties(physical.handle)
         };
-        let in_place: Option<Vec<_>> = self
-            .window
-            .as_ref()
-            .and_then(|window| contents().map(|bytes| window.locate(bytes)).collect());
-        let copied = in_place.is_none();
-        let ranges = match in_place {
-            Some(ranges) => ranges,
-            None => contents()
-                .enumerate()
-                .map(|(index, bytes)| self.copy_in(index, bytes))
-                .collect::<Result<_>>()?,
-        };
-        self.submit(&ranges, dispatch.groups, dispatch.push)
-            .map_err(|code| failure("a dispatch", code))?;
-        if copied {
-            for (output, copy) in dispatch
-                .outputs
-                .into_iter()
-                .zip(&mut self.copies[dispatch.inputs.len()..])
-            {
-                output.copy_from_slice(&copy.bytes()[..output.len()]);
-            }
-        }
-        Ok(())
+        Ok(Self {
+            api,
+            physical,
+            memory,
+            queue: Mutex::new(queue),
+        })
     }
 
-    fn copy_in(&mut self, index: usize, bytes: &[u8]) -> Result<vk::DescriptorBufferInfo> {
-        if self
-            .copies
-            .get(index)
-            .is_none_or(|copy| copy.len() < bytes.len())
-        {
-            self.copies.truncate(index);
-            self.copies
-                .push(Buffer::new(&self.device, bytes.len().next_power_of_two())?);
-        }
-        self.copies[index].bytes()[..bytes.len()].copy_from_slice(bytes);
-        Ok(self.copies[index].range(0, bytes.len()))
-    }
-
-    fn bring_to_front(&mut self, pipeline: &Pipeline) -> DeviceResult<()> {
-        let entry = match self
-            .pipelines
-            .iter()
-            .rposition(|(known, _)| known == pipeline)
-        {
-            Some(index) => self.pipelines.remove(index),
-            None => (pipeline.clone(), Compiled::new(&self.device, pipeline)?),
-        };
-        self.pipelines.push(entry);
-        self.pipelines
-            .drain(..self.pipelines.len().saturating_sub(KEPT_PIPELINES));
-        Ok(())
-    }
-
-    /// Runs the most recently used pipeline, and waits for it.
-    fn submit(
+    /// Runs the commands. Whatever it returns, the device is no longer using them, or anything that they name.
+    ///
+    /// # Safety
+    /// The commands must be recorded and valid. They and the fence must be this device's, and not in use.
+    pub unsafe fn run(
         &self,
-        ranges: &[vk::DescriptorBufferInfo],
-        groups: u32,
-        push: &[u8],
+        commands: vk::CommandBuffer,
+        fence: vk::Fence,
     ) -> Result<(), vk::Result> {
-        let (device, commands, (pipeline, compiled)) = (
-            &self.device,
-            self.commands,
-            &self.pipelines[self.pipelines.len() - 1],
-        );
-
-        let write = |(&binding, range)| {
-            vk::WriteDescriptorSet::default()
-                .dst_set(compiled.set)
-                .dst_binding(binding)
-                .descriptor_type(descriptor_type(pipeline, binding))
-                .buffer_info(range)
-        };
-        let writes: Vec<_> = pipeline
-            .inputs
-            .iter()
-            .chain(&pipeline.outputs)
-            .zip(ranges.chunks(1))
-            .map(write)
-            .collect();
-        // Submitting makes the host's writes visible to the device; the other way takes a barrier.
-        let to_host = [vk::MemoryBarrier::default()
-            .src_access_mask(vk::AccessFlags::SHADER_WRITE)
-            .dst_access_mask(vk::AccessFlags::HOST_READ)];
-        let (shader, host) = (
-            vk::PipelineStageFlags::COMPUTE_SHADER,
-            vk::PipelineStageFlags::HOST,
-        );
-        // SAFETY: the last dispatch was waited for, so the set and the command buffer are free to change; all handles are alive.
+        let buffers = [commands];
+        let submission = vk::SubmitInfo::default().command_buffers(&buffers);
+        // SAFETY: as the caller promises, and the lock keeps other threads off the queue. A submission that fails has
+        // started nothing, or has lost the device.
         unsafe {
-            device.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty())?;
-            device.update_descriptor_sets(&writes, &[]);
-            device.begin_command_buffer(
-                commands,
-                &vk::CommandBufferBeginInfo::default()
-                    .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT),
-            )?;
-            device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, compiled.handle);
-            device.cmd_bind_descriptor_sets(
-                commands,
-                vk::PipelineBindPoint::COMPUTE,
-                compiled.layout,
-                0,
-                &[compiled.set],
-                &[],
-            );
-            if !push.is_empty() {
-                device.cmd_push_constants(
-                    commands,
-                    compiled.layout,
-                    vk::ShaderStageFlags::COMPUTE,
-                    0,
-                    push,
-                );
+            self.reset_fences(&[fence])?;
+            let queue = self
+                .queue
+                .lock()
+                .expect("nothing panics while it holds the queue");
+            self.queue_submit(*queue, &[submission], fence)?;
+            drop(queue);
+            self.wait(fence)
+        }
+    }
+
+    /// Returns only once the work has ended or the device is lost, since only then may its resources be freed.
+    ///
+    /// # Safety
+    /// The fence must be this device's.
+    unsafe fn wait(&self, fence: vk::Fence) -> Result<(), vk::Result> {
+        loop {
+            // SAFETY: as the caller promises.
+            match unsafe { self.wait_for_fences(&[fence], true, u64::MAX) } {
+                ended @ (Ok(()) | Err(vk::Result::ERROR_DEVICE_LOST)) => return ended,
+                Err(code) if is_out_of_memory(code) || code == vk::Result::TIMEOUT => {
+                    std::thread::sleep(RETRY_PERIOD)
+                }
+                // Vulkan allows no other code for valid work, so there is no telling what the driver still does.
+                Err(_) => std::process::abort(),
             }
-            device.cmd_dispatch(commands, groups, 1, 1);
-            device.cmd_pipeline_barrier(
-                commands,
-                shader,
-                host,
-                vk::DependencyFlags::empty(),
-                &to_host,
-                &[],
-                &[],
-            );
-            device.end_command_buffer(commands)?;
-            device.run(commands, self.fence)
         }
     }
 }
 
-impl Drop for Logical {
+fn create_device(physical: &Physical, optional: OptionalFeatures) -> Result<ash::Device> {
+    let mut features = physical.arithmetic;
+    ensure!(
+        features.maintenance8 || !optional.maintenance8,
+        "{} lacks maintenance8",
+        physical.name
+    );
+    // Vulkan requires this one of every device.
+    let v10 = features
+        .v10
+        .robust_buffer_access(optional.robust_buffer_access);
+    let mut controls2 =
+        vk::PhysicalDeviceShaderFloatControls2FeaturesKHR::default().shader_float_controls2(true);
+    let mut maintenance8 = Maintenance8Features::enabled();
+    let queue = vk::DeviceQueueCreateInfo::default()
+        .queue_family_index(physical.queue_family)
+        .queue_priorities(&[1.0]);
+    let mut info = vk::DeviceCreateInfo::default()
+        .queue_create_infos(std::slice::from_ref(&queue))
+        .enabled_features(&v10)
+        .push_next(&mut features.v11)
+        .push_next(&mut features.v12);
+    let mut extensions = Vec::new();
+    if features.float_controls2 {
+        extensions.push(ash::khr::shader_float_controls2::NAME.as_ptr());
+        info = info.push_next(&mut controls2);
+    }
+    if optional.maintenance8 {
+        extensions.push(maintenance8::NAME.as_ptr());
+        info = info.push_next(&mut maintenance8);
+    }
+    if physical.import_alignment.is_some() {
+        extensions.push(ash::ext::external_memory_host::NAME.as_ptr());
+    }
+    let info = info.enabled_extension_names(&extensions);
+    // SAFETY: the device has every feature and extension asked for, and the whole chain outlives the call.
+    let device = unsafe {
+        physical
+            .instance
+            .create_device(physical.handle, &info, None)
+    };
+    device.with_context(|| format!("cannot open {}", physical.name))
+}
+
+impl Deref for LogicalDevice {
+    type Target = ash::Device;
+
+    fn deref(&self) -> &ash::Device {
+        &self.api
+    }
+}
+
+impl Drop for LogicalDevice {
     fn drop(&mut self) {
-        // SAFETY: every dispatch has been waited for.
-        unsafe {
-            self.device.destroy_fence(self.fence, None);
-            self.device.destroy_command_pool(self.pool, None);
-        }
+        // SAFETY: each object of the device belongs to a value that holds the device and destroys it, so none is left.
+        unsafe { self.api.destroy_device(None) };
     }
 }

@@ -1,84 +1,118 @@
 //! The child's side of a device in a process of its own.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use memmap2::MmapMut;
+use serde::Serialize;
 
-use super::Vulkan;
-use super::memory::Window;
-use super::protocol::{Request, split};
+use super::host_memory::HostMemory;
+use super::in_process::{SharedDevice, Vulkan};
+use super::protocol::{DeviceInfo, DispatchRequest, VulkanRequest};
 use crate::device::worker::{Address, Reply, map};
-use crate::device::{Dispatch, ShaderDevice};
+use crate::device::{DeviceResult, Dispatch, ShaderDevice};
 use crate::spirv::Pipeline;
 
-/// The subcommand under which the program must call [`serve`].
-pub const WORKER_COMMAND: &str = "vulkan-worker";
 /// The start of the shared memory, with room for any batch of a search. A GPU's driver pins all of it.
-const WINDOW_BYTES: usize = 8 << 20;
+const IMPORTED_BYTES: usize = 8 << 20;
+/// A driver compiles on a connection's stack, so that is as large as a main thread's.
+const STACK_BYTES: usize = 8 << 20;
 
-/// Answers requests until the parent has gone.
+/// Answers requests until the parent has gone. The process must do nothing else: see
+/// [`Vulkan::accepting_unvalidated_modules`].
 pub fn serve(shared: &Path) -> Result<()> {
-    answer(
-        io::stdin().as_fd().try_clone_to_owned()?.into(),
-        shared,
-        None,
-    )
+    let channel = io::stdin().as_fd().try_clone_to_owned()?;
+    Server::new(shared)?.answer(channel.into())
 }
 
-fn answer(mut channel: UnixStream, shared: &Path, device: Option<Vulkan>) -> Result<()> {
-    let mut shared = map(&File::options().read(true).write(true).open(shared)?)?;
-    // SAFETY: the map is dropped after the buffer over it, and is touched only between dispatches.
-    let window = Some(unsafe { Window::new(&mut shared[..WINDOW_BYTES]) });
-    let (mut vulkan, mut current) = (
-        device.map(|device| Vulkan { window, ..device }),
-        Pipeline::default(),
-    );
-    for line in BufReader::new(channel.try_clone()?).lines() {
-        let open = vulkan.as_mut().context("no device is open");
-        let reply = match serde_json::from_str(&line?)? {
-            Request::Open(name) => serde_json::to_string(&Reply::from(
-                Vulkan::open(name.as_deref())
-                    .map(|opened| vulkan.insert(Vulkan { window, ..opened }).describe()),
-            ))?,
-            Request::Join(address) => {
-                serde_json::to_string(&Reply::from(open.and_then(|open| join(open, address))))?
-            }
-            Request::Dispatch {
-                pipeline,
-                groups,
-                push,
-                inputs,
-                outputs,
-            } => {
-                current = pipeline.map_or(current, Cow::into_owned);
-                let (inputs, outputs) = split(&mut shared, &inputs, &outputs)?;
-                let inputs = inputs.into_iter().map(|input| &*input).collect();
-                let dispatch = Dispatch {
-                    groups,
-                    push: &push,
-                    inputs,
-                    outputs,
-                };
-                serde_json::to_string(&Reply::from(open?.dispatch(&current, dispatch)))?
-            }
-        };
-        channel.write_all((reply + "\n").as_bytes())?;
+/// Serves one connection.
+struct Server {
+    /// Before `memory`, so that it is dropped first.
+    vulkan: Option<Vulkan>,
+    /// The device behind `vulkan`, for further connections.
+    device: Option<Arc<SharedDevice>>,
+    memory: MmapMut,
+    /// That of the last dispatch.
+    pipeline: Pipeline,
+}
+
+impl Server {
+    fn new(shared: &Path) -> Result<Self> {
+        let file = File::options().read(true).write(true).open(shared)?;
+        Ok(Self {
+            vulkan: None,
+            device: None,
+            memory: map(&file)?,
+            pipeline: Pipeline::default(),
+        })
     }
-    Ok(())
+
+    fn answer(&mut self, channel: UnixStream) -> Result<()> {
+        for line in BufReader::new(&channel).lines() {
+            match serde_json::from_str(&line?)? {
+                VulkanRequest::Open(name) => send(&channel, self.open(name.as_deref()).into())?,
+                VulkanRequest::Join(address) => send(&channel, self.join(address).into())?,
+                VulkanRequest::Dispatch(request) => send(&channel, self.dispatch(request).into())?,
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, name: Option<&str>) -> Result<DeviceInfo> {
+        let vulkan = self.attach(SharedDevice::open(name)?);
+        Ok(DeviceInfo {
+            id: vulkan.id().clone(),
+            features: vulkan.features().clone(),
+        })
+    }
+
+    fn attach(&mut self, device: Arc<SharedDevice>) -> &Vulkan {
+        self.device = Some(device.clone());
+        // SAFETY: the map is dropped after `vulkan`. Each dispatch borrows its buffers from the map anew, and those
+        // that the device uses in place are not touched again.
+        let memory = unsafe { HostMemory::new(&mut self.memory[..IMPORTED_BYTES]) };
+        // SAFETY: this process only runs the driver, and its parent reports how it ends.
+        let vulkan = unsafe { Vulkan::on(device, Some(memory)).accepting_unvalidated_modules() };
+        self.vulkan.insert(vulkan)
+    }
+
+    fn join(&self, address: Address) -> Result<()> {
+        let device = self.device.clone().context("no device is open")?;
+        let channel = UnixStream::connect(&address.socket)?;
+        // However it ends, the parent sees the connection close.
+        let serve = move || {
+            let mut server = Server::new(&address.shared)?;
+            server.attach(device);
+            server.answer(channel)
+        };
+        std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn(serve)?;
+        Ok(())
+    }
+
+    fn dispatch(&mut self, request: DispatchRequest) -> DeviceResult<()> {
+        let vulkan = self.vulkan.as_mut().context("no device is open")?;
+        if let Some(pipeline) = request.pipeline {
+            self.pipeline = pipeline.into_owned();
+        }
+        let buffers = request.sizes.split(&mut self.memory)?;
+        let dispatch = Dispatch {
+            groups: request.groups,
+            push: &request.push,
+            inputs: buffers.inputs.into_iter().map(|input| &*input).collect(),
+            outputs: buffers.outputs,
+        };
+        vulkan.dispatch(&self.pipeline, dispatch)
+    }
 }
 
-fn join(vulkan: &Vulkan, address: Address) -> Result<()> {
-    let (channel, opened) = (UnixStream::connect(&address.socket)?, vulkan.opened.clone());
-    // However it ends, the parent sees the connection close.
-    let serve = move || answer(channel, &address.shared, Some(Vulkan::on(opened)));
-    // A driver compiles on this stack, so it is as large as a main thread's.
-    std::thread::Builder::new()
-        .stack_size(8 << 20)
-        .spawn(serve)?;
-    Ok(())
+fn send<T: Serialize>(mut channel: &UnixStream, reply: Reply<T>) -> Result<()> {
+    let line = serde_json::to_string(&reply)? + "\n";
+    Ok(channel.write_all(line.as_bytes())?)
 }

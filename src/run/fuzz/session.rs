@@ -81,9 +81,10 @@ fn open(target: FuzzTarget) -> Result<Session> {
         unsafe { std::env::set_var(name, value) };
     }
     let remedy = "cannot open the device. If `ulpfuzz devices` shows it, its driver does not load under the sanitizer: use `cargo fuzz run --sanitizer none`";
-    let backend: &ShaderBackend = leak(
-        ShaderBackend::new(Vulkan::open(device).context(remedy)?).via(via.as_ref(), COMPILE_LIMIT),
-    );
+    let vulkan = Vulkan::open(device).context(remedy)?;
+    // SAFETY: a fuzz target exists only to run the driver, and libFuzzer reports how it ends.
+    let vulkan = unsafe { vulkan.accepting_unvalidated_modules() };
+    let backend: &ShaderBackend = leak(ShaderBackend::new(vulkan).via(via.as_ref(), COMPILE_LIMIT));
     let corpus: &Corpus = leak(Corpus::at(&corpus));
     let work: &Work = leak(target.work(&selection, corpus)?);
     let mut refusals = Vec::new();
