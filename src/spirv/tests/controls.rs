@@ -66,7 +66,8 @@ fn a_kernel_that_sets_them_apart_is_refused() {
     let refusal = emulate(shared_controls(), ideal)
         .prepare(&kernel, &plan)
         .err()
-        .unwrap();
+        .unwrap()
+        .into_error();
     assert!(
         refusal
             .to_string()
