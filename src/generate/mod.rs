@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 use arbitrary::{Arbitrary, Unstructured};
 use fastrand::Rng;
 pub use moves::simpler;
-use pool::Source;
+use pool::ValueSource;
 pub use recipe::Recipe;
 use recipe::{Draw, Nudge};
 pub use simple_cases::simple_cases;
@@ -55,7 +55,7 @@ impl Workspace {
 #[derive(Clone, Debug)]
 pub struct Generator {
     contract: Contract,
-    sources: Vec<Source>,
+    sources: Vec<ValueSource>,
     /// Stands in for a case outside the domain.
     pub fallback: Operands,
 }
@@ -85,7 +85,7 @@ impl Generator {
             })?;
         Ok(Self {
             contract: contract.clone(),
-            sources: signature.inputs().map(Source::new).collect(),
+            sources: signature.inputs().map(ValueSource::new).collect(),
             fallback,
         })
     }
@@ -148,16 +148,8 @@ impl Generator {
             scratch,
             aimer,
         } = work;
-        self.sources[0].draw(
-            Draw {
-                nudge: Nudge::None,
-                signed: false,
-                ..multiple
-            },
-            noise,
-            scratch,
-            multiples,
-        );
+        let positive = Draw { nudge: Nudge::None, signed: false, ..multiple };
+        self.sources[0].draw(positive, noise, scratch, multiples);
         let aimed = aimer.aim(noise, multiples, block);
         if let Some(nudged) = aimed.nudged {
             let draw = Draw {
@@ -184,7 +176,8 @@ impl Generator {
         blocks_per_recipe: usize,
         batch: &mut Batch,
     ) {
-        let (work, blocks) = (&mut Workspace::new(&self.contract), batch.blocks());
+        let work = &mut Workspace::new(&self.contract);
+        let blocks = batch.blocks();
         for (first, recipe) in (0..blocks).step_by(blocks_per_recipe).zip(recipes) {
             for turn in 0..blocks_per_recipe.min(blocks - first) {
                 self.expand(&recipe, turn, work);
@@ -210,8 +203,9 @@ impl Generator {
         let mut cases = Vec::with_capacity(count + per_recipe);
         while cases.len() < count {
             self.expand(&random_recipe(rng), 0, work);
-            cases
-                .extend((0..per_recipe).map(|lane| work.block.each_ref().map(|lanes| lanes[lane])));
+            for lane in 0..per_recipe {
+                cases.push(work.block.each_ref().map(|lanes| lanes[lane]));
+            }
         }
         cases.truncate(count);
         cases
@@ -227,41 +221,41 @@ impl Generator {
     ) -> Vec<Vec<Operands>> {
         let arity = self.contract.signature.arity();
         let constants = self.sample(constants, slots.len(), 1);
-        let cases = |(&pinned, operands): (&[bool; MAX_OPERANDS], Operands)| match pinned[..arity]
-            .contains(&false)
-        {
-            true => self
-                .pinning(pinned, operands)
-                .sample(rng, count.div_ceil(slots.len()), 16),
-            false => vec![operands],
-        };
-        slots.iter().zip(constants).map(cases).collect()
+        let per_slot = count.div_ceil(slots.len());
+        let mut table = Vec::new();
+        for (&pinned, operands) in slots.iter().zip(constants) {
+            let has_free_operand = pinned[..arity].contains(&false);
+            table.push(if has_free_operand {
+                self.pinning(pinned, operands).sample(rng, per_slot, 16)
+            } else {
+                vec![operands]
+            });
+        }
+        table
     }
 
     /// Cases for the divisors at which rewriting a division as a product goes wrong: the first with inexact reciprocals,
     /// the first that its own reciprocal does not cancel, and those whose reciprocals are at the format's ends.
     pub fn awkward_divisions(&self, rng: &mut Rng) -> Vec<Operands> {
+        if !self.contract.reference.divides() {
+            return Vec::new();
+        }
         let dtype = self.contract.label.dtype;
         let format = dtype.working_format();
-        let uncancelled = (3..1000)
-            .map(f64::from)
-            .find(|&b| format.round(b * format.round(1.0 / b)) != 1.0);
-        let values = [3.0, 7.0, 0.75 * format.min_normal()]
-            .into_iter()
-            .chain(uncancelled)
-            .map(|value| dtype.nearest(value));
-        let divisors = values
-            .chain([dtype.at_ordinal(dtype.finite_ordinals().1)])
-            .filter(|_| self.contract.reference.divides());
-        let admitted = divisors
-            .map(|b| [self.fallback[0], b, 0, 0])
-            .filter(|&operands| self.contract.admits(operands));
-        admitted
-            .flat_map(|operands| {
-                self.pinning([false, true, false, false], operands)
-                    .sample(rng, 2 * LANES, 8)
-            })
-            .collect()
+        let is_uncancelled = |&b: &f64| format.round(b * format.round(1.0 / b)) != 1.0;
+        let mut values = vec![3.0, 7.0, 0.75 * format.min_normal()];
+        values.extend((3..1000).map(f64::from).find(is_uncancelled));
+        let mut divisors: Vec<_> = values.into_iter().map(|b| dtype.nearest(b)).collect();
+        divisors.push(dtype.at_ordinal(dtype.finite_ordinals().1));
+        let mut cases = Vec::new();
+        for divisor in divisors {
+            let operands = [self.fallback[0], divisor, 0, 0];
+            if self.contract.admits(operands) {
+                let dividends = self.pinning([false, true, false, false], operands);
+                cases.extend(dividends.sample(rng, 2 * LANES, 8));
+            }
+        }
+        cases
     }
 
     /// Moves what lies outside an operand's bounds inside: to an end, or anywhere between by value or by ordinal.
@@ -273,10 +267,8 @@ impl Generator {
         if least == greatest {
             return lanes.fill(dtype.at_ordinal(least));
         }
-        let (low, high) = (
-            dtype.to_f64(dtype.at_ordinal(least)),
-            dtype.to_f64(dtype.at_ordinal(greatest)),
-        );
+        let low = dtype.to_f64(dtype.at_ordinal(least));
+        let high = dtype.to_f64(dtype.at_ordinal(greatest));
         for (bits, &noise) in lanes.iter_mut().zip(noise) {
             if !(least..=greatest).contains(&dtype.ordinal(*bits)) {
                 let noise = recipe::remix(noise);

@@ -11,12 +11,9 @@ pub fn simpler(contract: &Contract, operands: Operands) -> Vec<Operands> {
         // With one operand at an end, an overflow needs only a little from the other.
         let (least, greatest) = contract.bounds[index].unwrap_or(dtype.finite_ordinals());
         let bounds = [least, greatest].map(|end| dtype.at_ordinal(end));
-        cases.extend(
-            values(dtype, operands[index])
-                .into_iter()
-                .chain(bounds)
-                .map(|bits| replaced(operands, index, bits)),
-        );
+        for bits in values(dtype, operands[index]).into_iter().chain(bounds) {
+            cases.push(replaced(operands, index, bits));
+        }
     }
     let dtype = signature.input(0);
     if signature.arity() > 1 && signature.inputs().all(|other| other == dtype) {
@@ -70,19 +67,17 @@ fn values(dtype: Dtype, bits: u64) -> Vec<u64> {
         ]),
         // Past 2^53 an f64 cannot hold the steps, so integers take theirs exactly.
         None => {
-            let steps = (0..dtype.bits).map(|bit| ordinal - ordinal.signum() * (1 << bit));
-            let rounded = (1..20).map(|zeros| 10i128.pow(zeros)).flat_map(|unit| {
-                [
-                    ordinal / unit * unit,
-                    (ordinal / unit + ordinal.signum()) * unit,
-                ]
-            });
-            all.extend(
-                steps
-                    .chain(rounded)
-                    .chain([ordinal.abs()])
-                    .map(|ordinal| dtype.at_ordinal(ordinal)),
-            );
+            let mut ordinals = Vec::new();
+            for bit in 0..dtype.bits {
+                ordinals.push(ordinal - ordinal.signum() * (1 << bit));
+            }
+            for zeros in 1..20 {
+                let unit = 10i128.pow(zeros);
+                ordinals.push(ordinal / unit * unit);
+                ordinals.push((ordinal / unit + ordinal.signum()) * unit);
+            }
+            ordinals.push(ordinal.abs());
+            all.extend(ordinals.into_iter().map(|ordinal| dtype.at_ordinal(ordinal)));
         }
     }
     all
@@ -91,40 +86,39 @@ fn values(dtype: Dtype, bits: u64) -> Vec<u64> {
 /// The decimals with so many significant digits that lie around the value.
 fn shortened(value: f64, digits: usize) -> Vec<f64> {
     let text = format!("{value:.0$e}", digits - 1).replace('.', "");
-    let Some((mantissa, exponent)) = text.split_once('e').and_then(|(mantissa, exponent)| {
-        Some((mantissa.parse::<i64>().ok()?, exponent.parse::<i64>().ok()?))
-    }) else {
+    // An infinity or NaN has no exponent.
+    let Some((mantissa, exponent)) = text.split_once('e') else {
         return Vec::new();
     };
-    (-1..=1)
-        .filter_map(|step| {
-            format!("{}e{}", mantissa + step, exponent + 1 - digits as i64)
-                .parse()
-                .ok()
-        })
+    let (Ok(mantissa), Ok(exponent)) = (mantissa.parse::<i64>(), exponent.parse::<i64>()) else {
+        return Vec::new();
+    };
+    let exponent = exponent + 1 - digits as i64;
+    (mantissa - 1..=mantissa + 1)
+        .filter_map(|mantissa| format!("{mantissa}e{exponent}").parse().ok())
         .collect()
 }
 
 /// A power of two changes no rounding, so it brings 0x1.48p-97 // 0x1.48p-97 straight to 41 // 41.
 fn scaled_together(dtype: Dtype, operands: Operands, arity: usize) -> Vec<Operands> {
-    let exponents = operands[..arity]
-        .iter()
-        .map(|&bits| libm::frexp(dtype.to_f64(bits)).1);
-    let shifts = exponents.flat_map(|exponent| {
-        (-3..=10)
-            .map(move |target| target - exponent)
-            .chain([-exponent / 2, -exponent / 8])
-    });
-    let scale =
-        |shift: i32| operands.map(|bits| dtype.nearest(libm::scalbn(dtype.to_f64(bits), shift)));
-    let negated = operands.map(|bits| {
-        if bits == 0 {
-            0
-        } else {
-            dtype.nearest(-dtype.to_f64(bits))
-        }
-    });
-    shifts.chain([-1, 1]).map(scale).chain([negated]).collect()
+    let mut shifts = Vec::new();
+    for &bits in &operands[..arity] {
+        let (_, exponent) = libm::frexp(dtype.to_f64(bits));
+        shifts.extend((-3..=10).map(|target| target - exponent));
+        shifts.extend([-exponent / 2, -exponent / 8]);
+    }
+    shifts.extend([-1, 1]);
+    let mut cases = Vec::new();
+    for shift in shifts {
+        cases.push(operands.map(|bits| dtype.nearest(libm::scalbn(dtype.to_f64(bits), shift))));
+    }
+    // Operands past the arity must stay zero.
+    let negate = |bits| match bits {
+        0 => 0,
+        _ => dtype.nearest(-dtype.to_f64(bits)),
+    };
+    cases.push(operands.map(negate));
+    cases
 }
 
 /// A simpler divisor or quotient, with the dividend rebuilt as near to their product as it was.
@@ -135,14 +129,19 @@ fn same_quotient(dtype: Dtype, [a, b, ..]: Operands) -> Vec<Operands> {
         false => (quotient as i128).saturating_mul(dtype.ordinal(b)) % (1 << 65),
     };
     let offset = (dtype.ordinal(a) - product(quotient, b)).clamp(-4, 4);
-    let divisors = values(dtype, b).into_iter().map(|b| (quotient, b));
-    let quotients = values(Dtype::F64, quotient.to_bits())
-        .into_iter()
-        .map(|bits| (f64::from_bits(bits).round(), b));
-    divisors
-        .chain(quotients)
-        .flat_map(|(quotient, b)| {
-            [0, offset].map(|offset| [dtype.at_ordinal(product(quotient, b) + offset), b, 0, 0])
-        })
-        .collect()
+    let mut factors = Vec::new();
+    for divisor in values(dtype, b) {
+        factors.push((quotient, divisor));
+    }
+    for bits in values(Dtype::F64, quotient.to_bits()) {
+        factors.push((f64::from_bits(bits).round(), b));
+    }
+    let mut cases = Vec::new();
+    for (quotient, divisor) in factors {
+        for offset in [0, offset] {
+            let dividend = dtype.at_ordinal(product(quotient, divisor) + offset);
+            cases.push([dividend, divisor, 0, 0]);
+        }
+    }
+    cases
 }

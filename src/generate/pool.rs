@@ -9,13 +9,13 @@ use crate::number::{Dtype, Format, Kind, power_of_two};
 
 /// Draws values of one dtype.
 #[derive(Clone, Debug)]
-pub struct Source {
+pub struct ValueSource {
     pub dtype: Dtype,
     limits: Arc<[u64; 256]>,
     specials: [u64; 8],
 }
 
-impl Source {
+impl ValueSource {
     pub fn new(dtype: Dtype) -> Self {
         let limits = limits(dtype);
         Self {
@@ -49,11 +49,9 @@ pub fn limits(dtype: Dtype) -> Vec<u64> {
         let greatest = other.to_f64(other.at_ordinal(other.finite_ordinals().1));
         values.extend([greatest, greatest + 1.0, greatest / 2.0, greatest.sqrt()]);
         if let Some(format) = other.format() {
-            let (normal, least, exact) = (
-                format.min_normal(),
-                format.decode(1),
-                power_of_two(format.precision() as i32),
-            );
+            let normal = format.min_normal();
+            let least = format.decode(1);
+            let exact = power_of_two(format.precision() as i32);
             values.extend([
                 exact,
                 exact / 2.0,
@@ -146,23 +144,43 @@ vectorised! {
         values: &mut Lanes<f64>,
         out: &mut Lanes<u64>,
     ) {
-        let (precision, fraction) = (format.precision(), (1 << format.fraction_bits) - 1);
+        let precision = format.precision();
+        let fraction = (1 << format.fraction_bits) - 1;
         let reach = format.max_exponent().min(32);
         match pool {
             Pool::UpToSixteen => fill(values, |i| one_to(noise[i], 16.0)),
             Pool::UpToThousand => fill(values, |i| one_to(noise[i], 1000.0)),
-            Pool::Whole => fill(values, |i| (unit(noise[i]) * binade(noise[i], 0, precision + 3)).floor()),
-            Pool::Decimal => fill(values, |i| one_to(noise[i], if noise[i] & 8 == 0 { 30.0 } else { 1000.0 }) / power_of_ten(noise[i])),
-            Pool::NearOne => fill(values, |i| 1.0 + (unit(noise[i]) - 1.5) * binade(noise[i], -(precision as i32), precision + 1)),
+            Pool::Whole => fill(values, |i| {
+                (unit(noise[i]) * binade(noise[i], 0, precision + 3)).floor()
+            }),
+            Pool::Decimal => fill(values, |i| {
+                let greatest = if noise[i] & 8 == 0 { 30.0 } else { 1000.0 };
+                one_to(noise[i], greatest) / power_of_ten(noise[i])
+            }),
+            Pool::NearOne => fill(values, |i| {
+                let scale = binade(noise[i], -(precision as i32), precision + 1);
+                1.0 + (unit(noise[i]) - 1.5) * scale
+            }),
             Pool::Moderate => fill(values, |i| unit(noise[i]) * binade(noise[i], -8, 16)),
-            Pool::Broad => fill(values, |i| unit(noise[i]) * binade(noise[i], -reach, 2 * reach as u32)),
-            Pool::Sparse => fill(values, |i| unit(noise[i] & !(u64::MAX >> (noise[i] >> 12 & 15))) * binade(noise[i], -4, 16)),
+            Pool::Broad => fill(values, |i| {
+                unit(noise[i]) * binade(noise[i], -reach, 2 * reach as u32)
+            }),
+            Pool::Sparse => fill(values, |i| {
+                let leading_bits = !(u64::MAX >> (noise[i] >> 12 & 15));
+                unit(noise[i] & leading_bits) * binade(noise[i], -4, 16)
+            }),
             Pool::PowerOfTwo => fill(values, |i| {
-                let reach = if noise[i] >> 63 == 0 { 12.min(reach) } else { format.max_exponent() - 1 };
+                let is_near = noise[i] >> 63 == 0;
+                let reach = if is_near { 12.min(reach) } else { format.max_exponent() - 1 };
                 binade(noise[i], -reach, 2 * reach as u32 + 2)
             }),
-            Pool::Subnormal => return fill(out, |i| (noise[i] >> 12 & fraction) >> below(noise[i], precision - 1)),
-            Pool::Raw | Pool::Limit | Pool::Special => return fill(out, |i| noise[i] & dtype.mask()),
+            Pool::Subnormal => {
+                let shift = |i: usize| below(noise[i], precision - 1);
+                return fill(out, |i| (noise[i] >> 12 & fraction) >> shift(i));
+            }
+            Pool::Raw | Pool::Limit | Pool::Special => {
+                return fill(out, |i| noise[i] & dtype.mask());
+            }
         }
         lanes::encode(dtype, values, out);
     }
@@ -170,17 +188,23 @@ vectorised! {
 
 vectorised! {
     fn integers(dtype: &Dtype, pool: Pool, noise: &Lanes<u64>, out: &mut Lanes<u64>) {
-        let (mask, top) = (dtype.mask(), 1 << 63);
+        let mask = dtype.mask();
+        let top = 1 << 63;
         let shortened = |bits: u64, noise: u64| bits >> (63 - below(noise, dtype.bits));
         match pool {
             Pool::UpToSixteen | Pool::NearOne => fill(out, |i| below(noise[i], 17)),
             Pool::UpToThousand => fill(out, |i| below(noise[i], 1001) & mask),
             Pool::Moderate => fill(out, |i| (noise[i] >> 48 >> below(noise[i], 12)) & mask),
             Pool::Whole | Pool::Broad => fill(out, |i| shortened(noise[i] | top, noise[i])),
-            Pool::Decimal => fill(out, |i| (one_to(noise[i], 99.0) * power_of_ten(noise[i]) * power_of_ten(noise[i] >> 3)) as u64 & mask),
+            Pool::Decimal => fill(out, |i| {
+                let scale = power_of_ten(noise[i]) * power_of_ten(noise[i] >> 3);
+                (one_to(noise[i], 99.0) * scale) as u64 & mask
+            }),
             Pool::PowerOfTwo => fill(out, |i| shortened(top, noise[i])),
             Pool::Sparse => fill(out, |i| shortened(noise[i] & 0xf << 60 | top, noise[i])),
-            Pool::Subnormal | Pool::Raw | Pool::Limit | Pool::Special => fill(out, |i| noise[i] & mask),
+            Pool::Subnormal | Pool::Raw | Pool::Limit | Pool::Special => {
+                fill(out, |i| noise[i] & mask)
+            }
         }
     }
 }
@@ -190,8 +214,12 @@ vectorised! {
     pub fn perturb(dtype: &Dtype, draw: Draw, noise: &Lanes<u64>, lanes: &mut Lanes<u64>) {
         let places = dtype.format().map_or(dtype.bits / 2, |format| format.fraction_bits);
         let flip = u64::from(draw.signed && dtype.kind != Kind::Unsigned);
-        let (few, power) = (u64::from(draw.nudge == Nudge::Few), u64::from(draw.nudge == Nudge::Power));
-        let (sign, mask, float) = (dtype.sign_bit(), dtype.mask(), dtype.is_float());
+        // All ones or zero, and one or zero, so that the loop has no branch.
+        let few = u64::from(draw.nudge == Nudge::Few).wrapping_neg();
+        let power = u64::from(draw.nudge == Nudge::Power);
+        let sign = dtype.sign_bit();
+        let mask = dtype.mask();
+        let float = dtype.is_float();
         if draw.nudge == Nudge::None && flip == 0 {
             return;
         }
@@ -205,11 +233,13 @@ vectorised! {
         }
         for (bits, &noise) in lanes.iter_mut().zip(noise) {
             let noise = remix(noise);
-            let size = (((noise >> 12 & 3) >> (noise >> 14 & 1)) & few.wrapping_neg()) | power << below(noise, places);
+            let small_size = (noise >> 12 & 3) >> (noise >> 14 & 1);
+            let size = (small_size & few) | power << below(noise, places);
             let step = if noise >> 15 & 1 == 0 { size } else { size.wrapping_neg() };
             let negate = noise >> 16 & flip != 0;
             *bits = if float {
-                let magnitude = ((*bits & !sign).wrapping_add(step) as i64).unsigned_abs() & (sign - 1);
+                let moved = (*bits & !sign).wrapping_add(step) as i64;
+                let magnitude = moved.unsigned_abs() & (sign - 1);
                 magnitude | (*bits & sign) ^ if negate { sign } else { 0 }
             } else {
                 (if negate { bits.wrapping_neg() } else { *bits }).wrapping_add(step) & mask

@@ -45,33 +45,17 @@ fn build(dtypes: &[Dtype], quotients: bool, pins: [Option<u64>; MAX_OPERANDS]) -
         reach[wide] = Reach::Long;
         reaches.push(reach);
     }
-    reaches.push(
-        [if free >= 3 {
-            Reach::Plain
-        } else {
-            Reach::Short
-        }; MAX_OPERANDS],
-    );
+    let together = if free >= 3 { Reach::Plain } else { Reach::Short };
+    reaches.push([together; MAX_OPERANDS]);
     for reach in reaches {
-        let axes: Vec<_> = dtypes
-            .iter()
-            .enumerate()
-            .map(|(index, &dtype)| match pins[index] {
+        let mut axes = Vec::new();
+        for (index, &dtype) in dtypes.iter().enumerate() {
+            axes.push(match pins[index] {
                 Some(bits) => vec![(bits, Complexity::of_value(dtype, bits))],
                 None => axis(dtype, reach[index], free),
-            })
-            .collect();
-        for mut pick in 0..axes.iter().map(Vec::len).product() {
-            let values: Vec<_> = axes
-                .iter()
-                .map(|axis| {
-                    let value = axis[pick % axis.len()];
-                    pick /= axis.len();
-                    value
-                })
-                .collect();
-            cases.push(case(&values));
+            });
         }
+        cases.extend(combinations(&axes));
     }
     if quotients && free == 2 {
         cases.extend(multiples(dtypes[0]));
@@ -79,6 +63,20 @@ fn build(dtypes: &[Dtype], quotients: bool, pins: [Option<u64>; MAX_OPERANDS]) -
     cases.sort_unstable();
     cases.dedup();
     cases.into_iter().map(|(_, operands)| operands).collect()
+}
+
+/// Every case that takes one value from each axis.
+fn combinations(axes: &[Vec<RankedValue>]) -> Vec<(Complexity, Operands)> {
+    let mut cases = Vec::new();
+    for mut pick in 0..axes.iter().map(Vec::len).product() {
+        let mut values = Vec::new();
+        for axis in axes {
+            values.push(axis[pick % axis.len()]);
+            pick /= axis.len();
+        }
+        cases.push(case(&values));
+    }
+    cases
 }
 
 fn case(values: &[RankedValue]) -> (Complexity, Operands) {
@@ -89,6 +87,7 @@ fn case(values: &[RankedValue]) -> (Complexity, Operands) {
     )
 }
 
+/// How many values an operand takes, from fewest to most.
 #[derive(Clone, Copy, PartialEq)]
 enum Reach {
     Least,
@@ -150,15 +149,18 @@ fn negated(dtype: Dtype, bits: u64) -> u64 {
 }
 
 /// Every a = k·b in whole numbers up to 1000, and the a just below.
-fn multiples(dtype: Dtype) -> impl Iterator<Item = (Complexity, Operands)> {
+fn multiples(dtype: Dtype) -> Vec<(Complexity, Operands)> {
     let greatest = dtype.finite_ordinals().1.min(1000) as u32;
-    let value = move |whole: u32| {
+    let value = |whole: u32| {
         let bits = dtype.nearest(whole.into());
         (bits, Complexity::of_value(dtype, bits))
     };
-    (2..=greatest).flat_map(move |b| {
-        (b..=greatest)
-            .step_by(b as usize)
-            .flat_map(move |a| [a, a - 1].map(|a| case(&[value(a), value(b)])))
-    })
+    let mut cases = Vec::new();
+    for b in 2..=greatest {
+        for a in (b..=greatest).step_by(b as usize) {
+            cases.push(case(&[value(a), value(b)]));
+            cases.push(case(&[value(a - 1), value(b)]));
+        }
+    }
+    cases
 }

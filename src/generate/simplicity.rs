@@ -18,24 +18,17 @@ impl Complexity {
     pub fn of_value(dtype: Dtype, bits: u64) -> Self {
         let value = dtype.to_f64(bits);
         let magnitude = value.abs();
-        let (tier, digits) = if value.is_nan() {
-            (
-                0,
-                u32::from(Some(bits) != dtype.format().map(|format| format.nan())),
-            )
-        } else if value.is_infinite() || (value.fract() == 0.0 && magnitude <= 1000.0) {
-            (0, 0)
-        } else {
-            let digits = dtype.digits(bits) as u32;
-            (
-                if digits <= 3 && (1e-3..=1e4).contains(&magnitude) {
-                    1
-                } else {
-                    2
-                },
-                digits,
-            )
-        };
+        let is_small_whole = value.fract() == 0.0 && magnitude <= 1000.0;
+        let mut tier = 0;
+        let mut digits = 0;
+        if value.is_nan() {
+            // The usual NaN comes before those with a sign or payload.
+            digits = u32::from(Some(bits) != dtype.format().map(|format| format.nan()));
+        } else if value.is_finite() && !is_small_whole {
+            digits = dtype.digits(bits) as u32;
+            let is_short_decimal = digits <= 3 && (1e-3..=1e4).contains(&magnitude);
+            tier = if is_short_decimal { 1 } else { 2 };
+        }
         // The distance from 1, up or down. Zero comes just after 1, since it is seldom the point of a report.
         let size = match magnitude {
             0.0 => 1f64.to_bits() + 1,

@@ -1,6 +1,6 @@
 //! Fits a module from another compiler to the harness's bindings. Its arithmetic is left as it is.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use rspirv::binary::Assemble;
 use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, Word};
@@ -8,9 +8,9 @@ use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, Word};
 use super::extent::Extent;
 use super::harness::FIRST_OUTPUT_BINDING;
 use super::{BuildOptions, Mode, buffers};
-use crate::number::Dtype;
+use super::parameters::Settings;
 use crate::reference::Signature;
-use crate::spirv::{self, Buffer, Features, Interface, Parameter, Pipeline, make_strict};
+use crate::spirv::{self, Buffer, Features, Pipeline, make_strict};
 
 const FIRST_UNIFORM_BINDING: u32 = FIRST_OUTPUT_BINDING as u32 + 2;
 const MAX_GROUP_SIZE: u64 = 1024;
@@ -41,24 +41,14 @@ pub fn adapt(
     mode: Mode,
     features: &Features,
 ) -> Result<(Pipeline, Launch)> {
-    let (interface, mut module) = (spirv::reflect(words)?, spirv::load(words)?);
+    let interface = spirv::reflect(words)?;
+    let mut module = spirv::load(words)?;
     let buffers = buffers::assign(&interface.buffers, signature)?;
     let (operands, results) = buffers.split_at(signature.arity());
-    let widths = |buffers: &[&Buffer]| {
-        buffers
-            .iter()
-            .map(|buffer| buffer.element.storage_bytes())
-            .collect()
-    };
-    let settings = options
-        .set
-        .iter()
-        .map(|text| setting(&interface, text).with_context(|| format!("--set {text}")));
-    let settings = settings.collect::<Result<Vec<_>>>()?;
-    for &(parameter, bits) in &settings {
-        bits.into_iter()
-            .for_each(|bits| specialize(&mut module, parameter, bits));
-    }
+
+    // A parameter may set the workgroup's size, which in turn decides the number of elements.
+    let mut settings = Settings::parse(&interface, &options.set)?;
+    settings.specialize(&mut module);
     let group_size = match spirv::group_size(&module) {
         Some([size @ 1..=MAX_GROUP_SIZE, 1, 1]) => size as usize,
         _ => bail!("its workgroup must be from 1 to {MAX_GROUP_SIZE} by 1 by 1"),
@@ -66,38 +56,16 @@ pub fn adapt(
     let group_elements = options
         .group_elements
         .map_or(group_size, |elements| elements.get().into());
-    let told = settings.iter().any(|(_, bits)| bits.is_none());
-    let extent = Extent::new(mode.length, group_elements, &buffers, told);
-    let value = |parameter: &Parameter, bits: Option<u64>| {
-        bits.unwrap_or(parameter.dtype.nearest(extent.elements as f64))
-    };
-    settings
-        .iter()
-        .for_each(|&(parameter, bits)| specialize(&mut module, parameter, value(parameter, bits)));
+    let is_told = settings.awaits_element_count();
+    let extent = Extent::new(mode.length, group_elements, &buffers, is_told);
+    settings.set_element_count(extent.elements);
+    settings.specialize(&mut module);
     ensure!(
         spirv::group_size(&module) == Some([group_size as u64, 1, 1]),
         "the workgroup's size cannot be n"
     );
-    let block = |variable: Word| {
-        let ends = interface
-            .parameters
-            .iter()
-            .filter(|parameter| parameter.id == variable);
-        let ends =
-            ends.filter_map(|parameter| Some(parameter.offset? + parameter.dtype.storage_bytes()));
-        let mut bytes = vec![0; ends.max().unwrap_or(0).next_multiple_of(16)];
-        for &(parameter, bits) in settings.iter().filter(|setting| setting.0.id == variable) {
-            let width = parameter.dtype.storage_bytes();
-            bytes[parameter.offset.unwrap_or(0)..][..width]
-                .copy_from_slice(&value(parameter, bits).to_le_bytes()[..width]);
-        }
-        bytes
-    };
-    let is_unset = |parameter: &&Parameter| {
-        !settings
-            .iter()
-            .any(|setting| std::ptr::eq(setting.0, *parameter))
-    };
+
+    let block = |&variable: &Word| settings.block(variable);
     let launch = Launch {
         extent,
         has_length: mode.length > 0,
@@ -105,43 +73,22 @@ pub fn adapt(
         loads_results: results.iter().any(|buffer| buffer.usage.loaded),
         input_widths: widths(operands),
         output_widths: widths(results),
-        push: interface.push.map(block).unwrap_or_default(),
-        uniforms: interface.uniforms.iter().copied().map(block).collect(),
-        unset: interface
-            .parameters
-            .iter()
-            .filter(is_unset)
-            .map(label)
-            .collect(),
+        push: interface.push.as_ref().map(block).unwrap_or_default(),
+        uniforms: interface.uniforms.iter().map(block).collect(),
+        unset: settings.unset(),
     };
 
-    let (inputs, outputs) = (
-        0..signature.arity() as u32,
-        (FIRST_OUTPUT_BINDING as u32..).take(signature.outputs().len()),
-    );
-    let uniforms: Vec<_> = (FIRST_UNIFORM_BINDING..)
-        .take(interface.uniforms.len())
-        .collect();
-    let variables = buffers
-        .iter()
-        .map(|buffer| buffer.variable)
-        .chain(interface.uniforms.iter().copied());
-    for (variable, binding) in variables.zip(
-        inputs
-            .clone()
-            .chain(outputs.clone())
-            .chain(uniforms.iter().copied()),
-    ) {
-        rebind(&mut module, variable, binding);
-    }
+    let inputs = rebind_all(&mut module, &variables(operands), 0);
+    let outputs = rebind_all(&mut module, &variables(results), FIRST_OUTPUT_BINDING as u32);
+    let uniforms = rebind_all(&mut module, &interface.uniforms, FIRST_UNIFORM_BINDING);
     restate_entry(&mut module, group_size as u32);
     if mode.strict {
         tighten(&mut module, features);
     }
     let pipeline = Pipeline {
         words: module.assemble(),
-        inputs: inputs.chain(uniforms.iter().copied()).collect(),
-        outputs: outputs.collect(),
+        inputs: [inputs, uniforms.clone()].concat(),
+        outputs,
         uniforms,
         specialization: Vec::new(),
         push_bytes: launch.push.len() as u32,
@@ -153,79 +100,21 @@ pub fn adapt(
     Ok((pipeline, launch))
 }
 
-fn label(parameter: &Parameter) -> String {
-    if parameter.name.is_empty() {
-        parameter.address.clone()
-    } else {
-        parameter.name.clone()
-    }
+fn widths(buffers: &[&Buffer]) -> Vec<usize> {
+    buffers.iter().map(|buffer| buffer.element.storage_bytes()).collect()
 }
 
-/// The parameter that `NAME=VALUE` means, and its bits; `None` stands for the number of elements.
-fn setting<'a>(interface: &'a Interface, text: &str) -> Result<(&'a Parameter, Option<u64>)> {
-    let (name, value) = text.split_once('=').context("write NAME=VALUE")?;
-    let named = |parameter: &&Parameter| {
-        label(parameter) == name.trim() || parameter.address == name.trim()
-    };
-    let parameter = match interface
-        .parameters
-        .iter()
-        .filter(named)
-        .collect::<Vec<_>>()[..]
-    {
-        [only] => only,
-        [first, second, ..] => bail!(
-            "`{name}` is both {} and {}; write one of those",
-            first.address,
-            second.address
-        ),
-        [] => {
-            let known: Vec<_> = interface.parameters.iter().map(label).collect();
-            bail!(
-                "the module has no parameter `{name}`, only [{}]",
-                known.join(", ")
-            )
-        }
-    };
-    Ok(match value.trim() {
-        "n" => (parameter, None),
-        truth @ ("true" | "false") if parameter.dtype == Dtype::BOOL => {
-            (parameter, Some((truth == "true").into()))
-        }
-        number => (parameter, Some(parameter.dtype.parse(number)?)),
-    })
+fn variables(buffers: &[&Buffer]) -> Vec<Word> {
+    buffers.iter().map(|buffer| buffer.variable).collect()
 }
 
-/// Makes the value a specialization constant's default, which a compiler under test then sees too.
-fn specialize(module: &mut Module, parameter: &Parameter, bits: u64) {
-    let dtype = parameter.dtype;
-    let is_it = |global: &&mut Instruction| {
-        parameter.offset.is_none() && global.result_id == Some(parameter.id)
-    };
-    for global in module.types_global_values.iter_mut().filter(is_it) {
-        let (opcode, operand) = match dtype {
-            Dtype::BOOL => (
-                if bits == 0 {
-                    Op::SpecConstantFalse
-                } else {
-                    Op::SpecConstantTrue
-                },
-                None,
-            ),
-            _ if dtype.bits == 64 => (Op::SpecConstant, Some(Operand::LiteralBit64(bits))),
-            _ if dtype.is_float() => (Op::SpecConstant, Some(Operand::LiteralBit32(bits as u32))),
-            _ => (
-                Op::SpecConstant,
-                Some(Operand::LiteralBit32(dtype.ordinal(bits) as u32)),
-            ),
-        };
-        *global = Instruction::new(
-            opcode,
-            global.result_type,
-            global.result_id,
-            operand.into_iter().collect(),
-        );
+/// Gives the variables bindings in a row, and returns those.
+fn rebind_all(module: &mut Module, variables: &[Word], first_binding: u32) -> Vec<u32> {
+    let bindings: Vec<_> = (first_binding..).take(variables.len()).collect();
+    for (&variable, &binding) in variables.iter().zip(&bindings) {
+        rebind(module, variable, binding);
     }
+    bindings
 }
 
 fn rebind(module: &mut Module, variable: Word, binding: u32) {

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use include_dir::Dir;
+use include_dir::File;
 
 use super::files::{BUILT_IN, SHADERS};
 use super::{Code, Glsl, Kernel};
@@ -17,50 +17,54 @@ pub const SOUND: &str = "sound";
 
 /// The built-in kernels of a reference: the bare instruction first, the sound one last if the dtype has a library.
 pub fn built_in(reference: &Arc<dyn Reference>) -> Vec<Kernel> {
-    let signature = reference.signature();
-    let files = reference
-        .shader_folder()
-        .and_then(|folder| SHADERS.get_dir(folder))
-        .into_iter()
-        .flat_map(Dir::files);
-    let mut kernels: Vec<_> = files
-        .filter_map(|file| {
-            let text = file.contents_utf8()?;
-            let header = || text.lines().map_while(|line| line.strip_prefix("// "));
-            let lists = |key: &str, dtype: Dtype| {
-                header()
-                    .find_map(|line| line.strip_prefix(key))
-                    .is_none_or(|words| words.split_whitespace().any(|word| names(word, dtype)))
-            };
-            let kernel = Kernel {
-                name: file.path().file_stem()?.to_str()?.into(),
-                reference: reference.clone(),
-                signature,
-                summary: header().next()?,
-                has_vector_variant: header().any(|line| line == "vec4"),
-                origin: None,
-                code: Code::Glsl(Glsl {
-                    is_built_in: true,
-                    path: format!("{BUILT_IN}{}", file.path().display()),
-                    text: text.into(),
-                    ..Glsl::default()
-                }),
-            };
-            (lists("dtypes:", signature.input(0)) && lists("results:", signature.output(0)))
-                .then_some(kernel)
-        })
-        .collect();
-    kernels.retain(|kernel| {
-        kernel.name != SOUND || SHADERS.contains(format!("{SOUND}/{}.glsl", signature.input(0)))
-    });
+    let folder = reference.shader_folder();
+    let Some(folder) = folder.and_then(|folder| SHADERS.get_dir(folder)) else {
+        return Vec::new();
+    };
+    let files = folder.files();
+    let mut kernels: Vec<_> = files.filter_map(|file| load(file, reference)).collect();
+    let dtype = reference.signature().input(0);
+    if !SHADERS.contains(format!("{SOUND}/{dtype}.glsl")) {
+        kernels.retain(|kernel| kernel.name != SOUND);
+    }
     kernels.sort_by_key(|kernel| {
-        (
-            kernel.name == SOUND,
-            kernel.name != "instruction",
-            kernel.name.clone(),
-        )
+        let rank = match kernel.name.as_str() {
+            "instruction" => 0,
+            SOUND => 2,
+            _ => 1,
+        };
+        (rank, kernel.name.clone())
     });
     kernels
+}
+
+/// `None` if the file is for other dtypes.
+fn load(file: &'static File, reference: &Arc<dyn Reference>) -> Option<Kernel> {
+    let signature = reference.signature();
+    let text = file.contents_utf8()?;
+    let header: Vec<_> = text.lines().map_while(|line| line.strip_prefix("// ")).collect();
+    let allows = |key: &str, dtype: Dtype| {
+        let words = header.iter().find_map(|line| line.strip_prefix(key));
+        words.is_none_or(|words| words.split_whitespace().any(|word| names(word, dtype)))
+    };
+    if !allows("dtypes:", signature.input(0)) || !allows("results:", signature.output(0)) {
+        return None;
+    }
+    let glsl = Glsl {
+        path: format!("{BUILT_IN}{}", file.path().display()),
+        text: text.into(),
+        is_built_in: true,
+        ..Glsl::default()
+    };
+    Some(Kernel {
+        name: file.path().file_stem()?.to_str()?.into(),
+        reference: reference.clone(),
+        signature,
+        summary: header.first()?,
+        has_vector_variant: header.contains(&"vec4"),
+        origin: None,
+        code: Code::Glsl(glsl),
+    })
 }
 
 fn names(word: &str, dtype: Dtype) -> bool {

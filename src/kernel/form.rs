@@ -8,6 +8,7 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::reference::{MAX_OPERANDS, NO_OPERANDS, Operands};
 
+/// How an operand reaches the kernel.
 #[derive(
     Clone,
     Copy,
@@ -73,16 +74,16 @@ impl Mode {
 
 impl fmt::Display for Mode {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        { *self }
-            .flags()
-            .into_iter()
-            .filter(|(_, set)| **set)
-            .try_for_each(|(name, _)| write!(formatter, "+{name}"))?;
-        if self.length == 0 {
-            Ok(())
-        } else {
-            write!(formatter, "+len{}", self.length)
+        let mut mode = *self;
+        for (name, is_set) in mode.flags() {
+            if *is_set {
+                write!(formatter, "+{name}")?;
+            }
         }
+        if self.length > 0 {
+            write!(formatter, "+len{}", self.length)?;
+        }
+        Ok(())
     }
 }
 
@@ -108,20 +109,16 @@ impl Form {
 
     /// Every way to give each operand one of `feeds`, all buffers first.
     pub fn all(arity: usize, mode: Mode, feeds: &[Feed]) -> Vec<Self> {
-        let feed = |pick: usize, index: usize| {
-            if index < arity {
-                feeds[pick / feeds.len().pow(index as u32) % feeds.len()]
-            } else {
-                Feed::Buffer
+        let mut forms = Vec::new();
+        for mut pick in 0..feeds.len().pow(arity as u32) {
+            let mut form = Self::buffers(arity, mode);
+            for feed in &mut form.feeds[..arity] {
+                *feed = feeds[pick % feeds.len()];
+                pick /= feeds.len();
             }
-        };
-        (0..feeds.len().pow(arity as u32))
-            .map(|pick| Self {
-                mode,
-                feeds: std::array::from_fn(|index| feed(pick, index)),
-                arity,
-            })
-            .collect()
+            forms.push(form);
+        }
+        forms
     }
 
     pub fn constants(self) -> [bool; MAX_OPERANDS] {
@@ -133,16 +130,13 @@ impl Form {
     }
 
     pub fn slot(self, operands: Operands) -> Slot {
-        Slot {
-            feeds: self.feeds,
-            constants: std::array::from_fn(|index| {
-                if self.constants()[index] {
-                    operands[index]
-                } else {
-                    0
-                }
-            }),
+        let mut constants = NO_OPERANDS;
+        for (index, feed) in self.feeds.iter().enumerate() {
+            if feed.is_constant() {
+                constants[index] = operands[index];
+            }
         }
+        Slot { feeds: self.feeds, constants }
     }
 }
 
@@ -211,16 +205,8 @@ pub struct Plan {
 impl Plan {
     /// The usual plan for operands that are not constants.
     pub fn bulk(mode: Mode, feed: Feed) -> Self {
-        Self {
-            mode,
-            slots: vec![
-                Slot {
-                    feeds: [feed; MAX_OPERANDS],
-                    constants: NO_OPERANDS
-                };
-                4
-            ],
-        }
+let slot = Slot { feeds: [feed; MAX_OPERANDS], constants: NO_OPERANDS };
+Self { mode, slots: vec![slot; 4] }
     }
 
     /// A plan that holds nothing but one case.

@@ -160,28 +160,19 @@ pub fn parameters(signature: Signature) -> String {
 pub fn invocation(reference: &dyn Reference, mode: Mode, slot: &Slot, row: &str) -> String {
     let signature = reference.signature();
     let is_operator = OPERATORS.contains(&&*reference.label().op);
-    let operand = |(index, dtype): (usize, Dtype)| {
-        let (name, value) = (OPERAND_NAMES[index], number(dtype, slot.constants[index]));
-        match slot.feeds[index].is_constant() {
-            true if is_operator
-                && index == 1
-                && fits_python_scalar(dtype, slot.constants[index]) =>
-            {
-                value
-            }
-            true => format!("xp.full_like({name}{row}[0], {value})"),
-            false => format!("{name}{row}{}", if mode.strided { "[::2]" } else { "" }),
-        }
-    };
-    format!(
-        "kernel({})",
-        signature
-            .inputs()
-            .enumerate()
-            .map(operand)
-            .collect::<Vec<_>>()
-            .join(", ")
-    )
+    let mut arguments = Vec::new();
+    for (index, dtype) in signature.inputs().enumerate() {
+        let array = format!("{}{row}", OPERAND_NAMES[index]);
+        let bits = slot.constants[index];
+        let value = number(dtype, bits);
+        arguments.push(match slot.feeds[index].is_constant() {
+            true if is_operator && index == 1 && fits_python_scalar(dtype, bits) => value,
+            true => format!("xp.full_like({array}[0], {value})"),
+            false if mode.strided => format!("{array}[::2]"),
+            false => array,
+        });
+    }
+    format!("kernel({})", arguments.join(", "))
 }
 
 /// A framework may read a Python integer as an int64 before it looks at the other operand, and JAX without its 64-bit
@@ -192,22 +183,16 @@ fn fits_python_scalar(dtype: Dtype, bits: u64) -> bool {
 
 /// The value as a Python number: exact, but for a NaN's payload.
 pub fn number(dtype: Dtype, bits: u64) -> String {
-    let value = dtype.to_f64(bits);
-    match (dtype.is_float(), value.is_finite()) {
-        (false, _) => dtype.ordinal(bits).to_string(),
-        (true, true) => format!("{value:?}"),
-        (true, false) => {
-            let sign = if bits & dtype.sign_bit() == 0 {
-                ""
-            } else {
-                "-"
-            };
-            format!(
-                "float('{sign}{}')",
-                if value.is_nan() { "nan" } else { "inf" }
-            )
-        }
+    if !dtype.is_float() {
+        return dtype.ordinal(bits).to_string();
     }
+    let value = dtype.to_f64(bits);
+    if value.is_finite() {
+        return format!("{value:?}");
+    }
+    let sign = if bits & dtype.sign_bit() == 0 { "" } else { "-" };
+    let word = if value.is_nan() { "nan" } else { "inf" };
+    format!("float('{sign}{word}')")
 }
 
 impl fmt::Display for Framework {

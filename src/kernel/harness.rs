@@ -67,25 +67,19 @@ pub fn main(signature: Signature, plan: &Plan) -> (String, Pipeline) {
     let mut writer = Writer {
         signature,
         plan,
+        // Four lanes at a time go through the buffers as one vector, which is what makes a software
+        // driver fast.
+        width: if plan.slots.len() >= 4 { 4 } else { 1 },
         globals: String::new(),
         specialization: Vec::new(),
     };
-    let text = writer.main(lanes_per_group(plan) / plan.slots.len());
+    let text = writer.main();
+    let push_bytes = if writer.counts() { size_of::<Counter>() } else { 0 };
+    let output_bindings = (FIRST_OUTPUT_BINDING as u32..).take(signature.outputs().len());
     let pipeline = Pipeline {
-        inputs: (0..if writer.counts() {
-            0
-        } else {
-            signature.arity() as u32
-        })
-            .collect(),
-        outputs: (0..signature.outputs().len())
-            .map(|index| (FIRST_OUTPUT_BINDING + index) as u32)
-            .collect(),
-        push_bytes: if writer.counts() {
-            size_of::<Counter>() as u32
-        } else {
-            0
-        },
+        inputs: (0..writer.loaded_inputs().len() as u32).collect(),
+        outputs: output_bindings.collect(),
+        push_bytes: push_bytes as u32,
         specialization: writer.specialization,
         maintenance8: plan.mode.maintenance8,
         ..Pipeline::default()
@@ -100,132 +94,136 @@ pub fn lanes_per_group(plan: &Plan) -> usize {
 struct Writer<'a> {
     signature: Signature,
     plan: &'a Plan,
+    /// The lanes in one element of a buffer.
+    width: usize,
     globals: String,
     specialization: Vec<(u32, Vec<u8>)>,
 }
 
 impl Writer<'_> {
+    /// Whether the operands are made from the lane's index.
     fn counts(&self) -> bool {
         self.plan.slots[0].feeds[0] == Feed::Index
     }
 
-    /// Four lanes at a time go through the buffers as one vector, which is what makes a software driver fast.
-    fn main(&mut self, group_size: usize) -> String {
-        let (signature, slots) = (self.signature, self.plan.slots.len());
-        let width = if slots >= 4 { 4 } else { 1 };
-        let buffer = |binding: usize, access: &str, name: String, dtype: Dtype| {
-            format!(
-                "layout(std430, binding = {binding}) {access} buffer {name}_block {{ {} {name}[]; }};\n",
-                storage_type(dtype, width == 4)
-            )
-        };
-        self.globals = format!("layout(local_size_x = {group_size}) in;\n");
+    /// The dtypes of the operands that have buffers.
+    fn loaded_inputs(&self) -> Vec<Dtype> {
         if self.counts() {
-            self.globals += &format!(
-                "layout(push_constant) uniform ulpfuzz_counter {{ uint ulpfuzz_first; uint[{MAX_OPERANDS}] ulpfuzz_fixed, ulpfuzz_shift, ulpfuzz_mask; }};\n"
-            );
+            return Vec::new();
         }
-        let loaded = if self.counts() { 0 } else { signature.arity() };
-        self.globals.extend(
-            signature
-                .inputs()
-                .take(loaded)
-                .enumerate()
-                .map(|(index, dtype)| {
-                    buffer(index, "readonly", format!("ulpfuzz_in{index}"), dtype)
-                }),
-        );
-        self.globals
-            .extend(signature.outputs().enumerate().map(|(index, dtype)| {
-                buffer(
-                    FIRST_OUTPUT_BINDING + index,
-                    "writeonly",
-                    format!("ulpfuzz_out{index}"),
-                    dtype,
-                )
-            }));
+        self.signature.inputs().collect()
+    }
+
+    fn element_type(&self, dtype: Dtype) -> String {
+        storage_type(dtype, self.width > 1)
+    }
+
+    /// What picks one lane out of an element.
+    fn component(&self, lane: usize) -> String {
+        match self.width {
+            1 => String::new(),
+            _ => format!("[{lane}]"),
+        }
+    }
+
+    fn main(&mut self) -> String {
+        self.declare_interface();
+        let elements = self.plan.slots.len() / self.width;
         let mut body = String::new();
-        for first in (0..slots).step_by(width) {
-            let position = if slots == width {
-                String::new()
-            } else {
-                format!(" * {}u + {}u", slots / width, first / width)
+        for element in 0..elements {
+            let position = match elements {
+                1 => String::new(),
+                _ => format!(" * {elements}u + {element}u"),
             };
             body += &format!("  {{\n    uint ulpfuzz_at = gl_GlobalInvocationID.x{position};\n");
-            for (index, dtype) in signature.inputs().take(loaded).enumerate() {
-                body += &format!(
-                    "    {} ulpfuzz_a{index} = ulpfuzz_in{index}[ulpfuzz_at];\n",
-                    storage_type(dtype, width == 4)
-                );
+            for (index, dtype) in self.loaded_inputs().into_iter().enumerate() {
+                let element = self.element_type(dtype);
+                body += &format!("    {element} ulpfuzz_a{index} = ulpfuzz_in{index}[ulpfuzz_at];\n");
             }
-            body += &self.calls(first, width);
+            body += &self.calls(element * self.width);
+            body += &self.stores();
             body += "  }\n";
         }
         format!("{}\nvoid main() {{\n{body}}}\n", self.globals)
     }
 
-    /// Computes and stores `width` lanes, from the slot `first` on.
-    fn calls(&mut self, first: usize, width: usize) -> String {
+    fn declare_interface(&mut self) {
+        let group_size = lanes_per_group(self.plan) / self.plan.slots.len();
+        self.globals += &format!("layout(local_size_x = {group_size}) in;\n");
+        if self.counts() {
+            self.globals += &format!(
+                "layout(push_constant) uniform ulpfuzz_counter {{ uint ulpfuzz_first; \
+                 uint[{MAX_OPERANDS}] ulpfuzz_fixed, ulpfuzz_shift, ulpfuzz_mask; }};\n"
+            );
+        }
+        for (index, dtype) in self.loaded_inputs().into_iter().enumerate() {
+            self.declare_buffer(index, "readonly", &format!("ulpfuzz_in{index}"), dtype);
+        }
+        for (index, dtype) in self.signature.outputs().enumerate() {
+            let binding = FIRST_OUTPUT_BINDING + index;
+            self.declare_buffer(binding, "writeonly", &format!("ulpfuzz_out{index}"), dtype);
+        }
+    }
+
+    fn declare_buffer(&mut self, binding: usize, access: &str, name: &str, dtype: Dtype) {
+        let element = self.element_type(dtype);
+        self.globals += &format!(
+            "layout(std430, binding = {binding}) {access} buffer {name}_block \
+             {{ {element} {name}[]; }};\n"
+        );
+    }
+
+    /// Computes one element of each result, whose first lane is that of the slot `first`.
+    fn calls(&mut self, first: usize) -> String {
         let signature = self.signature;
-        let component = |lane: usize| {
-            if width == 1 {
-                String::new()
-            } else {
-                format!("[{lane}]")
-            }
-        };
         let mut text = String::new();
         for (index, dtype) in signature.outputs().enumerate() {
-            text += &format!("    {} ulpfuzz_r{index};\n", type_name(dtype, width == 4));
+            text += &format!("    {} ulpfuzz_r{index};\n", type_name(dtype, self.width > 1));
         }
-        let mut calls: Vec<(String, Vec<String>)> = (0..width)
-            .map(|lane| {
-                (
-                    component(lane),
-                    (0..signature.arity())
-                        .map(|index| self.operand(first + lane, index, &component(lane)))
-                        .collect(),
-                )
-            })
-            .collect();
+        let mut lanes: Vec<Vec<String>> = Vec::new();
+        for lane in 0..self.width {
+            let component = self.component(lane);
+            let operand = |index| self.operand(first + lane, index, &component);
+            lanes.push((0..signature.arity()).map(operand).collect());
+        }
         if self.plan.mode.vector {
-            let joined = |(index, dtype): (usize, Dtype)| {
-                let lanes: Vec<_> = calls
-                    .iter()
-                    .map(|(_, operands)| operands[index].as_str())
-                    .collect();
-                format!("{}({})", type_name(dtype, true), lanes.join(", "))
-            };
-            calls = vec![(
-                String::new(),
-                signature.inputs().enumerate().map(joined).collect(),
-            )];
+            let mut vectors = Vec::new();
+            for (index, dtype) in signature.inputs().enumerate() {
+                let parts: Vec<_> = lanes.iter().map(|operands| &*operands[index]).collect();
+                vectors.push(format!("{}({})", type_name(dtype, true), parts.join(", ")));
+            }
+            return text + &self.call(&vectors, "");
         }
-        for (component, operands) in calls {
-            let operands = operands.join(", ");
-            text += &match signature.outputs().len() {
-                1 => format!("    ulpfuzz_r0{component} = kernel({operands});\n"),
-                _ => format!(
-                    "    kernel({operands}, ulpfuzz_r0{component}, ulpfuzz_r1{component});\n"
-                ),
-            };
+        for (lane, operands) in lanes.iter().enumerate() {
+            text += &self.call(operands, &self.component(lane));
         }
-        for (index, dtype) in signature.outputs().enumerate() {
-            let narrow = if dtype.is_widened() {
+        text
+    }
+
+    fn call(&self, operands: &[String], component: &str) -> String {
+        let operands = operands.join(", ");
+        match self.signature.outputs().len() {
+            1 => format!("    ulpfuzz_r0{component} = kernel({operands});\n"),
+            _ => format!("    kernel({operands}, ulpfuzz_r0{component}, ulpfuzz_r1{component});\n"),
+        }
+    }
+
+    fn stores(&self) -> String {
+        let mut text = String::new();
+        for (index, dtype) in self.signature.outputs().enumerate() {
+            let convert = if dtype.is_widened() {
                 "ulpfuzz_narrow".into()
             } else {
-                storage_type(dtype, width == 4)
+                self.element_type(dtype)
             };
-            text += &format!("    ulpfuzz_out{index}[ulpfuzz_at] = {narrow}(ulpfuzz_r{index});\n");
+            text += &format!("    ulpfuzz_out{index}[ulpfuzz_at] = {convert}(ulpfuzz_r{index});\n");
         }
         text
     }
 
     fn operand(&mut self, slot: usize, index: usize, component: &str) -> String {
-        let (dtype, bits) = (
-            self.signature.input(index),
-            self.plan.slots[slot].constants[index],
-        );
+        let dtype = self.signature.input(index);
+        let bits = self.plan.slots[slot].constants[index];
         match self.plan.slots[slot].feeds[index] {
             Feed::Buffer if dtype.is_widened() => {
                 format!("ulpfuzz_widen(ulpfuzz_a{index}{component})")
@@ -233,28 +231,26 @@ impl Writer<'_> {
             Feed::Buffer => format!("ulpfuzz_a{index}{component}"),
             Feed::Literal | Feed::Scalar => dtype.glsl_literal(bits),
             Feed::Index => {
-                let lane = format!(
-                    "ulpfuzz_first + gl_GlobalInvocationID.x * {}u + {slot}u",
-                    self.plan.slots.len()
-                );
-                dtype.glsl_from_bits(&format!("ulpfuzz_fixed[{index}] | ({lane}) >> ulpfuzz_shift[{index}] & ulpfuzz_mask[{index}]"),
-                )
+                let slots = self.plan.slots.len();
+                let lane = format!("ulpfuzz_first + gl_GlobalInvocationID.x * {slots}u + {slot}u");
+                let counted = format!("({lane}) >> ulpfuzz_shift[{index}] & ulpfuzz_mask[{index}]");
+                dtype.glsl_from_bits(&format!("ulpfuzz_fixed[{index}] | {counted}"))
             }
-            Feed::Spec => {
-                let id = FIRST_CONSTANT_ID + self.specialization.len() as u32;
-                let bits = if dtype.is_widened() {
-                    bits << (32 - dtype.bits)
-                } else {
-                    bits
-                };
-                self.specialization
-                    .push((id, bits.to_le_bytes()[..dtype.storage_bytes()].to_vec()));
-                self.globals += &format!(
-                    "layout(constant_id = {id}) const {0} ulpfuzz_spec{id} = {0}(1);\n",
-                    dtype.glsl
-                );
-                format!("ulpfuzz_spec{id}")
-            }
+            Feed::Spec => self.specialization_constant(dtype, bits),
         }
+    }
+
+    /// Declares one, and gives its name.
+    fn specialization_constant(&mut self, dtype: Dtype, mut bits: u64) -> String {
+        let id = FIRST_CONSTANT_ID + self.specialization.len() as u32;
+        if dtype.is_widened() {
+            bits <<= 32 - dtype.bits;
+        }
+        let bytes = bits.to_le_bytes()[..dtype.storage_bytes()].to_vec();
+        self.specialization.push((id, bytes));
+        let name = format!("ulpfuzz_spec{id}");
+        let glsl = dtype.glsl;
+        self.globals += &format!("layout(constant_id = {id}) const {glsl} {name} = {glsl}(1);\n");
+        name
     }
 }

@@ -16,6 +16,7 @@ mod glsl;
 mod harness;
 mod origin;
 mod origin_text;
+mod parameters;
 mod shader;
 #[cfg(test)]
 mod tests;

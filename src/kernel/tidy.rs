@@ -1,28 +1,30 @@
 //! Preprocessed GLSL as a person would have written it.
 
+use std::collections::HashSet;
+
+/// The preprocessor's spacing, and a person's.
+const RESPACINGS: [(&str, &str); 5] = [("( ", "("), ("return(", "return ("), ("! ", "!"), ("~ ", "~"), ("(- ", "(-")];
+
 /// The declarations that `kernel` needs, indented anew and with a line between functions. The text has no comments.
 pub fn tidy(text: &str) -> String {
-    let mut declarations = declarations(text);
-    let words = |text: &str| {
-        text.split(|c: char| !c.is_alphanumeric() && c != '_')
-            .map(String::from)
-            .collect::<Vec<_>>()
-    };
-    let mut needed = vec!["kernel".to_owned()];
+    let declarations = declarations(text);
+    let mut needed_names = HashSet::from(["kernel"]);
+    let mut needed = Vec::new();
     // GLSL declares before it uses, so one pass from the end finds them all.
-    declarations.reverse();
-    declarations.retain(|declaration| {
-        let is_needed = name(declaration).is_none_or(|name| needed.iter().any(|word| word == name));
-        needed.extend(words(declaration).into_iter().filter(|_| is_needed));
-        is_needed
-    });
-    let spaced = |declaration: &String| {
-        format!(
-            "{}{declaration}",
-            if declaration.contains('{') { "\n" } else { "" }
-        )
-    };
-    declarations.iter().rev().map(spaced).collect()
+    for declaration in declarations.iter().rev() {
+        if name(declaration).is_none_or(|name| needed_names.contains(name)) {
+            needed_names.extend(declaration.split(|c: char| !c.is_alphanumeric() && c != '_'));
+            needed.push(declaration);
+        }
+    }
+    let mut tidied = String::new();
+    for declaration in needed.into_iter().rev() {
+        if declaration.contains('{') {
+            tidied.push('\n');
+        }
+        tidied += declaration;
+    }
+    tidied
 }
 
 /// That of a constant or function.
@@ -35,20 +37,17 @@ fn name(declaration: &str) -> Option<&str> {
 }
 
 fn declarations(text: &str) -> Vec<String> {
-    let (mut declarations, mut current, mut depth, mut continued) =
-        (Vec::new(), String::new(), 0, false);
+    let mut declarations = Vec::new();
+    let mut current = String::new();
+    let mut depth = 0;
+    let mut continued = false;
     for line in text.lines().map(str::trim) {
         let indent = depth + usize::from(continued && !line.starts_with(')'))
             - usize::from(line.starts_with('}'));
-        let line = [
-            ("( ", "("),
-            ("return(", "return ("),
-            ("! ", "!"),
-            ("~ ", "~"),
-            ("(- ", "(-"),
-        ]
-        .iter()
-        .fold(line.to_owned(), |line, (from, to)| line.replace(from, to));
+        let mut line = line.to_owned();
+        for (from, to) in RESPACINGS {
+ line = line.replace(from, to);
+ }
         current += &format!("{}{line}\n", "    ".repeat(indent));
         depth = depth + line.matches('{').count() - line.matches('}').count();
         continued = !line.ends_with([';', '{', '}']) && !line.starts_with('#');
