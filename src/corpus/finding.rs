@@ -223,10 +223,8 @@ impl Finding {
 
     /// An example as a person says it: `41 // 41 = 0, expected 1`.
     pub fn describe(&self, example: &Example) -> String {
-        let (signature, call) = (
-            self.contract.signature,
-            self.contract.show_call(example.operands),
-        );
+        let signature = self.contract.signature;
+        let call = self.contract.show_call(example.operands);
         match example.got {
             Some(got) => format!(
                 "{call} = {}, expected {}",

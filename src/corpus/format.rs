@@ -242,19 +242,15 @@ fn example(contract: &Contract, text: &ExampleText) -> Result<Example> {
         &text.inputs.split_whitespace().collect::<Vec<_>>(),
         Dtype::parse,
     )?;
-    let (expected, form) = (
-        results(&text.expected)?,
-        text.form.unwrap_or(plain_form(signature)),
-    );
+    let expected = results(&text.expected)?;
+    let form = text.form.unwrap_or(plain_form(signature));
     ensure!(
         form.arity == signature.arity(),
         "the form {form} does not have {} operand(s)",
         signature.arity()
     );
-    let (region, got) = (
-        contract.regions.region(operands, expected),
-        text.got.as_deref().map(results).transpose()?,
-    );
+    let region = contract.regions.region(operands, expected);
+    let got = text.got.as_deref().map(results).transpose()?;
     Ok(Example {
         region,
         form,

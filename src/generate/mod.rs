@@ -148,7 +148,11 @@ impl Generator {
             scratch,
             aimer,
         } = work;
-        let positive = Draw { nudge: Nudge::None, signed: false, ..multiple };
+        let positive = Draw {
+            nudge: Nudge::None,
+            signed: false,
+            ..multiple
+        };
         self.sources[0].draw(positive, noise, scratch, multiples);
         let aimed = aimer.aim(noise, multiples, block);
         if let Some(nudged) = aimed.nudged {

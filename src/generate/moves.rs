@@ -77,7 +77,11 @@ fn values(dtype: Dtype, bits: u64) -> Vec<u64> {
                 ordinals.push((ordinal / unit + ordinal.signum()) * unit);
             }
             ordinals.push(ordinal.abs());
-            all.extend(ordinals.into_iter().map(|ordinal| dtype.at_ordinal(ordinal)));
+            all.extend(
+                ordinals
+                    .into_iter()
+                    .map(|ordinal| dtype.at_ordinal(ordinal)),
+            );
         }
     }
     all

@@ -45,7 +45,11 @@ fn build(dtypes: &[Dtype], quotients: bool, pins: [Option<u64>; MAX_OPERANDS]) -
         reach[wide] = Reach::Long;
         reaches.push(reach);
     }
-    let together = if free >= 3 { Reach::Plain } else { Reach::Short };
+    let together = if free >= 3 {
+        Reach::Plain
+    } else {
+        Reach::Short
+    };
     reaches.push([together; MAX_OPERANDS]);
     for reach in reaches {
         let mut axes = Vec::new();

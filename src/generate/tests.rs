@@ -26,10 +26,8 @@ fn every_lane_is_admitted_padding_too() {
             .iter()
             .filter(|(arity, _)| *arity <= typed_op.arity())
         {
-            let (contract, mut batch) = (
-                contract(typed_op, options),
-                Batch::new(typed_op.signature()),
-            );
+            let contract = contract(typed_op, options);
+            let mut batch = Batch::new(typed_op.signature());
             Generator::new(&contract).unwrap().fill(
                 &mut Rng::with_seed(1),
                 12 * LANES - 7,
@@ -126,7 +124,8 @@ fn assert_reaches(op: &str, dtype: &str, odds: usize, hits: impl Fn([f64; 4]) ->
 #[test]
 fn a_reciprocal_multiply_is_soon_wrong_on_a_small_quotient() {
     assert_reaches("floor_divide", "f32", 50, |[a, b, ..]| {
-        let (exact, modelled) = ((a / b).floor(), (a as f32 * (1.0 / b as f32)).floor());
+        let exact = (a / b).floor();
+        let modelled = (a as f32 * (1.0 / b as f32)).floor();
         (1.0..=1000.0).contains(&exact.abs()) && (f64::from(modelled) - exact).abs() == 1.0
     });
 }
@@ -181,19 +180,19 @@ fn a_long_batch_repeats_no_more_cases_than_short_ones_do() {
         ("floor", "f32"),
     ] {
         let typed_op = typed_op(op, dtype);
-        let (generator, mut batch) = (
-            Generator::new(&plain(typed_op)).unwrap(),
-            Batch::new(typed_op.signature()),
-        );
+        let generator = Generator::new(&plain(typed_op)).unwrap();
+        let mut batch = Batch::new(typed_op.signature());
         let mut distinct = |len: usize| {
-            let (mut rng, mut seen) = (Rng::with_seed(1), std::collections::HashSet::new());
+            let mut rng = Rng::with_seed(1);
+            let mut seen = std::collections::HashSet::new();
             for _ in 0..(1 << 20) / len {
                 generator.fill(&mut rng, len, &mut batch);
                 seen.extend((0..len).map(|lane| batch.operands(lane)));
             }
             seen.len() as f64
         };
-        let (long, short) = (distinct(1 << 18), distinct(1 << 16));
+        let long = distinct(1 << 18);
+        let short = distinct(1 << 16);
         assert!(long >= 0.95 * short, "{typed_op:?}: {long} against {short}");
     }
 }

@@ -7,8 +7,8 @@ use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, Word};
 
 use super::extent::Extent;
 use super::harness::FIRST_OUTPUT_BINDING;
-use super::{BuildOptions, Mode, buffers};
 use super::parameters::Settings;
+use super::{BuildOptions, Mode, buffers};
 use crate::reference::Signature;
 use crate::spirv::{self, Buffer, Features, Pipeline, make_strict};
 
@@ -79,7 +79,11 @@ pub fn adapt(
     };
 
     let inputs = rebind_all(&mut module, &variables(operands), 0);
-    let outputs = rebind_all(&mut module, &variables(results), FIRST_OUTPUT_BINDING as u32);
+    let outputs = rebind_all(
+        &mut module,
+        &variables(results),
+        FIRST_OUTPUT_BINDING as u32,
+    );
     let uniforms = rebind_all(&mut module, &interface.uniforms, FIRST_UNIFORM_BINDING);
     restate_entry(&mut module, group_size as u32);
     if mode.strict {
@@ -101,7 +105,10 @@ pub fn adapt(
 }
 
 fn widths(buffers: &[&Buffer]) -> Vec<usize> {
-    buffers.iter().map(|buffer| buffer.element.storage_bytes()).collect()
+    buffers
+        .iter()
+        .map(|buffer| buffer.element.storage_bytes())
+        .collect()
 }
 
 fn variables(buffers: &[&Buffer]) -> Vec<Word> {

@@ -42,7 +42,10 @@ pub fn built_in(reference: &Arc<dyn Reference>) -> Vec<Kernel> {
 fn load(file: &'static File, reference: &Arc<dyn Reference>) -> Option<Kernel> {
     let signature = reference.signature();
     let text = file.contents_utf8()?;
-    let header: Vec<_> = text.lines().map_while(|line| line.strip_prefix("// ")).collect();
+    let header: Vec<_> = text
+        .lines()
+        .map_while(|line| line.strip_prefix("// "))
+        .collect();
     let allows = |key: &str, dtype: Dtype| {
         let words = header.iter().find_map(|line| line.strip_prefix(key));
         words.is_none_or(|words| words.split_whitespace().any(|word| names(word, dtype)))

@@ -136,7 +136,10 @@ impl Form {
                 constants[index] = operands[index];
             }
         }
-        Slot { feeds: self.feeds, constants }
+        Slot {
+            feeds: self.feeds,
+            constants,
+        }
     }
 }
 
@@ -205,8 +208,14 @@ pub struct Plan {
 impl Plan {
     /// The usual plan for operands that are not constants.
     pub fn bulk(mode: Mode, feed: Feed) -> Self {
-let slot = Slot { feeds: [feed; MAX_OPERANDS], constants: NO_OPERANDS };
-Self { mode, slots: vec![slot; 4] }
+        let slot = Slot {
+            feeds: [feed; MAX_OPERANDS],
+            constants: NO_OPERANDS,
+        };
+        Self {
+            mode,
+            slots: vec![slot; 4],
+        }
     }
 
     /// A plan that holds nothing but one case.

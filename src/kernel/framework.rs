@@ -190,7 +190,11 @@ pub fn number(dtype: Dtype, bits: u64) -> String {
     if value.is_finite() {
         return format!("{value:?}");
     }
-    let sign = if bits & dtype.sign_bit() == 0 { "" } else { "-" };
+    let sign = if bits & dtype.sign_bit() == 0 {
+        ""
+    } else {
+        "-"
+    };
     let word = if value.is_nan() { "nan" } else { "inf" };
     format!("float('{sign}{word}')")
 }

@@ -74,7 +74,11 @@ pub fn main(signature: Signature, plan: &Plan) -> (String, Pipeline) {
         specialization: Vec::new(),
     };
     let text = writer.main();
-    let push_bytes = if writer.counts() { size_of::<Counter>() } else { 0 };
+    let push_bytes = if writer.counts() {
+        size_of::<Counter>()
+    } else {
+        0
+    };
     let output_bindings = (FIRST_OUTPUT_BINDING as u32..).take(signature.outputs().len());
     let pipeline = Pipeline {
         inputs: (0..writer.loaded_inputs().len() as u32).collect(),
@@ -138,7 +142,8 @@ impl Writer<'_> {
             body += &format!("  {{\n    uint ulpfuzz_at = gl_GlobalInvocationID.x{position};\n");
             for (index, dtype) in self.loaded_inputs().into_iter().enumerate() {
                 let element = self.element_type(dtype);
-                body += &format!("    {element} ulpfuzz_a{index} = ulpfuzz_in{index}[ulpfuzz_at];\n");
+                body +=
+                    &format!("    {element} ulpfuzz_a{index} = ulpfuzz_in{index}[ulpfuzz_at];\n");
             }
             body += &self.calls(element * self.width);
             body += &self.stores();
@@ -178,7 +183,10 @@ impl Writer<'_> {
         let signature = self.signature;
         let mut text = String::new();
         for (index, dtype) in signature.outputs().enumerate() {
-            text += &format!("    {} ulpfuzz_r{index};\n", type_name(dtype, self.width > 1));
+            text += &format!(
+                "    {} ulpfuzz_r{index};\n",
+                type_name(dtype, self.width > 1)
+            );
         }
         let mut lanes: Vec<Vec<String>> = Vec::new();
         for lane in 0..self.width {

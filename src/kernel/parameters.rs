@@ -26,7 +26,10 @@ impl<'a> Settings<'a> {
         for text in texts {
             settings.push(parse(interface, text).with_context(|| format!("--set {text}"))?);
         }
-        Ok(Self { interface, settings })
+        Ok(Self {
+            interface,
+            settings,
+        })
     }
 
     pub fn awaits_element_count(&self) -> bool {
@@ -79,7 +82,12 @@ impl<'a> Settings<'a> {
             let mut settings = self.settings.iter();
             !settings.any(|setting| std::ptr::eq(setting.parameter, *parameter))
         };
-        self.interface.parameters.iter().filter(is_unset).map(label).collect()
+        self.interface
+            .parameters
+            .iter()
+            .filter(is_unset)
+            .map(label)
+            .collect()
     }
 }
 
@@ -115,7 +123,10 @@ fn find<'a>(interface: &'a Interface, name: &str) -> Result<&'a Parameter> {
         ),
         [] => {
             let known: Vec<_> = interface.parameters.iter().map(label).collect();
-            bail!("the module has no parameter `{name}`, only [{}]", known.join(", "))
+            bail!(
+                "the module has no parameter `{name}`, only [{}]",
+                known.join(", ")
+            )
         }
     }
 }

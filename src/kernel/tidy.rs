@@ -3,7 +3,13 @@
 use std::collections::HashSet;
 
 /// The preprocessor's spacing, and a person's.
-const RESPACINGS: [(&str, &str); 5] = [("( ", "("), ("return(", "return ("), ("! ", "!"), ("~ ", "~"), ("(- ", "(-")];
+const RESPACINGS: [(&str, &str); 5] = [
+    ("( ", "("),
+    ("return(", "return ("),
+    ("! ", "!"),
+    ("~ ", "~"),
+    ("(- ", "(-"),
+];
 
 /// The declarations that `kernel` needs, indented anew and with a line between functions. The text has no comments.
 pub fn tidy(text: &str) -> String {
@@ -46,8 +52,8 @@ fn declarations(text: &str) -> Vec<String> {
             - usize::from(line.starts_with('}'));
         let mut line = line.to_owned();
         for (from, to) in RESPACINGS {
- line = line.replace(from, to);
- }
+            line = line.replace(from, to);
+        }
         current += &format!("{}{line}\n", "    ".repeat(indent));
         depth = depth + line.matches('{').count() - line.matches('}').count();
         continued = !line.ends_with([';', '{', '}']) && !line.starts_with('#');

@@ -162,10 +162,8 @@ pub struct Batch {
 
 impl Batch {
     pub fn new(signature: Signature) -> Self {
-        let (inputs, outputs) = (
-            signature.inputs().map(Column::new).collect(),
-            signature.outputs().map(Column::new).collect(),
-        );
+        let inputs = signature.inputs().map(Column::new).collect();
+        let outputs = signature.outputs().map(Column::new).collect();
         Self {
             inputs,
             outputs,

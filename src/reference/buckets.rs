@@ -62,13 +62,16 @@ impl Sorter {
 
             while pending != 0 {
                 let lane = (word as u32 * 64 + pending.trailing_zeros()) as u8;
-                let (from, to) = (usize::from(lane), len % LANES);
+                let from = usize::from(lane);
+                let to = len % LANES;
                 for (packed, values) in self.values.iter_mut().zip(&screen.values) {
                     packed[to] = values[from];
                 }
-                (self.lanes[to], self.expected[to], self.got[to]) =
-                    (lane, screen.expected[0][from], screen.got[0][from]);
-                (pending, len) = (pending & (pending - 1), len + 1);
+                self.lanes[to] = lane;
+                self.expected[to] = screen.expected[0][from];
+                self.got[to] = screen.got[0][from];
+                pending &= pending - 1;
+                len += 1;
             }
         }
         self.len = len;
@@ -118,13 +121,12 @@ fn sort_by(contract: &Contract, sorter: &mut Sorter, value: impl Fn(u64) -> f64)
         len,
         ..
     } = sorter;
-    let (regions, magnitude) = (
-        contract.regions,
-        contract.signature.output(0).sign_bit() - 1,
-    );
+    let regions = contract.regions;
+    let magnitude = contract.signature.output(0).sign_bit() - 1;
     for i in 0..len.next_multiple_of(VECTOR).min(LANES) {
         let steps = (expected[i] & magnitude).abs_diff(got[i] & magnitude);
-        let (expected, got) = (value(expected[i]), value(got[i]));
+        let expected = value(expected[i]);
+        let got = value(got[i]);
         let distance = (got - expected).abs();
         let class = |holds: bool, class: u64, otherwise: u64| if holds { class } else { otherwise };
         let size = class(distance < 256.0 * expected.abs(), 1, 0);

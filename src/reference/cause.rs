@@ -150,34 +150,32 @@ impl Observation {
 pub fn symptom(contract: &Contract, accuracy: Accuracy, mismatch: &Mismatch) -> Cause {
     let signature = contract.signature;
     let differs = |&(index, dtype): &(usize, Dtype)| {
-        let (expected, got) = (mismatch.expected[index], mismatch.got[index]);
+        let expected = mismatch.expected[index];
+        let got = mismatch.got[index];
         !dtype.same(expected, got) && (dtype.to_f64(expected) != 0.0 || dtype.to_f64(got) != 0.0)
     };
     let Some((index, dtype)) = signature.outputs().enumerate().find(differs) else {
         return Cause::LostZeroSign;
     };
-    let (expected, got) = (
-        dtype.to_f64(mismatch.expected[index]),
-        dtype.to_f64(mismatch.got[index]),
-    );
+    let expected = dtype.to_f64(mismatch.expected[index]);
+    let got = dtype.to_f64(mismatch.got[index]);
     let adjacent = dtype
         .ordinal(mismatch.expected[index])
         .abs_diff(dtype.ordinal(mismatch.got[index]))
         == 1;
+    let is_one_off =
+        got.fract() == 0.0 && (adjacent || (dtype.is_float() && (got - expected).abs() == 1.0));
+    let is_approximate =
+        contract.tolerance.is_some() && !matches!(accuracy, Accuracy::Whole | Accuracy::Exact);
     if mismatch.region == Region::Special {
         Cause::SpecialValue
     } else if got.is_nan() {
         Cause::NanResult
     } else if got.is_infinite() {
         Cause::Overflow
-    } else if contract.tolerance.is_some() && !matches!(accuracy, Accuracy::Whole | Accuracy::Exact)
-    {
+    } else if is_approximate {
         Cause::Inaccurate
-    } else if accuracy == Accuracy::Whole
-        && index == 0
-        && got.fract() == 0.0
-        && (adjacent || (dtype.is_float() && (got - expected).abs() == 1.0))
-    {
+    } else if accuracy == Accuracy::Whole && index == 0 && is_one_off {
         Cause::OffByOne
     } else if accuracy == Accuracy::Rounded && dtype.is_float() && adjacent {
         Cause::Misrounded

@@ -198,11 +198,9 @@ impl<'a> Checker<'a> {
 
     fn track_peaks(&mut self, batch: &Batch, first: usize) {
         for (position, bucket) in self.sorter.wrong() {
-            let (lane, error, peak) = (
-                first + position,
-                self.screened.errors[position],
-                &mut self.peaks[bucket.region()],
-            );
+            let lane = first + position;
+            let error = self.screened.errors[position];
+            let peak = &mut self.peaks[bucket.region()];
             if error > peak.map_or(0.0, |peak| peak.error) {
                 *peak = Some(Worst {
                     error,

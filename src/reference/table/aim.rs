@@ -151,7 +151,8 @@ vectorised! {
             lanes::decode(dtype, &block[usize::from(relation.operand == 0)], other);
         }
         lanes::decode(dtype, if relation.operand == 2 { &block[1] } else { multiples }, k);
-        let (top, bottom) = (format.decode(format.max_finite()), format.min_normal());
+        let top = format.decode(format.max_finite());
+        let bottom = format.min_normal();
         match relation.rule {
             Rule::Multiple(offset) => fill(values, |i| (k[i] + offset) * other[i]),
             Rule::Divisor => fill(values, |i| other[i] / k[i]),

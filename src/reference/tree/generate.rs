@@ -44,8 +44,10 @@ struct Vocabulary {
 
 impl Vocabulary {
     fn apply(&self, bytes: &mut Unstructured, depth: usize) -> Result<Expression> {
-        let (dtype, op) = (self.dtype, *bytes.choose(&self.ops)?);
-        let (typed_op, mut parts) = (TypedOp { op, dtype }, vec![self.part(bytes, depth - 1)?]);
+        let dtype = self.dtype;
+        let op = *bytes.choose(&self.ops)?;
+        let typed_op = TypedOp { op, dtype };
+        let mut parts = vec![self.part(bytes, depth - 1)?];
         if typed_op.domain().is_some() {
             let bits = *bytes.choose(&self.constants)?;
             let safe = [bits, bits % u64::from(dtype.bits)]

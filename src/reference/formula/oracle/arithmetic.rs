@@ -62,7 +62,8 @@ fn maximum(x: &Real, y: &Real, precision: u32) -> Real {
         Ok(Ordering::Less) => y.clone(),
         Ok(_) => x.clone(),
         Err(_) => {
-            let (x, y) = (x.bounds(precision), y.bounds(precision));
+            let x = x.bounds(precision);
+            let y = y.bounds(precision);
             let low = rounded(precision, x.low.max_ref(&y.low), Round::Down);
             let high = rounded(precision, x.high.max_ref(&y.high), Round::Up);
             Real::Between(Bounds::inclusive(low, high))
@@ -79,7 +80,8 @@ fn add(x: &Real, y: &Real, precision: u32) -> Evaluated {
         (Real::Infinite { .. }, _) => x.clone(),
         (_, Real::Infinite { .. }) => y.clone(),
         _ => {
-            let (x, y) = (x.bounds(precision), y.bounds(precision));
+            let x = x.bounds(precision);
+            let y = y.bounds(precision);
             Real::from_bounds(Bounds {
                 low: rounded(precision, &x.low + &y.low, Round::Down),
                 high: rounded(precision, &x.high + &y.high, Round::Up),
@@ -179,7 +181,8 @@ fn over_corners(
             vec![bounds.low, bounds.high]
         }
     };
-    let (xs, ys) = (ends(x.bounds(precision)), ends(y.bounds(precision)));
+    let xs = ends(x.bounds(precision));
+    let ys = ends(y.bounds(precision));
     let mut result = Bounds::rounded(|_| Float::with_val(precision, f64::NAN));
     for x in &xs {
         for y in &ys {

@@ -153,7 +153,8 @@ vectorised! {
         out: &mut Outcome,
     ) {
         let (least, greatest) = dtype.finite_ordinals();
-        let (least, greatest) = (least as f64, greatest as f64);
+        let least = least as f64;
+        let greatest = greatest as f64;
         let fixed_limit = tolerance.absolute.max(tolerance.ulp);
         for (i, &got) in got.iter().enumerate() {
             let value = exact.low[i];

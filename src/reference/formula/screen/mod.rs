@@ -184,7 +184,8 @@ impl FormulaScreen {
         else {
             return;
         };
-        let (x, y) = (&self.nodes[x], &self.nodes[y]);
+        let x = &self.nodes[x];
+        let y = &self.nodes[y];
         let mut nearest = [0.0; LANES];
         approximate::binary(function, &x.low, &y.low, &mut nearest);
         for (i, answer) in self.outcome.answers.iter_mut().enumerate() {

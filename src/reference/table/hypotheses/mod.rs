@@ -138,7 +138,8 @@ fn read_as(case: &Evidence, actual: Kind, mistaken: Kind) -> bool {
 }
 
 fn directed(case: &Evidence, division: Op, rounding: Op, round: Round) -> bool {
-    let (typed_op, row) = (case.typed_op, case.typed_op.op.row());
+    let typed_op = case.typed_op;
+    let row = case.typed_op.op.row();
     match (typed_op.op, row.accuracy, typed_op.output(0).format()) {
         (Op::FloorDivide | Op::TruncDivide | Op::CeilDivide, ..) => case.computes(division),
         _ if row.family == Family::Rounding => case.computes(rounding),
@@ -272,7 +273,8 @@ fn overflow(case: &Evidence) -> bool {
     };
     let prediction = match op {
         _ if op.row().family == Family::Rounding => {
-            let (size, got) = (case.value(0).abs(), dtype.to_f64(case.got[0]).abs());
+            let size = case.value(0).abs();
+            let got = dtype.to_f64(case.got[0]).abs();
             let saturates = |limit: f64| size >= limit && got <= limit && got >= limit * 0.99;
             (size >= power_of_two(31))
                 .then(|| saturates(power_of_two(31)) || saturates(power_of_two(63)))

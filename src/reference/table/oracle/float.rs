@@ -10,7 +10,8 @@ use crate::reference::table::{Op, TypedOp};
 
 pub fn evaluate(typed_op: TypedOp, operands: Operands) -> (Float, Option<Float>) {
     let operand = |index: usize| typed_op.input(index).to_real(operands[index]);
-    let (a, b) = (&operand(0), &operand(1));
+    let a = &operand(0);
+    let b = &operand(1);
     // Enough past the format for errors to be measured in small fractions of an ULP.
     let p = if typed_op.dtype.bits == 64 { 127 } else { 63 };
     let truth = |holds: bool| Float::with_val(2, u8::from(holds));

@@ -20,7 +20,8 @@ vectorised! {
         let truncating = sign == 0.0;
         for i in 0..LANES {
             let flip = if truncating { 1f64.copysign(a[i]) * 1f64.copysign(b[i]) } else { sign };
-            let (a, b) = (a[i] * flip, b[i]);
+            let a = a[i] * flip;
+            let b = b[i];
             let quotient = a / b;
             let guess = quotient.floor();
             // With an infinite divisor the guess is zero, and a itself is what is left.
@@ -51,7 +52,8 @@ vectorised! {
         while unfinished {
             unfinished = false;
             for i in 0..LANES {
-                let (x, y) = (rest[i], divisor[i]);
+                let x = rest[i];
+                let y = divisor[i];
                 let shift = (((biased(x) >> 52) - (biased(y) >> 52)) - 50).max(0);
                 // In three factors, because the shift may pass the largest exponent.
                 let third = (shift * 21_845) >> 16;
@@ -72,7 +74,8 @@ vectorised! {
         let truncated = &mut Aligned([0.0; LANES]).0;
         fmod(a, b, truncated);
         fill(out, |i| {
-            let (rest, b) = (truncated[i], b[i]);
+            let rest = truncated[i];
+            let b = b[i];
             if rest == 0.0 { 0f64.copysign(b) } else if (rest < 0.0) != (b < 0.0) { rest + b } else { rest }
         });
     }

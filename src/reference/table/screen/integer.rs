@@ -14,7 +14,8 @@ vectorised! {
             divide(typed_op.op, dtype, a, b, results);
             return true;
         }
-        let (out, mask) = (&mut results[0], typed_op.output(0).mask());
+        let out = &mut results[0];
+        let mask = typed_op.output(0).mask();
         let value = |bits: u64| dtype.ordinal(bits);
         match typed_op.op {
             Op::Add => fill(out, |i| a[i].wrapping_add(b[i])),
@@ -75,11 +76,9 @@ fn divide(
     fill(dividends, |i| dtype.magnitude(a[i]));
     fill(divisors, |i| dtype.magnitude(b[i]));
     lanes::divide(&dtype, dividends, divisors, quotients);
-    let (floors, ceils, keeps_rest) = (
-        matches!(op, Op::FloorDivide | Op::Remainder | Op::Divmod),
-        op == Op::CeilDivide,
-        matches!(op, Op::Remainder | Op::Fmod),
-    );
+    let floors = matches!(op, Op::FloorDivide | Op::Remainder | Op::Divmod);
+    let ceils = op == Op::CeilDivide;
+    let keeps_rest = matches!(op, Op::Remainder | Op::Fmod);
     for i in 0..LANES {
         let negative = (a[i] ^ b[i]) & sign != 0;
         let inexact = quotients[i].wrapping_mul(divisors[i]) != dividends[i];

@@ -93,7 +93,8 @@ fn pow(base: f64, power: f64) -> f64 {
     } else {
         exp_less(0.0, power * log(base.abs()))
     };
-    let (whole, even) = (power.floor() == power, (0.5 * power).floor() == 0.5 * power);
+    let whole = power.floor() == power;
+    let even = (0.5 * power).floor() == 0.5 * power;
     let signed = if whole & !even {
         magnitude.copysign(base)
     } else {

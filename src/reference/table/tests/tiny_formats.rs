@@ -223,7 +223,8 @@ fn special(op: Op, a: f64, b: f64, c: f64) -> f64 {
 }
 
 fn check_exact_ops(dtype: Dtype) {
-    let (tiny, mut rng) = (Tiny::new(dtype), Rng::with_seed(1));
+    let tiny = Tiny::new(dtype);
+    let mut rng = Rng::with_seed(1);
     let exact = |op: &Op| {
         !matches!(
             (op, op.row().accuracy),
@@ -267,7 +268,8 @@ fn exact_ops_on_e4m3() {
 #[test]
 fn casts_between_the_two() {
     for (from, to) in [(&Dtype::E4M3, &Dtype::E5M2), (&Dtype::E5M2, &Dtype::E4M3)] {
-        let (source, target) = (Tiny::new(*from), Tiny::new(*to));
+        let source = Tiny::new(*from);
+        let target = Tiny::new(*to);
         for bits in 0..256 {
             let wanted = target.bits(source.value(bits));
             assert_oracle(

@@ -60,7 +60,8 @@ fn edge(contract: &Contract, case: &Case, direction: i128) -> i128 {
                 [dtype.at_ordinal(ordinal), case.expected[1]],
             )
     };
-    let (mut inside, mut outside) = (0, 1);
+    let mut inside = 0;
+    let mut outside = 1;
     while is_inside(outside) {
         (inside, outside) = (outside, outside * 8);
     }

@@ -55,7 +55,8 @@ fn check(op: &str, function: fn(Float) -> Float, reach: f32, hard: impl Iterator
 fn near_quarter_turns() -> impl Iterator<Item = f32> {
     (-23..=104).flat_map(|exponent: i32| {
         let mut rest = (Float::with_val(500, Constant::Pi).recip() << (exponent + 1)).fract();
-        let (mut before, mut denominator) = (0.0, 1.0);
+        let mut before = 0.0;
+        let mut denominator = 1.0;
         std::iter::from_fn(move || {
             rest.recip_mut();
             (before, denominator) = (denominator, rest.to_f64().floor() * denominator + before);
