@@ -181,15 +181,24 @@ impl Finding {
             return false;
         };
         let is_reverted = accepted.has_same_text(seen) && !self.has_same_text(seen);
-        let measured_worse = self.measurements.iter().filter(|own| {
-            accepted
-                .baseline_for(own)
-                .is_some_and(|baseline| own.worsening(baseline).is_some())
-        });
-        let mut measured_worse = measured_worse.peekable();
-        let is_mended = measured_worse.peek().is_some()
-            && measured_worse.all(|own| seen.measurements.iter().any(|now| now.is_of_same(own)));
+        let is_mended = if accepted.has_same_text(seen) {
+            self.is_measured_again(accepted, seen)
+        } else {
+            seen.comparison == Comparison::NoWorse
+        };
         (is_reverted || is_mended) && accepted.worsening(seen).is_none()
+    }
+
+    /// Whether it was reopened by some measurements, and the sighting has taken each of them anew.
+    fn is_measured_again(&self, accepted: &Finding, seen: &Finding) -> bool {
+        let is_worse = |own: &&Measurement| {
+            let baseline = accepted.baseline_for(own);
+            baseline.is_some_and(|baseline| own.worsening(baseline).is_some())
+        };
+        let is_repeated =
+            |own: &&Measurement| seen.measurements.iter().any(|now| now.is_of_same(own));
+        let worse: Vec<_> = self.measurements.iter().filter(is_worse).collect();
+        !worse.is_empty() && worse.iter().all(is_repeated)
     }
 
     fn restore_acceptance(&mut self, seen: &Finding) {

@@ -16,7 +16,7 @@ use crate::triage::{Class, Verdict};
 
 pub const VERSION: u32 = 2;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct FileText {
     version: u32,
@@ -106,10 +106,19 @@ pub fn parse<T: DeserializeOwned>(text: &str, version_of: impl Fn(&T) -> u32) ->
 }
 
 pub fn write(findings: &[Finding]) -> Result<String> {
-    Ok(toml::to_string(&FileText {
-        version: VERSION,
-        finding: findings.iter().map(text).collect(),
-    })?)
+    #[derive(Serialize)]
+    struct OneFinding {
+        finding: [FindingText; 1],
+    }
+    // The library's time grows with the square of a document's tables, so each finding is its own.
+    let mut file = format!("version = {VERSION}\n");
+    for finding in findings {
+        file.push('\n');
+        file += &toml::to_string(&OneFinding {
+            finding: [text(finding)],
+        })?;
+    }
+    Ok(file)
 }
 
 fn finding(op: OpName, text: FindingText) -> Result<Finding> {

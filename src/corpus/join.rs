@@ -4,7 +4,7 @@ use std::cmp::{Ordering, Reverse};
 
 use anyhow::Result;
 
-use super::{Corpus, Example, Finding, Outcome, Status};
+use super::{Comparison, Corpus, Event, Example, Finding, Measurement, Outcome, Status, migration};
 use crate::generate::complexity;
 use crate::reference::{OpName, Signature};
 
@@ -21,6 +21,7 @@ impl Corpus {
                 }
                 is_same
             });
+            migration::separate_ids(stored);
         })
     }
 }
@@ -59,12 +60,33 @@ fn join(left: &Finding, right: &Finding) -> Finding {
 fn checked_against(later: &Finding, other: &Finding) -> Finding {
     let mut later = later.clone();
     if later.status == Status::Known && other.status == Status::New {
-        later.absorb(&mut other.clone());
+        let mut seen = other.clone();
+        if is_uncompared_edit(&later, other) {
+            let why = "a merged corpus has another text of the kernel, which was never run beside this one";
+            seen.comparison = Comparison::Worse(why.into());
+        }
+        later.absorb(&mut seen);
     }
     later
 }
 
+/// Whether `other` is of a text that was tested with no knowledge of this acceptance. The fixed
+/// cases alone would miss a rare new fault.
+fn is_uncompared_edit(accepted: &Finding, other: &Finding) -> bool {
+    accepted.status == Status::Known
+        && other.status == Status::New
+        && other.reopened.is_none()
+        && !accepted.has_same_text(other)
+        && !accepted.is_about_another_program(other)
+}
+
 fn join_contents(left: &Finding, right: &Finding) -> Finding {
+    if is_uncompared_edit(left, right) {
+        return checked_against(left, right);
+    }
+    if is_uncompared_edit(right, left) {
+        return checked_against(right, left);
+    }
     // A history only grows, so the longer one knows of a fix or a return that the other does not.
     let sightings = only_sightings(left) && only_sightings(right);
     match left.history.len().cmp(&right.history.len()) {
@@ -73,25 +95,6 @@ fn join_contents(left: &Finding, right: &Finding) -> Finding {
         Ordering::Less => return checked_against(right, left),
         Ordering::Equal => {}
     }
-    let signature = left.contract.signature;
-    // An acceptance holds, unless the other side goes beyond what was accepted.
-    let standing = |side: &Finding, other: &Finding| {
-        let rest = format!(
-            "{:?}",
-            (
-                &side.note,
-                &side.reopened,
-                &side.user_kernel,
-                &side.measurements
-            )
-        );
-        (
-            side.worsening(other).is_none(),
-            side.status,
-            Reverse(side.examples[0].region),
-            rest,
-        )
-    };
     let triaged = if standing(left, right) >= standing(right, left) {
         left
     } else {
@@ -101,61 +104,78 @@ fn join_contents(left: &Finding, right: &Finding) -> Finding {
     if !left.has_same_text(right) {
         return triaged.clone();
     }
-    let clearest = std::cmp::min_by_key(left, right, |side| {
-        let rest = format!(
-            "{:?}",
-            (
-                &side.reason,
-                &side.forms,
-                &side.contract.limits,
-                &side.user_kernel
-            )
-        );
-        (
-            rank(signature, &side.examples[0]),
-            side.forms.fails.is_empty(),
-            rest,
-        )
-    });
+    let clearest = std::cmp::min_by_key(left, right, |side| clarity(side));
+    let mut joined = Finding {
+        status: triaged.status,
+        note: triaged.note.clone(),
+        reopened: triaged.reopened.clone(),
+        as_accepted: triaged.as_accepted.clone(),
+        measurements: join_measurements([triaged, left, right]),
+        examples: join_examples(left, right),
+        history: join_histories(left, right),
+        ..clearest.clone()
+    };
+    joined.attach(&[&left.artifacts[..], &right.artifacts].concat());
+    joined
+}
+
+/// The greater side's status holds. An acceptance does, unless the other side goes beyond it.
+fn standing(side: &Finding, other: &Finding) -> impl Ord + use<> {
+    let covers_other = side.worsening(other).is_none();
+    let rest = (
+        &side.note,
+        &side.reopened,
+        &side.user_kernel,
+        &side.measurements,
+    );
+    (
+        covers_other,
+        side.status,
+        Reverse(side.examples[0].region),
+        format!("{rest:?}"),
+    )
+}
+
+/// The lesser side has the better first example.
+fn clarity(side: &Finding) -> impl Ord + use<> {
+    let example = rank(side.contract.signature, &side.examples[0]);
+    let rest = (
+        &side.reason,
+        &side.forms,
+        &side.contract.limits,
+        &side.user_kernel,
+    );
+    (example, side.forms.fails.is_empty(), format!("{rest:?}"))
+}
+
+/// The best of each region, with the largest error that either side has seen there.
+fn join_examples(left: &Finding, right: &Finding) -> Vec<Example> {
     let mut examples = [&left.examples[..], &right.examples].concat();
-    examples.sort_by_cached_key(|example| rank(signature, example));
+    examples.sort_by_cached_key(|example| rank(left.contract.signature, example));
     examples.dedup_by(|other, kept| {
         if other.region == kept.region && other.largest_error > kept.largest_error {
             kept.largest_error = other.largest_error;
         }
         other.region == kept.region
     });
-    let mut history = std::cmp::max_by_key(&left.history, &right.history, |history| {
-        format!("{history:?}")
-    })
-    .clone();
-    if sightings && left.history != right.history {
-        history = [&left.history[..], &right.history].concat();
-        history.sort_by_key(|event| event.device.to_string());
-        history.dedup();
+    examples
+}
+
+fn join_histories(left: &Finding, right: &Finding) -> Vec<Event> {
+    if left.history == right.history || !only_sightings(left) || !only_sightings(right) {
+        let side = std::cmp::max_by_key(left, right, |side| format!("{:?}", side.history));
+        return side.history.clone();
     }
-    let Finding {
-        status,
-        note,
-        reopened,
-        as_accepted,
-        mut measurements,
-        ..
-    } = triaged.clone();
-    measurements.extend(left.measurements.iter().chain(&right.measurements).cloned());
-    // The sort is stable, so of two for one driver and form, that of the side whose status holds is kept.
+    let mut history = [&left.history[..], &right.history].concat();
+    history.sort_by_key(|event| event.device.to_string());
+    history.dedup();
+    history
+}
+
+/// Of two for one driver and form, that of the earlier side is kept.
+fn join_measurements(sides: [&Finding; 3]) -> Vec<Measurement> {
+    let mut measurements = sides.map(|side| &side.measurements[..]).concat();
     measurements.sort_by_key(|measurement| (measurement.device.to_string(), measurement.form));
     measurements.dedup_by(|later, kept| later.is_of_same(kept));
-    let mut joined = Finding {
-        status,
-        note,
-        reopened,
-        as_accepted,
-        measurements,
-        examples,
-        history,
-        ..clearest.clone()
-    };
-    joined.attach(&[&left.artifacts[..], &right.artifacts].concat());
-    joined
+    measurements
 }

@@ -1,5 +1,6 @@
 //! Bringing findings of format version 1 up to version 2. Each keeps its id, status, note and examples.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::measurement::three_digits;
@@ -28,6 +29,15 @@ pub fn from_version_1(finding: &mut Finding, holder: &Path, root: &Path) {
         if holder.join(&path).exists() {
             *path = path_from(root, &holder.join(&path));
         }
+        // Beside a nested corpus, the project's own files had absolute paths, of any checkout.
+        let is_nested = holder != root && holder.starts_with(root);
+        let is_outside = path.is_absolute() || path.starts_with("..");
+        if is_nested
+            && is_outside
+            && let Some(own) = longest_end_in(root, path)
+        {
+            *path = own;
+        }
     };
     let before = user.origin.clone();
     user.origin.paths_mut().for_each(rebase);
@@ -35,6 +45,36 @@ pub fn from_version_1(finding: &mut Finding, holder: &Path, root: &Path) {
         finding.former_kernel = Some(std::mem::replace(&mut finding.kernel, user.origin.name()));
     }
     finding.configuration = configuration(&finding.contract, Some(&user.origin));
+}
+
+/// The longest end of a path that names something in the folder.
+fn longest_end_in(folder: &Path, path: &Path) -> Option<PathBuf> {
+    let mut components = path.components();
+    while components.next().is_some() {
+        let end = components.as_path();
+        let is_inside = !end.as_os_str().is_empty() && !end.starts_with("..");
+        if is_inside && folder.join(end).exists() {
+            return Some(end.into());
+        }
+    }
+    None
+}
+
+/// A finding of version 1 keeps an id that left out its configuration. One that would now get that
+/// same id is given another.
+pub fn separate_ids(findings: &mut [Finding]) {
+    let mut old_ids = HashSet::new();
+    for finding in &*findings {
+        if !finding.configuration.is_empty() && finding.id != finding.current_id() {
+            old_ids.insert(finding.id.clone());
+        }
+    }
+    for finding in findings {
+        if finding.configuration.is_empty() && old_ids.contains(&finding.id) {
+            let label = finding.contract.label;
+            finding.id = Finding::id_of(&finding.kernel, "\n", label, finding.class);
+        }
+    }
 }
 
 fn may_be_short(key: &str) -> bool {

@@ -208,7 +208,17 @@ impl Corpus {
         let mut by_id = BTreeMap::<String, Vec<&Finding>>::new();
         for finding in &all {
             by_id.entry(finding.id.clone()).or_default().push(finding);
-            by_id.entry(finding.current_id()).or_default().push(finding);
+        }
+        // A finding also answers to the id that it would get now, unless that is another's own.
+        let mut by_current_id = BTreeMap::<String, Vec<&Finding>>::new();
+        for finding in &all {
+            by_current_id
+                .entry(finding.current_id())
+                .or_default()
+                .push(finding);
+        }
+        for (id, findings) in by_current_id {
+            by_id.entry(id).or_insert(findings);
         }
         let mut found = Vec::new();
         for id in ids {
@@ -243,7 +253,7 @@ impl Corpus {
     /// Stores what is new in these findings of one op, and gives each the id, status and note that it has in the corpus.
     pub fn record(&self, op: OpName, seen: &mut [Finding]) -> Result<()> {
         self.update(op, |stored| {
-            for finding in seen {
+            for finding in &mut *seen {
                 match position(stored, finding) {
                     Ok(index) => stored[index].absorb(finding),
                     Err(index) => stored.insert(
@@ -253,6 +263,12 @@ impl Corpus {
                             ..finding.clone()
                         },
                     ),
+                }
+            }
+            migration::separate_ids(stored);
+            for finding in seen {
+                if let Ok(index) = position(stored, finding) {
+                    finding.id = stored[index].id.clone();
                 }
             }
         })
