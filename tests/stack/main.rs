@@ -4,6 +4,7 @@
 
 mod compilers;
 mod fold;
+mod formulas;
 mod frameworks;
 mod glsl;
 mod launches;
