@@ -4,7 +4,7 @@ use super::culprit::CulpritFinder;
 use crate::kernel::Shader;
 use crate::number::Dtype;
 use crate::reference::{Operands, Results, Signature};
-use crate::spirv::{Ideal, Interpreter, Invocation, Observation, Place, Stop};
+use crate::spirv::{Ideal, Interpreter, Invocation, ObservedRun, Place, Stop};
 
 pub struct Model {
     pub shader: Shader,
@@ -56,7 +56,7 @@ impl Model {
         &self,
         operands: Operands,
         got: Results,
-        ask: impl FnOnce(&Observation) -> T,
+        ask: impl FnOnce(&ObservedRun) -> T,
     ) -> T {
         self.with_case(operands, |invocation, places| {
             ask(&self

@@ -6,6 +6,8 @@ use anyhow::{Result, bail};
 use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{Capability, Op, StorageClass};
 
+use super::query::{code, globals, ids};
+
 /// All that a logical device is opened with.
 const CAPABILITIES: &[Capability] = {
     use Capability::*;
@@ -40,12 +42,8 @@ const EXTENSIONS: &[&str] = &[
 
 /// Fails for a capability or extension that no device is opened with.
 pub fn check_enabled(module: &Module) -> Result<()> {
-    for declared in module
-        .capabilities
-        .iter()
-        .chain(&module.extensions)
-        .flat_map(|declared| &declared.operands)
-    {
+    let declarations = module.capabilities.iter().chain(&module.extensions);
+    for declared in declarations.flat_map(|declaration| &declaration.operands) {
         match declared {
             Operand::Capability(capability) if !CAPABILITIES.contains(capability) => {
                 bail!("it needs the capability {capability:?}, which ulpfuzz does not enable")
@@ -61,29 +59,13 @@ pub fn check_enabled(module: &Module) -> Result<()> {
 
 /// The variables that the code uses and that are not an invocation's own.
 pub fn resources(module: &Module) -> impl Iterator<Item = (&Instruction, StorageClass)> {
-    let body = module
-        .functions
-        .iter()
-        .flat_map(|function| function.all_inst_iter());
-    let used: HashSet<_> = body
-        .flat_map(|instruction| &instruction.operands)
-        .filter_map(Operand::id_ref_any)
-        .collect();
-    module.types_global_values.iter().filter_map(move |global| {
-        match (global.class.opcode, &global.operands[..]) {
-            (
-                _,
-                [
-                    Operand::StorageClass(StorageClass::Input | StorageClass::Private),
-                    ..,
-                ],
-            ) => None,
-            (Op::Variable, [Operand::StorageClass(class), ..])
-                if used.contains(&global.result_id?) =>
-            {
-                Some((global, *class))
-            }
-            _ => None,
-        }
+    let used: HashSet<_> = code(module).flat_map(ids).collect();
+    globals(module, Op::Variable).filter_map(move |variable| {
+        let &Operand::StorageClass(class) = variable.operands.first()? else {
+            return None;
+        };
+        let is_own = matches!(class, StorageClass::Input | StorageClass::Private);
+        let is_used = used.contains(&variable.result_id?);
+        (is_used && !is_own).then_some((variable, class))
     })
 }

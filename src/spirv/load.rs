@@ -5,7 +5,7 @@ use rspirv::binary::{Consumer, ParseAction, parse_words};
 use rspirv::dr::{Instruction, Loader, Module, ModuleHeader, Operand};
 use rspirv::spirv::{Decoration, MAGIC_NUMBER, Op, Word};
 
-use super::check_enabled;
+use super::demands::check_enabled;
 
 const HEADER_WORDS: usize = 5;
 /// They bring nothing but remarks for debuggers and tools, and each would need a device extension.
@@ -44,52 +44,55 @@ pub fn check_entry(words: &[u32]) -> Result<()> {
 fn check_framing(words: &[u32]) -> Result<()> {
     let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
     while let Some(&first) = rest.first() {
+        let word_count = (first >> 16) as usize;
         let instruction = rest
-            .split_off(..(first >> 16) as usize)
-            .filter(|instruction| !instruction.is_empty());
-        let inner = instruction
-            .context("not a valid SPIR-V module: an instruction is cut short")?
-            .get(3);
-        let unparsable = [
-            Op::Constant,
-            Op::SpecConstant,
-            Op::SpecConstantOp,
-            Op::Switch,
-        ]
-        .map(|op| op as u32);
+            .split_off(..word_count)
+            .filter(|instruction| !instruction.is_empty())
+            .context("not a valid SPIR-V module: an instruction is cut short")?;
         ensure!(
-            first & 0xffff != Op::SpecConstantOp as u32
-                || inner.is_none_or(|op| !unparsable.contains(&(op & 0xffff))),
+            !has_unparsable_inner_opcode(instruction),
             "not a valid SPIR-V module: OpSpecConstantOp has an opcode that it cannot take"
         );
     }
     Ok(())
 }
 
+fn has_unparsable_inner_opcode(instruction: &[u32]) -> bool {
+    let &[first, _result_type, _result, inner, ..] = instruction else {
+        return false;
+    };
+    let opcode = |word: u32| Op::from_u32(word & 0xffff);
+    let is_unparsable = matches!(
+        opcode(inner),
+        Some(Op::Constant | Op::SpecConstant | Op::SpecConstantOp | Op::Switch)
+    );
+    opcode(first) == Some(Op::SpecConstantOp) && is_unparsable
+}
+
 /// The module without its remarks.
 pub fn load(words: &[u32]) -> Result<Module> {
     check_framing(words)?;
-    let mut loader = Filter {
+    let mut filter = RemarkFilter {
         loader: Loader::new(),
         modes: Vec::new(),
         remark_sets: Vec::new(),
     };
-    parse_words(words, &mut loader)
+    parse_words(words, &mut filter)
         .map_err(|error| anyhow!("not a valid SPIR-V module: {error}"))?;
-    let mut module = loader.loader.module();
-    module.execution_modes.extend(loader.modes);
+    let mut module = filter.loader.module();
+    module.execution_modes.extend(filter.modes);
     Ok(module)
 }
 
 /// Keeps from rspirv's loader what it has no place for.
-struct Filter {
+struct RemarkFilter {
     loader: Loader,
     /// Each OpExecutionModeId, which float_controls2 needs.
     modes: Vec<Instruction>,
     remark_sets: Vec<Word>,
 }
 
-impl Consumer for Filter {
+impl Consumer for RemarkFilter {
     fn initialize(&mut self) -> ParseAction {
         self.loader.initialize()
     }

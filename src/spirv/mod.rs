@@ -1,40 +1,37 @@
-//! SPIR-V: what a device is asked to run, how to tighten it, and one interpreter that says what it may give.
+//! SPIR-V: what a device is asked to run, and what Vulkan lets it give.
+//!
+//! [`load`] and [`reflect`] read a module, [`Features`] says whether a device can run it, and
+//! [`make_strict`] tightens it. The [`Interpreter`] runs it, within the bounds of `precision`.
 
-mod arithmetic;
-mod assess;
-mod conformant;
-mod controls;
 mod demands;
-mod environment;
-mod float_table;
-mod floats;
-mod formulas;
-mod interpret;
+mod features;
+mod interpreter;
 mod load;
-mod machine;
-mod memory;
 mod module;
+mod opcode;
 mod pipeline;
 mod precision;
-mod rearrangement;
+mod query;
 mod reflect;
-mod relaxed;
 mod size;
-mod span;
+mod stop;
+mod strict;
 #[cfg(test)]
 mod tests;
-mod trace;
-mod uncertain;
+mod types;
 mod usage;
-mod value;
 
-pub use assess::{Assessment, Liberty, Observation, Search};
-pub use controls::{DeviceLimits, Features, FloatControls, make_strict};
 pub use demands::{check_enabled, resources};
-pub use interpret::{Ideal, Interpreter, Invocation, Place};
+pub use features::{DeviceLimits, Features, FloatControls};
+pub use interpreter::{
+    Assessment, EmulatedStep, Ideal, Interpreter, Invocation, Liberty, ObservedRun, Place,
+    SearchOptions, TraceStep,
+};
 pub use load::{check_entry, load, words};
+pub use opcode::Opcode;
 pub use pipeline::Pipeline;
-pub use reflect::{Buffer, Interface, Parameter, group_size, reflect};
+pub use query::group_size;
+pub use reflect::{Buffer, Interface, Parameter, reflect};
 pub use size::{check_size, copies_that_fit};
-pub use trace::{Choice, Step};
-pub use value::{Name, Stop, Undefined};
+pub use stop::{Stop, Undefined};
+pub use strict::make_strict;

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
-use rspirv::dr::{Function, Module, Operand};
+use rspirv::dr::{Function, Instruction, Module, Operand};
 use rspirv::spirv::{Op, StorageClass, Word};
 
-use super::module::literal;
+use super::query::{id, literal};
 
 const MAX_INSTRUCTIONS: u64 = 100_000;
 const MAX_NESTING: usize = 256;
@@ -45,8 +45,9 @@ fn largest_variable(module: &Module) -> u64 {
     // For a type its scalars, for a pointer those of what it points to, and for a constant its value.
     let mut counts = HashMap::new();
     for global in &module.types_global_values {
-        let count_of = |operand: &Operand| {
-            literal(operand).or_else(|| counts.get(&operand.id_ref_any()?).copied())
+        let count_of = |operand: &Operand| match operand.id_ref_any() {
+            Some(id) => counts.get(&id).copied(),
+            None => literal(operand),
         };
         let parts = global.operands.iter().filter_map(count_of);
         let count = match global.class.opcode {
@@ -58,25 +59,19 @@ fn largest_variable(module: &Module) -> u64 {
         };
         counts.extend(global.result_id.map(|id| (id, count)));
     }
-    let own = [
-        StorageClass::Function,
-        StorageClass::Private,
-        StorageClass::Workgroup,
-    ]
-    .map(Operand::StorageClass);
-    let variables = module
-        .all_inst_iter()
-        .filter(|instruction| instruction.class.opcode == Op::Variable);
-    let variables = variables.filter(|variable| {
-        variable
-            .operands
-            .first()
-            .is_some_and(|class| own.contains(class))
-    });
-    variables
-        .filter_map(|variable| counts.get(&variable.result_type?).copied())
-        .max()
-        .unwrap_or(0)
+    let variables = module.all_inst_iter().filter(|it| is_own_variable(it));
+    let sizes = variables.filter_map(|variable| counts.get(&variable.result_type?));
+    sizes.copied().max().unwrap_or(0)
+}
+
+/// Whether it declares a variable that lies in no buffer.
+fn is_own_variable(instruction: &Instruction) -> bool {
+    use StorageClass::{Function, Private, Workgroup};
+    let is_own = matches!(
+        instruction.operands.first(),
+        Some(Operand::StorageClass(Function | Private | Workgroup))
+    );
+    instruction.class.opcode == Op::Variable && is_own
 }
 
 /// How many copies of the module's code fit within the limit on one.
@@ -90,15 +85,13 @@ fn measure(module: &Module) -> Result<Size> {
         .iter()
         .filter_map(|function| Some((function.def_id()?, function)))
         .collect();
-    let entry = module
-        .entry_points
-        .first()
-        .and_then(|entry| entry.operands.get(1)?.id_ref_any());
-    Sizes {
+    let entry_point = module.entry_points.first();
+    let entry = entry_point.and_then(|entry_point| id(entry_point, 1).ok());
+    let mut sizes = Sizes {
         functions,
         known: HashMap::new(),
-    }
-    .of(entry.context("it has no entry point")?, 0)
+    };
+    sizes.of(entry.context("it has no entry point")?, 0)
 }
 
 struct Sizes<'a> {
@@ -120,14 +113,17 @@ impl Sizes<'_> {
             .functions
             .get(&function)
             .context("it calls something that is no function")?;
+        let size = self.of_body(body, callers)?;
+        self.known.insert(function, size);
+        Ok(size)
+    }
+
+    fn of_body(&mut self, body: &Function, callers: usize) -> Result<Size> {
         let mut size = Size::default();
         // The labels at which the open branches and loops end.
         let mut merges = Vec::new();
         for instruction in body.all_inst_iter() {
-            let target = instruction
-                .operands
-                .first()
-                .and_then(|operand| operand.id_ref_any());
+            let target = id(instruction, 0).ok();
             let mut inlined = Size::default();
             match (instruction.class.opcode, target) {
                 (Op::SelectionMerge | Op::LoopMerge, Some(label))
@@ -148,7 +144,6 @@ impl Sizes<'_> {
                 .saturating_add(1);
             size.nesting = size.nesting.max(merges.len() + inlined.nesting);
         }
-        self.known.insert(function, size);
         Ok(size)
     }
 }

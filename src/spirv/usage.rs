@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
-use rspirv::dr::{Module, Operand};
+use rspirv::dr::Module;
 use rspirv::spirv::{Op, Word};
+
+use super::query::{code, globals, ids};
 
 #[derive(Clone, Copy, Default)]
 pub struct Usage {
@@ -15,27 +17,14 @@ pub struct Usage {
 
 /// By global variable.
 pub fn usages(module: &Module) -> HashMap<Word, Usage> {
-    let globals = module
-        .types_global_values
-        .iter()
-        .filter(|global| global.class.opcode == Op::Variable);
-    // For each pointer, the variable that it points into. Pointers are defined before they are used.
-    let mut variables: HashMap<_, _> = globals
-        .filter_map(|global| global.result_id)
-        .map(|id| (id, id))
-        .collect();
+    // The variable that each pointer points into. Pointers are defined before they are used.
+    let mut variables = HashMap::new();
+    for id in globals(module, Op::Variable).filter_map(|variable| variable.result_id) {
+        variables.insert(id, id);
+    }
     let mut usages = HashMap::<Word, Usage>::new();
-    for instruction in module
-        .functions
-        .iter()
-        .flat_map(|function| function.all_inst_iter())
-    {
-        for (index, pointer) in instruction
-            .operands
-            .iter()
-            .filter_map(Operand::id_ref_any)
-            .enumerate()
-        {
+    for instruction in code(module) {
+        for (index, pointer) in ids(instruction).enumerate() {
             let Some(&variable) = variables.get(&pointer) else {
                 continue;
             };

@@ -11,7 +11,7 @@ use rspirv::spirv::ExecutionMode;
 use crate::device::{DeviceId, DeviceResult, Dispatch, ShaderBackend, ShaderDevice};
 use crate::reference::table::Bound;
 use crate::spirv::{
-    self, Choice, Features, FloatControls, Interpreter, Invocation, Pipeline, Place,
+    self, EmulatedStep, Features, FloatControls, Interpreter, Invocation, Pipeline, Place,
 };
 
 const POISON: u8 = 0xdb;
@@ -38,27 +38,23 @@ pub fn with_float_controls2() -> Features {
     }
 }
 
-pub fn ideal(choice: &Choice) -> u64 {
-    choice.ideal
+pub fn ideal(step: &EmulatedStep) -> u64 {
+    step.ideal
 }
 
 /// Takes legal liberties, most often the greatest. The same instruction on the same operands gets the same result.
-pub fn liberal(seed: u64) -> impl Fn(&Choice) -> u64 + Copy {
-    move |choice| {
+pub fn liberal(seed: u64) -> impl Fn(&EmulatedStep) -> u64 + Copy {
+    move |step| {
         let mut hasher = DefaultHasher::new();
-        (seed, choice.signature.op.row().name, choice.operands).hash(&mut hasher);
-        let (mut rng, dtype) = (Rng::with_seed(hasher.finish()), choice.signature.output(0));
-        let Some((low, high)) = choice.permitted else {
+        (seed, step.typed_op.op.row().name, step.operands).hash(&mut hasher);
+        let (mut rng, dtype) = (Rng::with_seed(hasher.finish()), step.typed_op.output(0));
+        let Some((low, high)) = step.permitted else {
             return rng.u64(..) & dtype.mask();
         };
         match rng.u8(..3) {
             0 => low,
             // An instruction with no error bound has no results between the ends, where a flush or tie parts them.
-            1 if !matches!(
-                choice.signature.op.row().vulkan,
-                Bound::Exact | Bound::Rounded
-            ) =>
-            {
+            1 if !matches!(step.typed_op.op.row().vulkan, Bound::Exact | Bound::Rounded) => {
                 dtype.at_ordinal(rng.i128(dtype.ordinal(low)..=dtype.ordinal(high)))
             }
             _ => high,
@@ -66,7 +62,7 @@ pub fn liberal(seed: u64) -> impl Fn(&Choice) -> u64 + Copy {
     }
 }
 
-pub fn emulate(features: Features, pick: impl Fn(&Choice) -> u64 + 'static) -> ShaderBackend {
+pub fn emulate(features: Features, pick: impl Fn(&EmulatedStep) -> u64 + 'static) -> ShaderBackend {
     ShaderBackend::new(Emulator {
         id: DeviceId {
             key: "emulator".into(),
@@ -116,7 +112,7 @@ impl Program {
     }
 }
 
-impl<Pick: Fn(&Choice) -> u64> ShaderDevice for Emulator<Pick> {
+impl<Pick: Fn(&EmulatedStep) -> u64> ShaderDevice for Emulator<Pick> {
     fn id(&self) -> &DeviceId {
         &self.id
     }
@@ -173,7 +169,7 @@ impl<Pick: Fn(&Choice) -> u64> ShaderDevice for Emulator<Pick> {
                     };
                     let mut stores = program
                         .interpreter
-                        .emulate(&invocation, &mut |choice| (self.pick)(choice));
+                        .emulate(&invocation, &mut |step| (self.pick)(step));
                     stores
                         .iter_mut()
                         .for_each(|(place, ..)| place.offset -= index * strides[&place.binding].1);

@@ -22,7 +22,7 @@ pub fn intervene(program: &dyn Program, operands: Operands, got: Results) -> Opt
         }
     };
     let ideal = compiled.ideal(operands);
-    match ideal.pair() {
+    match ideal.op_results() {
         Ok(results) if original.forbids(operands, results) => Some(Judgement {
             verdict: Verdict::Compiler,
             reason: "even on an ideal device, the compiler's output gives a result that its input does not permit"

@@ -65,7 +65,7 @@ pub fn ideal_result(runner: &KernelRunner, operands: Operands) -> RunResult<Opti
     let program = runner.program(&Plan::alone(runner.plain_form(), operands))?;
     Ok(program
         .model()
-        .and_then(|model| model.ideal_at_first(operands).pair().ok()))
+        .and_then(|model| model.ideal_at_first(operands).op_results().ok()))
 }
 
 fn rank(runner: &KernelRunner, generator: &Generator, witness: Witness) -> RunResult<Ranking> {

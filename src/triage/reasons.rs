@@ -4,13 +4,13 @@ use rspirv::spirv::GlslStd450Op;
 
 use crate::reference::Cause;
 use crate::reference::table::{Bound, Op};
-use crate::spirv::{Ideal, Liberty, Name, Step};
+use crate::spirv::{Ideal, Liberty, Opcode, TraceStep};
 
 /// A reason names at most this many instructions.
 const LISTED: usize = 3;
 
-fn bound(step: &Step) -> Bound {
-    step.signature.op.row().vulkan
+fn bound(step: &TraceStep) -> Bound {
+    step.typed_op.op.row().vulkan
 }
 
 pub fn broken_rule(ideal: &Ideal) -> String {
@@ -33,7 +33,7 @@ pub fn broken_rule(ideal: &Ideal) -> String {
     }
     let listed = match names
         .iter()
-        .map(Name::to_string)
+        .map(Opcode::to_string)
         .collect::<Vec<_>>()
         .as_slice()
     {
@@ -76,8 +76,8 @@ pub fn liberty(liberty: Liberty, symptom: Cause) -> String {
     }
 }
 
-fn own_liberty(step: &Step, symptom: Cause) -> String {
-    let op = step.signature.op;
+fn own_liberty(step: &TraceStep, symptom: Cause) -> String {
+    let op = step.typed_op.op;
     let rule = match bound(step) {
         _ if step.may_assume_finite => "may assume that it meets no infinity or NaN",
         _ if step.may_flush => "may flush subnormals to zero",
@@ -88,7 +88,7 @@ fn own_liberty(step: &Step, symptom: Cause) -> String {
             }
             _ if step.rounded => "may round to either neighbour",
             _ if step.meets_nan => "has a choice of results for NaN",
-            _ if step.instruction == Name::Glsl(GlslStd450Op::Round) => {
+            _ if step.instruction == Opcode::Glsl(GlslStd450Op::Round) => {
                 "may break a tie either way"
             }
             _ => "may give either zero",

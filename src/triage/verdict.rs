@@ -9,7 +9,7 @@ use crate::device::runner::{CrashOrHang, KernelRunner, RunResult, catch_refusal}
 use crate::device::{Fault, Model, PrepareResult};
 use crate::kernel::{Code, Form, Mode, Plan};
 use crate::reference::{Cause, Mismatch, NO_OPERANDS, Operands, Results};
-use crate::spirv::{Assessment, Ideal, Observation, Search, Step, Stop, Undefined};
+use crate::spirv::{Assessment, Ideal, ObservedRun, SearchOptions, Stop, TraceStep, Undefined};
 
 /// Asks the model of the program that holds this case alone. `None` if the back end has no SPIR-V.
 fn with_model<T>(
@@ -40,7 +40,7 @@ fn representative(form: Form) -> Form {
 pub enum Ruling {
     Reasoned(Judgement),
     /// This search of this form's module reaches the result.
-    Permitted(Form, Search),
+    Permitted(Form, SearchOptions),
 }
 
 impl Ruling {
@@ -74,7 +74,7 @@ fn observe<T>(
     runner: &KernelRunner,
     form: Form,
     mismatch: &Mismatch,
-    ask: impl FnOnce(&Observation) -> T,
+    ask: impl FnOnce(&ObservedRun) -> T,
 ) -> PrepareResult<T> {
     let &Mismatch { operands, got, .. } = mismatch;
     with_model(runner, form, operands, |model| {
@@ -95,7 +95,7 @@ pub fn judge(runner: &KernelRunner, form: Form, mismatch: &Mismatch) -> RunResul
     };
     if let Some(judgement) = on_paper(runner, operands, &ideal) {
         let differs = ideal
-            .pair()
+            .op_results()
             .is_ok_and(|results| !runner.contract.signature.same(results, got));
         let forbidden = differs
             && observe(runner, modelled, mismatch, |observation| {
@@ -136,12 +136,12 @@ pub fn judge(runner: &KernelRunner, form: Form, mismatch: &Mismatch) -> RunResul
 
 /// The judgement that needs no device. `None` if the kernel is right on an ideal one.
 fn on_paper(runner: &KernelRunner, operands: Operands, ideal: &Ideal) -> Option<Judgement> {
-    Some(match ideal.pair() {
+    Some(match ideal.op_results() {
         Err(Stop::Undefined(why)) => because(Verdict::Undefined, why),
         Err(stop) => unexplained(stop),
         Ok(results) => {
             Mismatch::confirm(runner.contract, operands, results)?;
-            let rounds = |step: &Step| {
+            let rounds = |step: &TraceStep| {
                 format!(
                     "{} must round, so an ideal IEEE 754 device is wrong too",
                     step.instruction

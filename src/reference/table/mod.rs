@@ -5,6 +5,7 @@
 mod aim;
 mod bound;
 mod hypotheses;
+mod inherited;
 mod ops;
 pub mod oracle;
 mod screen;
@@ -12,7 +13,8 @@ mod screen;
 mod tests;
 mod typed_op;
 
-pub use bound::Bound;
+pub use bound::{AllowedError, Bound};
+pub use inherited::Term;
 pub use ops::{Aim, Family, Op, Row};
 pub use typed_op::TypedOp;
 

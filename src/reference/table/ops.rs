@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::Bound;
+use super::bound::Bound;
+use super::inherited;
 use crate::number::Dtype;
 use crate::reference::{Accuracy, OpName};
 
@@ -109,10 +110,10 @@ macro_rules! ops {
 // Tolerances are OpenCL's full-profile bounds. It has none for the activations, which get that of erf.
 ops! {
     FloorDivide "floor_divide" Division Numbers Maps(2), Whole, Quotients, Vk::NoInstruction, "the exact quotient, rounded down to a whole number";
-    Remainder "remainder" Division Numbers Maps(2), Exact, Quotients, Vk::Inherited("x - y·floor(x / y)"), "Python's `%`: the divisor's sign, zeros too";
+    Remainder "remainder" Division Numbers Maps(2), Exact, Quotients, Vk::Inherited(&inherited::REMAINDER), "Python's `%`: the divisor's sign, zeros too";
     Divmod "divmod" Division Numbers Splits(2), Whole, Quotients, Vk::NoInstruction, "floor_divide and remainder together";
     TruncDivide "trunc_divide" Division Numbers Maps(2), Whole, Quotients, Vk::NoInstruction, "the exact quotient, rounded toward zero";
-    Fmod "fmod" Division Numbers Maps(2), Exact, Quotients, Vk::Inherited("x - y·trunc(x / y)"), "C's remainder: the dividend's sign";
+    Fmod "fmod" Division Numbers Maps(2), Exact, Quotients, Vk::Inherited(&inherited::FMOD), "C's remainder: the dividend's sign";
     CeilDivide "ceil_divide" Division Numbers Maps(2), Whole, Quotients, Vk::NoInstruction, "the exact quotient, rounded up";
     Divide "divide" Division Floats Maps(2), Rounded, Quotients, Vk::Division, "a / b";
     Round "round" Rounding Floats Maps(1), Whole, Wholes, Vk::Rounded, "the nearest whole number, ties to even";
@@ -123,10 +124,10 @@ ops! {
     Add "add" Arithmetic Numbers Maps(2), Rounded, Neighbours, Vk::Rounded, "a + b";
     Subtract "subtract" Arithmetic Numbers Maps(2), Rounded, Neighbours, Vk::Rounded, "a - b";
     Multiply "multiply" Arithmetic Numbers Maps(2), Rounded, Products, Vk::Rounded, "a·b";
-    Fma "fma" Arithmetic Floats Maps(3), Rounded, Products, Vk::Inherited("a multiply, then an add"), "a·b + c, rounded once";
+    Fma "fma" Arithmetic Floats Maps(3), Rounded, Products, Vk::Inherited(&inherited::FMA), "a·b + c, rounded once";
     Negative "negative" Arithmetic Numbers Maps(1), Exact, Wholes, Vk::Exact, "-a";
     Reciprocal "reciprocal" Arithmetic Floats Maps(1), Rounded, Landmarks, Vk::NoInstruction, "1 / a";
-    Sqrt "sqrt" Arithmetic Floats Maps(1), Rounded, Landmarks, Vk::Inherited("1 / inversesqrt(x)"), "the square root";
+    Sqrt "sqrt" Arithmetic Floats Maps(1), Rounded, Landmarks, Vk::Inherited(&inherited::SQRT), "the square root";
     Rsqrt "rsqrt" Arithmetic Floats Maps(1), Ulp(2.0), Landmarks, Vk::InverseRoot, "1 / sqrt(a); -0 gives -inf";
     Abs "abs" Arithmetic Numbers Maps(1), Exact, Wholes, Vk::Exact, "the magnitude";
     Sign "sign" Arithmetic Numbers Maps(1), Exact, Wholes, Vk::Exact, "-1, +0 or 1; NaN stays NaN";
@@ -160,23 +161,23 @@ ops! {
     Log2 "log2" Elementary Floats Maps(1), Ulp(3.0), Landmarks, Vk::Logarithm, "the logarithm to base 2";
     Log10 "log10" Elementary Floats Maps(1), Ulp(3.0), Landmarks, Vk::NoInstruction, "the logarithm to base 10";
     Log1p "log1p" Elementary Floats Maps(1), Ulp(2.0), Landmarks, Vk::NoInstruction, "log(1 + a)";
-    Pow "pow" Elementary Numbers Maps(2), Ulp(16.0), Landmarks, Vk::Inherited("exp2(y·log2(x))"), "a^b, as in C; for integers it is exact, and b is not negative";
+    Pow "pow" Elementary Numbers Maps(2), Ulp(16.0), Landmarks, Vk::Inherited(&inherited::POW), "a^b, as in C; for integers it is exact, and b is not negative";
     Hypot "hypot" Elementary Floats Maps(2), Ulp(4.0), Neighbours, Vk::NoInstruction, "sqrt(a² + b²)";
     Cbrt "cbrt" Elementary Floats Maps(1), Ulp(2.0), Landmarks, Vk::NoInstruction, "the cube root";
     Erf "erf" Elementary Floats Maps(1), Ulp(16.0), Landmarks, Vk::NoInstruction, "the error function";
     Sin "sin" Elementary Floats Maps(1), Ulp(4.0), Landmarks, Vk::Sinusoid, "the sine";
     Cos "cos" Elementary Floats Maps(1), Ulp(4.0), Landmarks, Vk::Sinusoid, "the cosine";
-    Tan "tan" Elementary Floats Maps(1), Ulp(5.0), Landmarks, Vk::Inherited("sin(x) / cos(x)"), "the tangent";
-    Asin "asin" Elementary Floats Maps(1), Ulp(4.0), Landmarks, Vk::Inherited("atan2(x, sqrt(1 - x²))"), "the inverse sine";
-    Acos "acos" Elementary Floats Maps(1), Ulp(4.0), Landmarks, Vk::Inherited("atan2(sqrt(1 - x²), x)"), "the inverse cosine";
+    Tan "tan" Elementary Floats Maps(1), Ulp(5.0), Landmarks, Vk::Inherited(&inherited::TAN), "the tangent";
+    Asin "asin" Elementary Floats Maps(1), Ulp(4.0), Landmarks, Vk::Inherited(&inherited::ASIN), "the inverse sine";
+    Acos "acos" Elementary Floats Maps(1), Ulp(4.0), Landmarks, Vk::Inherited(&inherited::ACOS), "the inverse cosine";
     Atan "atan" Elementary Floats Maps(1), Ulp(5.0), Landmarks, Vk::Arctangent, "the inverse tangent";
     Atan2 "atan2" Elementary Floats Maps(2), Ulp(6.0), Neighbours, Vk::Arctangent, "the angle of the point (b, a)";
-    Sinh "sinh" Elementary Floats Maps(1), Ulp(4.0), Landmarks, Vk::Inherited("(exp(x) - exp(-x)) / 2"), "the hyperbolic sine";
-    Cosh "cosh" Elementary Floats Maps(1), Ulp(4.0), Landmarks, Vk::Inherited("(exp(x) + exp(-x)) / 2"), "the hyperbolic cosine";
-    Tanh "tanh" Elementary Floats Maps(1), Ulp(5.0), Landmarks, Vk::Inherited("sinh(x) / cosh(x)"), "the hyperbolic tangent";
-    Asinh "asinh" Elementary Floats Maps(1), Ulp(4.0), Landmarks, Vk::Inherited("log(x + sqrt(x² + 1))"), "the inverse of sinh";
-    Acosh "acosh" Elementary Floats Maps(1), Ulp(4.0), Landmarks, Vk::Inherited("log(x + sqrt(x² - 1))"), "the inverse of cosh";
-    Atanh "atanh" Elementary Floats Maps(1), Ulp(5.0), Landmarks, Vk::Inherited("log((1 + x) / (1 - x)) / 2"), "the inverse of tanh";
+    Sinh "sinh" Elementary Floats Maps(1), Ulp(4.0), Landmarks, Vk::Inherited(&inherited::SINH), "the hyperbolic sine";
+    Cosh "cosh" Elementary Floats Maps(1), Ulp(4.0), Landmarks, Vk::Inherited(&inherited::COSH), "the hyperbolic cosine";
+    Tanh "tanh" Elementary Floats Maps(1), Ulp(5.0), Landmarks, Vk::Inherited(&inherited::TANH), "the hyperbolic tangent";
+    Asinh "asinh" Elementary Floats Maps(1), Ulp(4.0), Landmarks, Vk::Inherited(&inherited::ASINH), "the inverse of sinh";
+    Acosh "acosh" Elementary Floats Maps(1), Ulp(4.0), Landmarks, Vk::Inherited(&inherited::ACOSH), "the inverse of cosh";
+    Atanh "atanh" Elementary Floats Maps(1), Ulp(5.0), Landmarks, Vk::Inherited(&inherited::ATANH), "the inverse of tanh";
     Sigmoid "sigmoid" Elementary Floats Maps(1), Ulp(16.0), Landmarks, Vk::NoInstruction, "1 / (1 + e^-a)";
     Softplus "softplus" Elementary Floats Maps(1), Ulp(16.0), Landmarks, Vk::NoInstruction, "log(1 + e^a)";
     Silu "silu" Elementary Floats Maps(1), Ulp(16.0), Landmarks, Vk::NoInstruction, "a·sigmoid(a); -inf gives -0";

@@ -3,7 +3,7 @@
 use crate::kernel::{Feed, Form, Kernel, Mode, Plan};
 use crate::number::Dtype;
 use crate::reference::table::Op;
-use crate::spirv::{Choice, Features, FloatControls};
+use crate::spirv::{EmulatedStep, Features, FloatControls};
 use crate::testing::{
     DEFAULT, STRICT, all_controls, buffers, emulate, expression, instruction, judge, operands,
     results, source, with_float_controls2, with_model,
@@ -433,9 +433,9 @@ fn rearrangement_on_a_branch_that_only_flushing_reaches_is_not_forbidden() {
 
 #[test]
 fn a_wrong_result_among_several_instructions_is_the_drivers_only_if_it_survives_strictness() {
-    let add_one_more = |choice: &Choice| match choice.signature.op {
-        Op::Add => F32.nearest(F32.to_f64(choice.ideal) + 1.0),
-        _ => choice.ideal,
+    let add_one_more = |step: &EmulatedStep| match step.typed_op.op {
+        Op::Add => F32.nearest(F32.to_f64(step.ideal) + 1.0),
+        _ => step.ideal,
     };
     let backend = emulate(all_controls(), add_one_more);
     let judgement = judge(

@@ -11,12 +11,12 @@ use crate::number::Dtype;
 use crate::reference::Cause;
 use crate::reference::table::{TypedOp, oracle};
 use crate::run::search::{Budget, Campaign, KernelChoice, Selection, Shard, Summary, WorkerPool};
-use crate::spirv::{Choice, Features, Name};
+use crate::spirv::{EmulatedStep, Features, Opcode};
 use crate::testing::{DEFAULT, STRICT, all_controls, emulate, ideal, instruction, judge};
 use crate::triage::{Class, Verdict};
 
 /// Fuzzes an op's own instruction in every form.
-fn campaign(op: &str, dtype: Dtype, features: Features, pick: fn(&Choice) -> u64) -> Summary {
+fn campaign(op: &str, dtype: Dtype, features: Features, pick: fn(&EmulatedStep) -> u64) -> Summary {
     let folder = tempfile::tempdir().unwrap();
     let corpus = Corpus::at(&folder.path().join("corpus"));
     let selection = Selection {
@@ -48,21 +48,21 @@ fn campaign(op: &str, dtype: Dtype, features: Features, pick: fn(&Choice) -> u64
     campaign.run(|_| {}).unwrap()
 }
 
-fn operand(choice: &Choice, index: usize) -> f32 {
-    f32::from_bits(choice.operands[index] as u32)
+fn operand(step: &EmulatedStep, index: usize) -> f32 {
+    f32::from_bits(step.operands[index] as u32)
 }
 
-fn replace(choice: &Choice, name: Name, result: impl FnOnce() -> u64) -> u64 {
-    if choice.instruction == name {
+fn replace(step: &EmulatedStep, name: Opcode, result: impl FnOnce() -> u64) -> u64 {
+    if step.instruction == name {
         result()
     } else {
-        choice.ideal
+        step.ideal
     }
 }
 
-fn replace_f32(choice: &Choice, name: Name, function: fn(f32, f32) -> f32) -> u64 {
-    replace(choice, name, || {
-        function(operand(choice, 0), operand(choice, 1))
+fn replace_f32(step: &EmulatedStep, name: Opcode, function: fn(f32, f32) -> f32) -> u64 {
+    replace(step, name, || {
+        function(operand(step, 0), operand(step, 1))
             .to_bits()
             .into()
     })
@@ -97,8 +97,8 @@ fn assert_no_accusation(summary: &Summary) {
 
 #[test]
 fn floor_as_the_identity() {
-    let summary = campaign("floor", Dtype::F32, all_controls(), |choice| {
-        replace_f32(choice, Name::Glsl(Glsl::Floor), |a, _| a)
+    let summary = campaign("floor", Dtype::F32, all_controls(), |step| {
+        replace_f32(step, Opcode::Glsl(Glsl::Floor), |a, _| a)
     });
     let finding = found(
         &summary,
@@ -113,8 +113,8 @@ fn floor_as_the_identity() {
 
 #[test]
 fn round_even_with_ties_away() {
-    let summary = campaign("round", Dtype::F32, all_controls(), |choice| {
-        replace_f32(choice, Name::Glsl(Glsl::RoundEven), |a, _| a.round())
+    let summary = campaign("round", Dtype::F32, all_controls(), |step| {
+        replace_f32(step, Opcode::Glsl(Glsl::RoundEven), |a, _| a.round())
     });
     found(
         &summary,
@@ -125,8 +125,8 @@ fn round_even_with_ties_away() {
     assert_eq!(summary.findings.len(), 1, "{:?}", listing(&summary));
 }
 
-fn divide_four_ulp_off(choice: &Choice) -> u64 {
-    replace_f32(choice, Name::Core(Core::FDiv), |a, b| {
+fn divide_four_ulp_off(step: &EmulatedStep) -> u64 {
+    replace_f32(step, Opcode::Core(Core::FDiv), |a, b| {
         let off = f32::from_bits((a / b).to_bits().wrapping_sub(4));
         if (a / b).is_normal() && off.is_normal() {
             off
@@ -154,8 +154,8 @@ fn division_four_ulp_off() {
 
 #[test]
 fn a_vector_is_judged_as_its_components_are() {
-    let backend = emulate(all_controls(), |choice| {
-        replace_f32(choice, Name::Core(Core::FAdd), |a, b| a + b + 1.0)
+    let backend = emulate(all_controls(), |step| {
+        replace_f32(step, Opcode::Core(Core::FAdd), |a, b| a + b + 1.0)
     });
     let judgement = judge(
         &backend,
@@ -171,8 +171,8 @@ fn a_vector_is_judged_as_its_components_are() {
 
 #[test]
 fn division_by_a_reciprocal_is_permitted() {
-    let summary = campaign("divide", Dtype::F32, all_controls(), |choice| {
-        replace_f32(choice, Name::Core(Core::FDiv), |a, b| a * (1.0 / b))
+    let summary = campaign("divide", Dtype::F32, all_controls(), |step| {
+        replace_f32(step, Opcode::Core(Core::FDiv), |a, b| a * (1.0 / b))
     });
     found(
         &summary,
@@ -183,9 +183,9 @@ fn division_by_a_reciprocal_is_permitted() {
     assert_no_accusation(&summary);
 }
 
-fn modulo_with_dividend_sign(choice: &Choice) -> u64 {
-    replace(choice, Name::Core(Core::SMod), || {
-        (choice.operands[0] as i32 % choice.operands[1] as i32) as u32 as u64
+fn modulo_with_dividend_sign(step: &EmulatedStep) -> u64 {
+    replace(step, Opcode::Core(Core::SMod), || {
+        (step.operands[0] as i32 % step.operands[1] as i32) as u32 as u64
     })
 }
 
@@ -256,13 +256,13 @@ fn a_remainder_that_is_right_by_luck_is_a_warning_and_no_finding() {
 
 #[test]
 fn signed_division_as_unsigned() {
-    let summary = campaign("trunc_divide", Dtype::I32, all_controls(), |choice| {
+    let summary = campaign("trunc_divide", Dtype::I32, all_controls(), |step| {
         let unsigned = TypedOp {
             dtype: Dtype::U32,
-            ..choice.signature
+            ..step.typed_op
         };
-        replace(choice, Name::Core(Core::SDiv), || {
-            oracle::expected(unsigned, choice.operands)[0]
+        replace(step, Opcode::Core(Core::SDiv), || {
+            oracle::expected(unsigned, step.operands)[0]
         })
     });
     found(
@@ -274,14 +274,9 @@ fn signed_division_as_unsigned() {
     assert_eq!(summary.findings.len(), 1, "{:?}", listing(&summary));
 }
 
-fn flush(choice: &Choice) -> u64 {
-    let dtype = choice.signature.dtype;
-    dtype.flushed(
-        oracle::expected(
-            choice.signature,
-            choice.operands.map(|bits| dtype.flushed(bits)),
-        )[0],
-    )
+fn flush(step: &EmulatedStep) -> u64 {
+    let dtype = step.typed_op.dtype;
+    dtype.flushed(oracle::expected(step.typed_op, step.operands.map(|bits| dtype.flushed(bits)))[0])
 }
 
 #[test]
@@ -316,11 +311,9 @@ fn flushing_breaks_denorm_preserve() {
 
 #[test]
 fn exp_far_off() {
-    let summary = campaign("exp", Dtype::F32, all_controls(), |choice| {
-        replace(choice, Name::Glsl(Glsl::Exp), || {
-            (f32::from_bits(choice.ideal as u32) * 1.001)
-                .to_bits()
-                .into()
+    let summary = campaign("exp", Dtype::F32, all_controls(), |step| {
+        replace(step, Opcode::Glsl(Glsl::Exp), || {
+            (f32::from_bits(step.ideal as u32) * 1.001).to_bits().into()
         })
     });
     found(
@@ -333,8 +326,8 @@ fn exp_far_off() {
 
 #[test]
 fn a_rare_fault_shows_behind_a_common_one() {
-    let summary = campaign("floor", Dtype::F32, all_controls(), |choice| {
-        replace_f32(choice, Name::Glsl(Glsl::Floor), |a, _| {
+    let summary = campaign("floor", Dtype::F32, all_controls(), |step| {
+        replace_f32(step, Opcode::Glsl(Glsl::Floor), |a, _| {
             if a == 7.0 { 6.0 } else { a.trunc() }
         })
     });

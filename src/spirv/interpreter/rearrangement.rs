@@ -1,10 +1,11 @@
 //! How far a result can move when its sums and products are regrouped.
 //!
-//! Every grouping has the same real value. Each rounds partial results no larger than the sum of the terms' magnitudes.
+//! Every grouping has the same real value. Each rounds partial results no larger than the sum of
+//! the terms' magnitudes.
 
-use super::span::Span;
 use crate::number::{Format, power_of_two};
 use crate::reference::table::Op;
+use crate::spirv::precision::Interval;
 
 /// The error that regrouping may add at each instruction, in ULP of the terms. A new division costs 2.5.
 const ULPS: f64 = 3.0;
@@ -22,8 +23,8 @@ pub struct Terms {
 
 impl Terms {
     /// A value that is not taken apart.
-    pub fn single(span: Span) -> Self {
-        let magnitude = span.magnitude();
+    pub fn single(interval: Interval) -> Self {
+        let magnitude = interval.magnitude();
         Self {
             magnitude,
             largest: magnitude.max(1.0),
@@ -36,23 +37,19 @@ impl Terms {
     }
 
     /// The terms of an op's result. `None` if regrouping stops at this op.
-    pub fn of(op: Op, operands: &[Terms], spans: &[Span]) -> Option<Self> {
+    pub fn of(op: Op, operands: &[Terms], intervals: &[Interval]) -> Option<Self> {
         Some(match (op, operands) {
             (Op::Negative | Op::Abs, &[a]) => a,
             (Op::Add | Op::Subtract, &[a, b]) => a.plus(b),
             (Op::Multiply, &[a, b]) => a.times(b),
             (Op::Fma, &[a, b, c]) => a.times(b).plus(c),
-            (Op::Divide, &[a, b]) => a.times(Self {
-                magnitude: 1.0 / spans[1].low.abs().min(spans[1].high.abs()),
-                largest: 1.0 / b.smallest,
-                smallest: 1.0 / b.largest,
-            }),
+            (Op::Divide, &[a, b]) => a.times(b.reciprocal(intervals[1])),
             _ => return None,
         })
     }
 
     /// Widens a result to hold that of every grouping. `None` if one may overflow, which permits anything.
-    pub fn widen(self, span: Span, format: Format) -> Option<Span> {
+    pub fn widen(self, interval: Interval, format: Format) -> Option<Interval> {
         let rounding = ULPS * self.magnitude * power_of_two(-(format.fraction_bits as i32));
         // A partial product may underflow, and the other factors then magnify the loss.
         let underflow = if self.smallest < format.min_normal() {
@@ -61,13 +58,20 @@ impl Terms {
             0.0
         };
         let error = rounding + underflow.min(self.magnitude);
-        let widened = Span {
-            low: span.low - error,
-            high: span.high + error,
+        let low = interval.low - error;
+        let high = interval.high + error;
+        let widened = Interval { low, high }.outward(format);
+        let terms_fit = self.largest <= format.decode(format.max_finite());
+        (widened.is_finite() && terms_fit).then_some(widened)
+    }
+
+    /// The terms of one over a value that has these terms and lies in this interval.
+    fn reciprocal(self, value: Interval) -> Self {
+        Self {
+            magnitude: 1.0 / value.low.abs().min(value.high.abs()),
+            largest: 1.0 / self.smallest,
+            smallest: 1.0 / self.largest,
         }
-        .outward(format);
-        (widened.is_finite() && self.largest <= format.decode(format.max_finite()))
-            .then_some(widened)
     }
 
     fn plus(self, other: Self) -> Self {

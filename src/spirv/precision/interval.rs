@@ -7,17 +7,17 @@ use crate::number::{Dtype, Format};
 
 /// Every value from `low` to `high`, with -0 below +0; or NaN, at both ends.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Span {
+pub struct Interval {
     pub low: f64,
     pub high: f64,
 }
 
-pub const ZEROS: Span = Span {
+pub const ZEROS: Interval = Interval {
     low: -0.0,
     high: 0.0,
 };
 
-impl Span {
+impl Interval {
     pub fn point(value: f64) -> Self {
         Self {
             low: value,
@@ -25,6 +25,7 @@ impl Span {
         }
     }
 
+    /// The interval around a value, which is a point unless an integer has more bits than an `f64`.
     pub fn of(dtype: Dtype, bits: u64) -> Self {
         let real = dtype.to_real(bits);
         Self {
@@ -50,7 +51,7 @@ impl Span {
     }
 
     /// Unlike `==`, this tells the zeros apart.
-    pub fn is_same(self, other: Span) -> bool {
+    pub fn is_same(self, other: Interval) -> bool {
         self.low.to_bits() == other.low.to_bits() && self.high.to_bits() == other.high.to_bits()
     }
 
@@ -89,29 +90,29 @@ impl Span {
     }
 
     /// With the next `f64` toward zero.
-    pub fn inward_by_a_step(self) -> Self {
-        Self {
-            low: if self.low > 0.0 {
-                self.low.next_down()
-            } else {
-                self.low
-            },
-            high: if self.high < 0.0 {
-                self.high.next_up()
-            } else {
-                self.high
-            },
+    pub fn inward_by_a_step(mut self) -> Self {
+        if self.low > 0.0 {
+            self.low = self.low.next_down();
         }
+        if self.high < 0.0 {
+            self.high = self.high.next_up();
+        }
+        self
     }
 
-    pub fn hull(self, other: Span) -> Self {
+    pub fn overlaps(self, other: Interval) -> bool {
+        self.low <= other.high && other.low <= self.high
+    }
+
+    /// The least interval that holds both.
+    pub fn hull(self, other: Interval) -> Self {
         Self {
             low: std::cmp::min_by(self.low, other.low, f64::total_cmp),
             high: std::cmp::max_by(self.high, other.high, f64::total_cmp),
         }
     }
 
-    /// From the float of `format` at or below the span to the one at or above it.
+    /// From the float of `format` at or below the interval to the one at or above it.
     pub fn outward(self, format: Format) -> Self {
         Self {
             low: round(format, &Float::with_val(53, self.low), Round::Down),
@@ -122,4 +123,9 @@ impl Span {
 
 pub fn round(format: Format, value: &Float, direction: Round) -> f64 {
     format.decode(format.round_real(value, direction))
+}
+
+/// Whether a value lies below the format's normal range, and is not zero.
+pub fn is_tiny(format: Format, value: &Float) -> bool {
+    !value.is_zero() && *value.as_abs() < format.min_normal()
 }

@@ -1,14 +1,14 @@
 //! What a run tells its caller about each instruction.
 
-use super::value::Name;
 use crate::reference::Operands;
 use crate::reference::table::TypedOp;
+use crate::spirv::opcode::Opcode;
 
 /// One arithmetic result for an emulated device to pick.
 #[derive(Clone, Copy, Debug)]
-pub struct Choice {
-    pub instruction: Name,
-    pub signature: TypedOp,
+pub struct EmulatedStep {
+    pub instruction: Opcode,
+    pub typed_op: TypedOp,
     pub operands: Operands,
     pub ideal: u64,
     /// The least and greatest result that Vulkan permits; `None` if it permits any.
@@ -17,9 +17,9 @@ pub struct Choice {
 
 /// One float instruction, as the ideal device ran it.
 #[derive(Clone, Copy, Debug)]
-pub struct Step {
-    pub instruction: Name,
-    pub signature: TypedOp,
+pub struct TraceStep {
+    pub instruction: Opcode,
+    pub typed_op: TypedOp,
     /// Its true result was not representable.
     pub rounded: bool,
     /// It met a subnormal that it may flush.
@@ -33,7 +33,8 @@ pub struct Step {
     pub may_rearrange: bool,
 }
 
-/// Whether a device must run these instructions as they stand: there is one, or none may be rearranged.
-pub fn is_rigid(trace: &[Step]) -> bool {
+/// Whether a device must run these instructions as they stand: there is one, or none may be
+/// rearranged.
+pub fn is_rigid(trace: &[TraceStep]) -> bool {
     trace.len() <= 1 || !trace.iter().any(|step| step.may_rearrange)
 }

@@ -1,0 +1,203 @@
+//! What a device offers, and whether that is enough for a module.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rspirv::dr::{Instruction, Module, Operand};
+use rspirv::spirv::{Capability, ExecutionMode};
+use serde::{Deserialize, Serialize};
+
+use super::pipeline::Pipeline;
+use super::query::{float_types, group_size};
+
+/// An execution mode that pins down float arithmetic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum FloatMode {
+    SignedZeroInfNanPreserve,
+    DenormPreserve,
+    RoundingModeRTE,
+}
+
+impl FloatMode {
+    pub const ALL: &[Self] = &[
+        Self::SignedZeroInfNanPreserve,
+        Self::DenormPreserve,
+        Self::RoundingModeRTE,
+    ];
+
+    pub fn execution_mode(self) -> ExecutionMode {
+        match self {
+            Self::SignedZeroInfNanPreserve => ExecutionMode::SignedZeroInfNanPreserve,
+            Self::DenormPreserve => ExecutionMode::DenormPreserve,
+            Self::RoundingModeRTE => ExecutionMode::RoundingModeRTE,
+        }
+    }
+
+    pub fn capability(self) -> Capability {
+        match self {
+            Self::SignedZeroInfNanPreserve => Capability::SignedZeroInfNanPreserve,
+            Self::DenormPreserve => Capability::DenormPreserve,
+            Self::RoundingModeRTE => Capability::RoundingModeRTE,
+        }
+    }
+
+    /// The mode that an instruction sets, and the width for which it does.
+    fn parse(declared: &Instruction) -> Option<(Self, u32)> {
+        use Operand::LiteralBit32;
+        let [_, Operand::ExecutionMode(set), LiteralBit32(width)] = declared.operands[..] else {
+            return None;
+        };
+        let mode = Self::ALL.iter().find(|mode| mode.execution_mode() == set)?;
+        Some((*mode, width))
+    }
+}
+
+/// The float controls of one width.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FloatControls {
+    pub keeps_specials: bool,
+    pub keeps_subnormals: bool,
+    pub rounds_to_even: bool,
+    /// All widths with this flag must have the same mode for subnormals (`denormBehaviorIndependence`).
+    pub shares_denorm_mode: bool,
+    /// The same for the rounding mode (`roundingModeIndependence`).
+    pub shares_rounding_mode: bool,
+}
+
+impl FloatControls {
+    fn offers(self, mode: FloatMode) -> bool {
+        match mode {
+            FloatMode::SignedZeroInfNanPreserve => self.keeps_specials,
+            FloatMode::DenormPreserve => self.keeps_subnormals,
+            FloatMode::RoundingModeRTE => self.rounds_to_even,
+        }
+    }
+
+    fn shares(self, mode: FloatMode) -> bool {
+        match mode {
+            FloatMode::SignedZeroInfNanPreserve => false,
+            FloatMode::DenormPreserve => self.shares_denorm_mode,
+            FloatMode::RoundingModeRTE => self.shares_rounding_mode,
+        }
+    }
+}
+
+/// Those of a device's limits that a user's module can pass.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct DeviceLimits {
+    pub group_size: u32,
+    pub push_bytes: u32,
+    pub uniform_buffers: u32,
+}
+
+/// The least that Vulkan allows.
+impl Default for DeviceLimits {
+    fn default() -> Self {
+        Self {
+            group_size: 128,
+            push_bytes: 128,
+            uniform_buffers: 12,
+        }
+    }
+}
+
+impl DeviceLimits {
+    /// Says which limit the pipeline passes, if any.
+    fn refusal(self, pipeline: &Pipeline, module: &Module) -> Option<String> {
+        let check = |needed: u64, most: u32, what: &str| {
+            let passes = needed > u64::from(most);
+            passes.then(|| format!("it has {needed} {what}, and the device takes {most}"))
+        };
+        let group_size = group_size(module).map_or(0, |[x, ..]| x);
+        let push_bytes = u64::from(pipeline.push_bytes);
+        let uniforms = pipeline.uniforms.len() as u64;
+        check(group_size, self.group_size, "invocations in a workgroup")
+            .or(check(
+                push_bytes,
+                self.push_bytes,
+                "bytes of push constants",
+            ))
+            .or(check(uniforms, self.uniform_buffers, "uniform buffers"))
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Features {
+    /// Whether it runs on the CPU.
+    pub is_software: bool,
+    pub limits: DeviceLimits,
+    /// The optional SPIR-V capabilities that the device lacks, by number.
+    pub lacks: BTreeSet<u32>,
+    /// By width in bits.
+    pub controls: BTreeMap<u32, FloatControls>,
+    pub float_controls2: bool,
+    pub maintenance8: bool,
+}
+
+impl Features {
+    /// Why the device cannot run the pipeline, whose module this is.
+    pub fn refusal(&self, pipeline: &Pipeline, module: &Module) -> Option<String> {
+        if let Some(capability) = self.missing(module) {
+            return Some(format!("the device lacks {capability:?}"));
+        }
+        if pipeline.maintenance8 && !self.maintenance8 {
+            return Some("the device lacks maintenance8".into());
+        }
+        self.mixed_modes(module)
+            .or_else(|| self.limits.refusal(pipeline, module))
+    }
+
+    /// The first capability of the module that the device lacks.
+    pub fn missing(&self, module: &Module) -> Option<Capability> {
+        for declared in &module.capabilities {
+            let capability = declared.operands[0].unwrap_capability();
+            if !self.has(capability) {
+                return Some(capability);
+            }
+        }
+        let mut modes = module.execution_modes.iter().filter_map(FloatMode::parse);
+        let (mode, _) = modes.find(|&(mode, width)| !self.offers(mode, width))?;
+        Some(mode.capability())
+    }
+
+    fn has(&self, capability: Capability) -> bool {
+        if capability == Capability::FloatControls2 && !self.float_controls2 {
+            return false;
+        }
+        !self.lacks.contains(&(capability as u32))
+    }
+
+    pub(super) fn offers(&self, mode: FloatMode, width: u32) -> bool {
+        let controls = self.controls.get(&width);
+        controls.is_some_and(|controls| controls.offers(mode))
+    }
+
+    /// This width, and those whose `mode` the device cannot set apart from its.
+    pub(super) fn widths_sharing(&self, mode: FloatMode, width: u32) -> Vec<u32> {
+        let mut sharing: Vec<u32> = self.controls.keys().copied().collect();
+        sharing.retain(|other| self.controls[other].shares(mode));
+        if sharing.contains(&width) {
+            sharing
+        } else {
+            vec![width]
+        }
+    }
+
+    /// Says so if the module sets a mode for only some of its widths that must share it.
+    fn mixed_modes(&self, module: &Module) -> Option<String> {
+        let declared = module.execution_modes.iter();
+        let modes: Vec<_> = declared.filter_map(FloatMode::parse).collect();
+        let floats = float_types(module);
+        for &(mode, width) in &modes {
+            for other in self.widths_sharing(mode, width) {
+                let is_used = floats.iter().any(|float| float.width == other);
+                if is_used && !modes.contains(&(mode, other)) {
+                    return Some(format!(
+                        "it sets {mode:?} for f{width} and not for f{other}, \
+                         and the device cannot set them apart"
+                    ));
+                }
+            }
+        }
+        None
+    }
+}

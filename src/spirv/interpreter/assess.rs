@@ -1,0 +1,197 @@
+//! Whether a conformant device may give a result, and by which liberty.
+
+use super::ideal::Ideal;
+use super::invocation::{Invocation, Place};
+use super::machine::{DeviceModel, Machine};
+use super::search::{Forks, SearchOptions};
+use super::trace::{TraceStep, is_rigid};
+use super::value::Scalar;
+use crate::spirv::module::Module;
+use crate::spirv::stop::Stop;
+
+/// A search gives up after this many ways for conformant devices to part.
+const MAX_PATHS: usize = 64;
+
+#[derive(Clone, Debug)]
+pub enum Assessment {
+    /// This search found a way to the result.
+    Permitted(SearchOptions),
+    /// The instructions as they stand cannot give it.
+    Forbidden,
+    /// No way to it was found, but this could not be followed to its end.
+    Unknown(String),
+}
+
+/// The liberty without which a permitted result is out of reach.
+#[derive(Clone, Copy, Debug)]
+pub enum Liberty {
+    RelaxedPrecision,
+    /// That of loads, stores and other instructions that only move a float.
+    Move,
+    Rearrangement(TraceStep),
+    Instruction(TraceStep),
+}
+
+/// Whether a path, or any path of a search, stores the observed results.
+enum Reach {
+    /// The flag says that an interval on the way ran to zero only because of a flush.
+    Reached { spans_a_flush: bool },
+    /// The flag says that there was no room to rearrange.
+    Missed { rigid: bool },
+    /// This could not be followed.
+    Unknown(String),
+}
+
+/// One invocation, and the bits that a device stored in each place.
+pub struct ObservedRun<'a> {
+    pub(super) module: &'a Module,
+    pub(super) invocation: &'a Invocation<'a>,
+    pub(super) results: &'a [(Place, u64)],
+}
+
+impl ObservedRun<'_> {
+    /// Whether it is certain that no conformant device, running the instructions as they stand,
+    /// stores the results.
+    pub fn is_forbidden(&self) -> bool {
+        self.is_sure_miss(&self.search(SearchOptions::BOUNDS))
+    }
+
+    /// What the instructions as they stand allow.
+    pub fn assess(&self) -> Assessment {
+        let mut options = SearchOptions::BOUNDS;
+        let mut reach = self.search(options);
+        if self.is_sure_miss(&reach) {
+            return Assessment::Forbidden;
+        }
+        if let Reach::Unknown(_) = reach
+            && let sampled @ Reach::Reached { .. } = self.search(SearchOptions::SAMPLES)
+        {
+            options = SearchOptions::SAMPLES;
+            reach = sampled;
+        }
+        match reach {
+            Reach::Reached { .. } if self.is_sure_hit(&reach, options) => {
+                Assessment::Permitted(options)
+            }
+            Reach::Reached { .. } => Assessment::Unknown("all that a flush may lead to".into()),
+            Reach::Missed { .. } => {
+                Assessment::Unknown("a branch whose instructions may be rearranged".into())
+            }
+            Reach::Unknown(what) => Assessment::Unknown(what),
+        }
+    }
+
+    /// A search that reaches the results by regrouping the arithmetic, if there is one.
+    pub fn rearranged(&self) -> Option<SearchOptions> {
+        let options = SearchOptions::REARRANGEMENTS;
+        let reach = self.search(options);
+        self.is_sure_hit(&reach, options).then_some(options)
+    }
+
+    /// Takes liberties away from a search that reached the results, until it no longer does.
+    pub fn liberty(&self, mut options: SearchOptions) -> Liberty {
+        options.relaxes = false;
+        if self.module.has_relaxed_precision && !self.reaches(options) {
+            return Liberty::RelaxedPrecision;
+        }
+        options.loosens_moves = false;
+        // The step that matters is the last before which all steps can be ideal.
+        let trace = self.ideal().trace;
+        let positions: Vec<_> = (0..trace.len()).collect();
+        let reaching = positions.partition_point(|&position| {
+            options.ideal_steps = position;
+            self.reaches(options)
+        });
+        match trace[..reaching].last() {
+            None => Liberty::Move,
+            Some(&step) if options.rearranges => Liberty::Rearrangement(step),
+            Some(&step) => Liberty::Instruction(step),
+        }
+    }
+
+    fn ideal(&self) -> Ideal {
+        Ideal::run(self.module, self.invocation, &[])
+    }
+
+    fn reaches(&self, options: SearchOptions) -> bool {
+        matches!(self.search(options), Reach::Reached { .. })
+    }
+
+    /// Callers learn of room to rearrange from the ideal run, so none may hide on another path.
+    fn is_sure_miss(&self, reach: &Reach) -> bool {
+        match *reach {
+            Reach::Missed { rigid } => rigid || !self.ideal().is_rigid(),
+            _ => false,
+        }
+    }
+
+    /// It is no hit if it needs a value between a subnormal and zero, which no flush gives.
+    fn is_sure_hit(&self, reach: &Reach, mut options: SearchOptions) -> bool {
+        let Reach::Reached { spans_a_flush } = *reach else {
+            return false;
+        };
+        options.splits_flushes = true;
+        !spans_a_flush || !matches!(self.search(options), Reach::Missed { .. })
+    }
+
+    fn search(&self, options: SearchOptions) -> Reach {
+        let mut forks = Forks::default();
+        let mut all_rigid = true;
+        let mut unknown = None;
+        for _ in 0..MAX_PATHS {
+            match self.run_path(options, &mut forks) {
+                Reach::Missed { rigid } => all_rigid &= rigid,
+                // Another example may still reach the results.
+                reach @ Reach::Unknown(_) if options.samples => unknown = Some(reach),
+                reach => return reach,
+            }
+            if !forks.advance() {
+                return unknown.unwrap_or(Reach::Missed { rigid: all_rigid });
+            }
+        }
+        Reach::Unknown(format!("over {MAX_PATHS} ways for devices to differ"))
+    }
+
+    fn run_path(&self, options: SearchOptions, forks: &mut Forks) -> Reach {
+        let device = DeviceModel::Conformant {
+            forks,
+            options,
+            observed: self.results,
+        };
+        let mut machine = Machine::new(self.module, self.invocation, device);
+        if let Err(stop) = machine.run() {
+            return Reach::Unknown(describe(stop));
+        }
+        let spans_a_flush = machine.spans_a_flush;
+        let mut reach = Reach::Reached { spans_a_flush };
+        for &(place, bits) in self.results {
+            // A result that was never stored is whatever lay there.
+            let Some(stored) = machine.stored.get(&place) else {
+                continue;
+            };
+            let may_be_observed = match stored.scalar {
+                Scalar::Bits(own) => stored.dtype.same(own, bits),
+                Scalar::OneOf(set) => machine.value_sets[set].holds(bits),
+                Scalar::Free | Scalar::Poison(_) => true,
+                Scalar::Unknown(what) => {
+                    reach = Reach::Unknown(what.into());
+                    true
+                }
+            };
+            if !may_be_observed {
+                let rigid = is_rigid(&machine.trace);
+                return Reach::Missed { rigid };
+            }
+        }
+        reach
+    }
+}
+
+/// Completes "the interpreter cannot bound".
+fn describe(stop: Stop) -> String {
+    match stop {
+        Stop::Undefined(why) => format!("a path on which {why}"),
+        Stop::Unbounded => "a run that a value with no bound may steer or make undefined".into(),
+        Stop::Unmodelled(what) => what,
+    }
+}

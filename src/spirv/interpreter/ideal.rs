@@ -1,0 +1,64 @@
+//! A run on an ideal IEEE 754 device, which rounds every result correctly.
+
+use rspirv::spirv::Op;
+
+use super::invocation::{Invocation, Place};
+use super::machine::{DeviceModel, Machine};
+use super::trace::{TraceStep, is_rigid};
+use super::value::Scalar;
+use crate::reference::Results;
+use crate::spirv::module::Module;
+use crate::spirv::opcode::Opcode;
+use crate::spirv::stop::{OrStop, Stop, Undefined};
+
+const NEVER_STORED: Stop = Stop::Undefined(Undefined {
+    instruction: Opcode::Core(Op::Load),
+    when: "for a result that was never stored",
+});
+
+pub struct Ideal {
+    pub results: OrStop<Vec<u64>>,
+    /// The float instructions that ran, in order.
+    pub trace: Vec<TraceStep>,
+    /// Each integer arithmetic instruction that ran, once.
+    pub integer_instructions: Vec<Opcode>,
+    pub looped: bool,
+}
+
+impl Ideal {
+    pub(super) fn run(module: &Module, invocation: &Invocation, places: &[Place]) -> Self {
+        let mut machine = Machine::new(module, invocation, DeviceModel::Ideal);
+        let results = machine.run().and_then(|()| read(&machine, places));
+        Self {
+            results,
+            trace: machine.trace,
+            integer_instructions: machine.integer_instructions,
+            looped: machine.looped,
+        }
+    }
+
+    /// The results as those of an op, which has one or two.
+    pub fn op_results(&self) -> Result<Results, &Stop> {
+        let mut results = Results::default();
+        for (result, &bits) in results.iter_mut().zip(self.results.as_ref()?) {
+            *result = bits;
+        }
+        Ok(results)
+    }
+
+    /// Whether a device must run the float instructions as they stand.
+    pub fn is_rigid(&self) -> bool {
+        is_rigid(&self.trace)
+    }
+}
+
+fn read(machine: &Machine, places: &[Place]) -> OrStop<Vec<u64>> {
+    let mut results = Vec::new();
+    for place in places {
+        match machine.stored.get(place).ok_or(NEVER_STORED)?.scalar {
+            Scalar::Bits(bits) => results.push(bits),
+            other => return Err(other.into_stop()),
+        }
+    }
+    Ok(results)
+}

@@ -1,0 +1,82 @@
+//! The three questions that the interpreter answers about one invocation of a module: what an ideal
+//! device gives, whether a conformant device may give some result, and what an emulated one gives.
+
+mod assess;
+mod bits;
+mod environment;
+mod ideal;
+mod invocation;
+mod machine;
+mod operation;
+mod rearrangement;
+mod search;
+mod trace;
+mod value;
+mod value_set;
+
+use anyhow::Result;
+pub use assess::{Assessment, Liberty, ObservedRun};
+pub use ideal::Ideal;
+pub use invocation::{Invocation, Place};
+use machine::{DeviceModel, Machine};
+pub use search::SearchOptions;
+pub use trace::{EmulatedStep, TraceStep};
+use value::Scalar;
+
+use super::module::Module;
+use super::pipeline::Pipeline;
+use super::types::byte_width;
+
+pub struct Interpreter {
+    module: Module,
+}
+
+impl Interpreter {
+    pub fn new(pipeline: &Pipeline) -> Result<Self> {
+        let module = Module::parse(pipeline)?;
+        Ok(Self { module })
+    }
+
+    /// Runs on an ideal IEEE 754 device, and reads the results from these places.
+    pub fn ideal(&self, invocation: &Invocation, places: &[Place]) -> Ideal {
+        Ideal::run(&self.module, invocation, places)
+    }
+
+    /// The results that a device stored, to be held against what Vulkan permits.
+    pub fn observe<'a>(
+        &'a self,
+        invocation: &'a Invocation,
+        results: &'a [(Place, u64)],
+    ) -> ObservedRun<'a> {
+        ObservedRun {
+            module: &self.module,
+            invocation,
+            results,
+        }
+    }
+
+    /// See [`ObservedRun::is_forbidden`].
+    pub fn forbids(&self, invocation: &Invocation, results: &[(Place, u64)]) -> bool {
+        self.observe(invocation, results).is_forbidden()
+    }
+
+    /// Runs on a device whose arithmetic `pick` decides, and gives what was stored: its place, bits
+    /// and width in bytes. Where the module is undefined, nothing is.
+    pub fn emulate(
+        &self,
+        invocation: &Invocation,
+        pick: &mut dyn FnMut(&EmulatedStep) -> u64,
+    ) -> Vec<(Place, u64, usize)> {
+        let mut machine = Machine::new(&self.module, invocation, DeviceModel::Emulated(pick));
+        if machine.run().is_err() {
+            return Vec::new();
+        }
+        let mut stores = Vec::new();
+        for (place, stored) in machine.stored {
+            if let Scalar::Bits(bits) = stored.scalar {
+                stores.push((place, bits, byte_width(stored.dtype)));
+            }
+        }
+        stores
+    }
+}
