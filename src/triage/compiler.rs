@@ -1,51 +1,44 @@
 //! Parting the blame between a compiler under test and the driver behind it.
 
-use super::{Judgement, Verdict};
+use super::judgement::{Judgement, Verdict};
 use crate::device::{Compilation, Fault, Program};
 use crate::reference::{Operands, Results};
 
-/// The program's own module is rigid and forbids `got`, which the device gives alone. `None` if the driver is to blame.
-pub fn intervene(program: &dyn Program, operands: Operands, got: Results) -> Option<Judgement> {
-    let unsure = |reason: &str| {
-        Some(Judgement {
-            verdict: Verdict::Unexplained,
-            reason: reason.into(),
-        })
-    };
-    let (original, compiled) = match (program.model(), program.compilation()) {
+const UNREADABLE_OUTPUT: &str =
+    "the kernel does not permit this, but the compiler's output cannot be interpreted";
+const WRONG_OUTPUT: &str = "even on an ideal device, the compiler's output gives a result \
+                            that its input does not permit";
+const EITHER: &str = "the kernel does not permit this, but it is not certain \
+                      whether the compiler or the driver did it";
+
+/// The program's own module is rigid and forbids `got`, which the device gives for the case alone.
+/// `None` if the driver is to blame.
+pub fn judge(program: &dyn Program, operands: Operands, got: Results) -> Option<Judgement> {
+    let (input, output) = match (program.model(), program.compilation()) {
         (_, Compilation::Direct) => return None,
-        (Some(original), Compilation::Gave(Some(compiled))) => (original, compiled),
-        _ => {
-            return unsure(
-                "the kernel does not permit this, but the compiler's output cannot be interpreted",
-            );
-        }
+        (Some(input), Compilation::Gave(Some(output))) => (input, output),
+        _ => return Some(Verdict::Unexplained.because(UNREADABLE_OUTPUT)),
     };
-    let ideal = compiled.ideal(operands);
+    let ideal = output.ideal(operands);
     match ideal.op_results() {
-        Ok(results) if original.forbids(operands, results) => Some(Judgement {
-            verdict: Verdict::Compiler,
-            reason: "even on an ideal device, the compiler's output gives a result that its input does not permit"
-                .into(),
-        }),
-        Ok(_) if ideal.is_rigid() && compiled.forbids(operands, got) => None,
-        _ => unsure("the kernel does not permit this, but it is not certain whether the compiler or the driver did it"),
+        Ok(results) if input.forbids(operands, results) => {
+            Some(Verdict::Compiler.because(WRONG_OUTPUT))
+        }
+        Ok(_) if ideal.is_rigid() && output.forbids(operands, got) => None,
+        _ => Some(Verdict::Unexplained.because(EITHER)),
     }
 }
 
 /// The judgement on a crash or hang of this program, if a compiler under test had a part in it.
-pub fn crash(program: &dyn Program, fault: &Fault) -> Option<Judgement> {
-    let (verdict, reason) = match (program.compilation(), fault) {
+pub fn judge_crash(program: &dyn Program, fault: &Fault) -> Option<Judgement> {
+    Some(match (program.compilation(), fault) {
         (Compilation::Direct, _) => return None,
-        (Compilation::Broke, Fault::Hang) => (
-            Verdict::Compiler,
-            "the compiler did not end within its time limit".into(),
-        ),
-        (Compilation::Broke, _) => (Verdict::Compiler, fault.to_string()),
-        (Compilation::Gave(_), _) => (
-            Verdict::Unexplained,
-            format!("{fault}; the compiler's output may be invalid"),
-        ),
-    };
-    Some(Judgement { verdict, reason })
+        (Compilation::Broke, Fault::Hang) => {
+            Verdict::Compiler.because("the compiler did not end within its time limit")
+        }
+        (Compilation::Broke, _) => Verdict::Compiler.because(fault),
+        (Compilation::Gave(_), _) => {
+            Verdict::Unexplained.because(format!("{fault}; the compiler's output may be invalid"))
+        }
+    })
 }

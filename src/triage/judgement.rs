@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::reference::Cause;
+
 /// In the order that reports use: the accusations first.
 #[derive(
     Clone,
@@ -34,6 +36,13 @@ impl Verdict {
     pub fn belongs_to_kernel(self) -> bool {
         matches!(self, Verdict::Kernel | Verdict::Undefined)
     }
+
+    pub(super) fn because(self, reason: impl ToString) -> Judgement {
+        Judgement {
+            verdict: self,
+            reason: reason.to_string(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,9 +52,9 @@ pub struct Judgement {
     pub reason: String,
 }
 
-pub fn because(verdict: Verdict, reason: impl ToString) -> Judgement {
-    Judgement {
-        verdict,
-        reason: reason.to_string(),
-    }
+/// What a kernel's failures must share to be one finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Class {
+    pub verdict: Verdict,
+    pub cause: Cause,
 }

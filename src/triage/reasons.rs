@@ -4,56 +4,70 @@ use rspirv::spirv::GlslStd450Op;
 
 use crate::reference::Cause;
 use crate::reference::table::{Bound, Op};
-use crate::spirv::{Ideal, Liberty, Opcode, TraceStep};
+use crate::spirv::{Ideal, Liberty, Opcode, Stop, TraceStep};
 
 /// A reason names at most this many instructions.
-const LISTED: usize = 3;
+const MAX_LISTED: usize = 3;
 
-fn bound(step: &TraceStep) -> Bound {
-    step.typed_op.op.row().vulkan
+const MOVED_FLOAT: &str = "a float that is only moved or packed may lose infinities, NaN \
+                           and the sign of zero, and packing may flush it";
+
+/// Why the ideal device gave no result.
+pub fn stopped(stop: &Stop) -> String {
+    match stop {
+        Stop::Undefined(why) => why.to_string(),
+        Stop::Unmodelled(what) => format!("the interpreter does not model {what}"),
+        Stop::Unbounded => "the interpreter does not model this control flow".into(),
+    }
 }
 
+/// Why the ideal device gave a wrong result.
+pub fn wrong_when_ideal(ideal: &Ideal) -> String {
+    let Some(step) = ideal.trace.iter().find(|step| step.rounded) else {
+        return "the kernel computes something else even with no rounding".into();
+    };
+    let instruction = step.instruction;
+    format!("{instruction} must round, so an ideal IEEE 754 device is wrong too")
+}
+
+/// What Vulkan asks of the instructions that ran.
 pub fn broken_rule(ideal: &Ideal) -> String {
-    let mut names = Vec::new();
-    // Beside floats, integer instructions are mostly the harness's own, which narrow the result to bf16.
-    let integers = ideal
-        .integer_instructions
-        .iter()
-        .copied()
-        .filter(|_| ideal.trace.is_empty());
-    for name in ideal
-        .trace
-        .iter()
-        .map(|step| step.instruction)
-        .chain(integers)
-    {
-        if !names.contains(&name) {
-            names.push(name);
+    // Beside floats, integer instructions go unnamed. They are mostly the harness's own, which
+    // narrow the result to bf16.
+    let Some(first_step) = ideal.trace.first() else {
+        let listed = list(&ideal.integer_instructions);
+        return format!("SPIR-V defines the result of {listed} exactly");
+    };
+    let mut opcodes = Vec::new();
+    for step in &ideal.trace {
+        if !opcodes.contains(&step.instruction) {
+            opcodes.push(step.instruction);
         }
     }
-    let listed = match names
-        .iter()
-        .map(Opcode::to_string)
-        .collect::<Vec<_>>()
-        .as_slice()
-    {
+    let listed = list(&opcodes);
+    if opcodes.len() > 1 {
+        return format!("no error that Vulkan permits in {listed} gives this result");
+    }
+    match first_step.bound() {
+        Bound::Exact if first_step.may_flush => {
+            format!("{listed} must be exact, or flush a subnormal to zero")
+        }
+        Bound::Exact => format!("{listed} must be exact"),
+        Bound::Rounded => format!("{listed} must be correctly rounded"),
+        Bound::Inherited(formula) => format!("{listed} must be as accurate as {formula}"),
+        limit => format!("{listed} must be within {limit}"),
+    }
+}
+
+fn list(opcodes: &[Opcode]) -> String {
+    let names: Vec<_> = opcodes.iter().map(Opcode::to_string).collect();
+    if names.len() > MAX_LISTED {
+        return format!("{} and the rest", names[..MAX_LISTED].join(", "));
+    }
+    match &names[..] {
         [] => "its bit operations".into(),
         [only] => only.clone(),
-        [most @ .., last] if most.len() < LISTED => format!("{} and {last}", most.join(", ")),
-        many => format!("{} and the rest", many[..LISTED].join(", ")),
-    };
-    match ideal.trace.first() {
-        None => format!("SPIR-V defines the result of {listed} exactly"),
-        Some(step) if names.len() == 1 => match bound(step) {
-            Bound::Exact if step.may_flush => {
-                format!("{listed} must be exact, or flush a subnormal to zero")
-            }
-            Bound::Exact => format!("{listed} must be exact"),
-            Bound::Rounded => format!("{listed} must be correctly rounded"),
-            Bound::Inherited(formula) => format!("{listed} must be as accurate as {formula}"),
-            limit => format!("{listed} must be within {limit}"),
-        },
-        Some(_) => format!("no error that Vulkan permits in {listed} gives this result"),
+        [most @ .., last] => format!("{} and {last}", most.join(", ")),
     }
 }
 
@@ -61,15 +75,10 @@ pub fn broken_rule(ideal: &Ideal) -> String {
 pub fn liberty(liberty: Liberty, symptom: Cause) -> String {
     match liberty {
         Liberty::RelaxedPrecision => "RelaxedPrecision lets a device compute in 16 bits".into(),
-        Liberty::Move => {
-            "a float that is only moved or packed may lose infinities, NaN and the sign of zero, \
-                          and packing may flush it"
-                .into()
+        Liberty::Move => MOVED_FLOAT.into(),
+        Liberty::Rearrangement(TraceStep { instruction, .. }) => {
+            format!("{instruction} may be rearranged by any real-number identity")
         }
-        Liberty::Rearrangement(step) => format!(
-            "{} may be rearranged by any real-number identity",
-            step.instruction
-        ),
         Liberty::Instruction(step) => {
             format!("{} {}", step.instruction, own_liberty(&step, symptom))
         }
@@ -77,27 +86,36 @@ pub fn liberty(liberty: Liberty, symptom: Cause) -> String {
 }
 
 fn own_liberty(step: &TraceStep, symptom: Cause) -> String {
-    let op = step.typed_op.op;
-    let rule = match bound(step) {
-        _ if step.may_assume_finite => "may assume that it meets no infinity or NaN",
-        _ if step.may_flush => "may flush subnormals to zero",
-        _ if symptom == Cause::LostZeroSign => "may give either zero",
-        Bound::Exact | Bound::Rounded => match op {
-            _ if step.rounded && step.may_drop => {
-                "may round to either neighbour, or cancel with a conversion back"
-            }
-            _ if step.rounded => "may round to either neighbour",
-            _ if step.meets_nan => "has a choice of results for NaN",
-            _ if step.instruction == Opcode::Glsl(GlslStd450Op::Round) => {
-                "may break a tie either way"
-            }
-            _ => "may give either zero",
-        },
-        Bound::Inherited(formula) => return format!("need only be as accurate as {formula}"),
-        limit if op == Op::Divide && step.may_rearrange => {
-            return format!("need only be within {limit}, and may multiply by the reciprocal");
+    if step.may_assume_finite {
+        return "may assume that it meets no infinity or NaN".into();
+    }
+    if step.may_flush {
+        return "may flush subnormals to zero".into();
+    }
+    if symptom == Cause::LostZeroSign {
+        return "may give either zero".into();
+    }
+    match step.bound() {
+        Bound::Exact | Bound::Rounded => liberty_without_error(step).into(),
+        Bound::Inherited(formula) => format!("need only be as accurate as {formula}"),
+        limit if step.typed_op.op == Op::Divide && step.may_rearrange => {
+            format!("need only be within {limit}, and may multiply by the reciprocal")
         }
-        limit => return format!("need only be within {limit}"),
-    };
-    rule.into()
+        limit => format!("need only be within {limit}"),
+    }
+}
+
+/// That of an instruction which is exact or correctly rounded.
+fn liberty_without_error(step: &TraceStep) -> &'static str {
+    if step.rounded && step.may_drop {
+        "may round to either neighbour, or cancel with a conversion back"
+    } else if step.rounded {
+        "may round to either neighbour"
+    } else if step.meets_nan {
+        "has a choice of results for NaN"
+    } else if step.instruction == Opcode::Glsl(GlslStd450Op::Round) {
+        "may break a tie either way"
+    } else {
+        "may give either zero"
+    }
 }

@@ -1,80 +1,87 @@
-//! From any failing case to the one that a person would put in a bug report, with the same verdict, cause and region.
+//! From any failing case to the one that a person would put in a bug report, with the same verdict,
+//! cause and region.
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Class, Explainer, Verdict};
+use super::explainer::Explainer;
+use super::judgement::{Class, Verdict};
 use crate::device::runner::RunResult;
 use crate::generate::{complexity, simple_cases, simpler};
 use crate::kernel::Form;
-use crate::reference::{Checker, Mismatch, Operands, Region, Results};
+use crate::reference::{Checker, Contract, Mismatch, Operands, Region, Results};
 
 /// A verdict costs an interpreter run or more, so only so many candidates of one list get one.
 const VERDICTS_PER_LIST: usize = 48;
 const ROUNDS: usize = 32;
-/// With constants every round costs a pipeline, and so does every plan's worth of the ladder.
+/// With constants, every round costs pipelines.
 const ROUNDS_WITH_CONSTANTS: usize = 4;
-const LADDER_CONSTANTS: usize = 96;
+const PIPELINES_PER_ROUND: usize = 2;
+/// So many different constants of the simple cases are tried.
+const SIMPLE_CONSTANTS: usize = 96;
+/// An accusation goes into a bug report, so it is worth this many times the rounds and pipelines.
 const ACCUSATION_EFFORT: usize = 4;
 
-/// A wrong result by the screen's word, with the number of its region.
-type Failure = (Operands, Results, usize);
+/// A result that the screen calls wrong, and that the oracle has yet to confirm.
+struct ScreenedFailure {
+    operands: Operands,
+    got: Results,
+    /// The number of its [`Region`].
+    region: usize,
+}
+
+/// What a simpler case must share with the one that it replaces.
+#[derive(Clone, Copy)]
+struct ShrinkGoal {
+    form: Form,
+    class: Class,
+    region: Region,
+}
 
 pub struct Shrinker<'a> {
     explainer: &'a Explainer<'a>,
-    /// The ladder's failures in each form, simplest first. With constants, they are those of one region.
-    ladders: HashMap<(Form, Option<Region>), Vec<Failure>>,
+    contract: &'a Contract,
+    /// The simple cases that fail in each form, simplest first. With constants, which are costly,
+    /// they are those of one region.
+    simple_failures: HashMap<(Form, Option<Region>), Vec<ScreenedFailure>>,
 }
 
 impl<'a> Shrinker<'a> {
     pub fn new(explainer: &'a Explainer<'a>) -> Self {
         Self {
             explainer,
-            ladders: HashMap::new(),
+            contract: explainer.runner.contract,
+            simple_failures: HashMap::new(),
         }
     }
 
+    /// Tries the fixed list of simple cases, and then simplifies the better case step by step.
     pub fn shrink(&mut self, form: Form, class: Class, mut best: Mismatch) -> RunResult<Mismatch> {
-        let runner = &self.explainer.runner;
-        let rank = |operands| complexity(runner.contract.signature, operands);
-        let (contract, region) = (runner.contract, form.has_constants().then_some(best.region));
-        if !self.ladders.contains_key(&(form, region)) {
-            let rungs = simple_cases(contract).into_iter().filter(|&operands| {
-                region.is_none_or(|region| contract.region(operands) == region)
-            });
-            let failures =
-                self.failures(form, affordable(form, rungs.collect(), LADDER_CONSTANTS))?;
-            self.ladders.insert((form, region), failures);
-        }
-        if let Some(rung) = self.first_alike(form, class, &best, &self.ladders[&(form, region)])? {
-            best = std::cmp::min_by_key(best, rung, |mismatch| rank(mismatch.operands));
-        }
-        // An accusation goes into a bug report, so it is worth more pipelines.
-        let effort = if class.verdict <= Verdict::Compiler {
-            ACCUSATION_EFFORT
-        } else {
-            1
+        let goal = ShrinkGoal {
+            form,
+            class,
+            region: best.region,
         };
-        for _ in 0..if form.has_constants() {
+        let signature = self.contract.signature;
+        if let Some(simple) = self.first_simple_case(goal)?
+            && complexity(signature, simple.operands) < complexity(signature, best.operands)
+        {
+            best = simple;
+        }
+        let effort = match class.verdict {
+            Verdict::Driver | Verdict::Compiler => ACCUSATION_EFFORT,
+            _ => 1,
+        };
+        let rounds = if form.has_constants() {
             effort * ROUNDS_WITH_CONSTANTS
         } else {
             ROUNDS
-        } {
-            let current = rank(best.operands);
-            let mut candidates = simpler(runner.contract, best.operands);
-            candidates.sort_unstable();
-            candidates.dedup();
-            let mut ranked: Vec<_> = candidates
-                .into_iter()
-                .map(|operands| (rank(operands), operands))
-                .filter(|(rank, _)| *rank < current)
-                .collect();
-            ranked.sort_unstable();
-            let candidates = affordable(
-                form,
-                ranked.into_iter().map(|(_, operands)| operands).collect(),
-                effort * 2 * runner.slots()?,
-            );
-            match self.first_alike(form, class, &best, &self.failures(form, candidates)?)? {
+        };
+        let most_constants = effort * PIPELINES_PER_ROUND * self.explainer.runner.slots()?;
+        for _ in 0..rounds {
+            let mut candidates = self.simpler_than(best.operands);
+            limit_constants(&mut candidates, form, most_constants);
+            let failures = self.failures(form, &candidates)?;
+            match self.first_alike(goal, &failures)? {
                 Some(simpler) => best = simpler,
                 None => break,
             }
@@ -82,37 +89,63 @@ impl<'a> Shrinker<'a> {
         Ok(best)
     }
 
-    fn failures(&self, form: Form, cases: Vec<Operands>) -> RunResult<Vec<Failure>> {
-        let runner = &self.explainer.runner;
-        let batch = runner.evaluate(form, &cases)?;
-        let wrong = Checker::new(runner.contract, 0).wrong_lanes(&batch)?;
-        Ok(wrong
-            .into_iter()
-            .map(|(lane, region)| (cases[lane], batch.results(lane), region))
-            .collect())
+    fn first_simple_case(&mut self, goal: ShrinkGoal) -> RunResult<Option<Mismatch>> {
+        let only_region = goal.form.has_constants().then_some(goal.region);
+        let key = (goal.form, only_region);
+        if !self.simple_failures.contains_key(&key) {
+            let mut cases = simple_cases(self.contract);
+            if let Some(region) = only_region {
+                cases.retain(|&operands| self.contract.region(operands) == region);
+            }
+            limit_constants(&mut cases, goal.form, SIMPLE_CONSTANTS);
+            let failures = self.failures(goal.form, &cases)?;
+            self.simple_failures.insert(key, failures);
+        }
+        self.first_alike(goal, &self.simple_failures[&key])
     }
 
+    /// The cases that are one step from this one and simpler, the simplest first.
+    fn simpler_than(&self, operands: Operands) -> Vec<Operands> {
+        let signature = self.contract.signature;
+        let mut candidates = simpler(self.contract, operands);
+        candidates.sort_unstable();
+        candidates.dedup();
+        candidates.sort_by_cached_key(|&candidate| complexity(signature, candidate));
+        let own = complexity(signature, operands);
+        let count = candidates.partition_point(|&candidate| complexity(signature, candidate) < own);
+        candidates.truncate(count);
+        candidates
+    }
+
+    fn failures(&self, form: Form, cases: &[Operands]) -> RunResult<Vec<ScreenedFailure>> {
+        let batch = self.explainer.runner.evaluate(form, cases)?;
+        let mut failures = Vec::new();
+        for (lane, region) in Checker::new(self.contract, 0).wrong_lanes(&batch)? {
+            failures.push(ScreenedFailure {
+                operands: cases[lane],
+                got: batch.results(lane),
+                region,
+            });
+        }
+        Ok(failures)
+    }
+
+    /// The first failure that meets the goal. The cheaper checks come first.
     fn first_alike(
         &self,
-        form: Form,
-        class: Class,
-        original: &Mismatch,
-        failures: &[Failure],
+        goal: ShrinkGoal,
+        failures: &[ScreenedFailure],
     ) -> RunResult<Option<Mismatch>> {
+        let ShrinkGoal { form, class, .. } = goal;
         let mut verdicts = 0;
-        for &(operands, got, _) in failures
-            .iter()
-            .filter(|failure| failure.2 == original.region as usize)
-        {
-            let Some(mismatch) = Mismatch::confirm(self.explainer.runner.contract, operands, got)
-            else {
-                continue;
-            };
-            if mismatch.region == original.region
-                && self.explainer.cause(class.verdict, form, &mismatch)? == class.cause
+        for failure in failures {
+            if failure.region == goal.region as usize
+                && let Some(found) = Mismatch::confirm(self.contract, failure.operands, failure.got)
+                && found.region == goal.region
+                && self.explainer.cause(class.verdict, form, &found)? == class.cause
             {
-                if self.explainer.classify(form, &mismatch)? == class {
-                    return Ok(Some(mismatch));
+                if self.explainer.classify(form, &found)? == class {
+                    return Ok(Some(found));
                 }
                 verdicts += 1;
                 if verdicts == VERDICTS_PER_LIST {
@@ -124,14 +157,18 @@ impl<'a> Shrinker<'a> {
     }
 }
 
-/// The cases whose constants are among the first `limit` different ones.
-fn affordable(form: Form, mut cases: Vec<Operands>, limit: usize) -> Vec<Operands> {
-    if form.has_constants() {
-        let mut slots = HashSet::new();
-        cases.retain(|&operands| {
-            slots.contains(&form.slot(operands))
-                || (slots.len() < limit && slots.insert(form.slot(operands)))
-        });
+/// Keeps the cases whose constants are among the first `limit` different ones.
+fn limit_constants(cases: &mut Vec<Operands>, form: Form, limit: usize) {
+    if !form.has_constants() {
+        return;
     }
-    cases
+    let mut kept = HashSet::new();
+    cases.retain(|&operands| {
+        let constants = form.slot(operands);
+        if kept.len() < limit {
+            kept.insert(constants);
+            return true;
+        }
+        kept.contains(&constants)
+    });
 }

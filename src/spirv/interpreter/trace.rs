@@ -1,7 +1,7 @@
 //! What a run tells its caller about each instruction.
 
 use crate::reference::Operands;
-use crate::reference::table::TypedOp;
+use crate::reference::table::{Bound, TypedOp};
 use crate::spirv::opcode::Opcode;
 
 /// One arithmetic result for an emulated device to pick.
@@ -31,6 +31,12 @@ pub struct TraceStep {
     pub may_drop: bool,
     /// It can round, and nothing forbids rearranging it with its neighbours.
     pub may_rearrange: bool,
+}
+
+impl TraceStep {
+    pub fn bound(&self) -> Bound {
+        self.typed_op.op.row().vulkan
+    }
 }
 
 /// Whether a device must run these instructions as they stand: there is one, or none may be

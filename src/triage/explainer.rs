@@ -1,0 +1,123 @@
+//! The verdict and the cause of one wrong result.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use super::judgement::{Class, Judgement, Verdict};
+use super::model::ideal_results;
+use super::ranking::{Rankings, ResultSource};
+use super::verdict::{Ruling, WrongResult};
+use crate::device::runner::{KernelRunner, RunResult};
+use crate::generate::Generator;
+use crate::kernel::Form;
+use crate::reference::{Cause, Mismatch, Observation, Operands, Results};
+
+/// The cache of rulings is emptied when it holds this many.
+const MAX_CACHED_RULINGS: usize = 1024;
+
+/// Explains the wrong results of one kernel on one device.
+pub struct Explainer<'a> {
+    pub runner: KernelRunner<'a>,
+    pub generator: &'a Generator,
+    rankings: &'a Rankings,
+    rulings: RefCell<HashMap<(Form, Operands, Results), Ruling>>,
+}
+
+impl<'a> Explainer<'a> {
+    pub fn new(runner: KernelRunner<'a>, generator: &'a Generator, rankings: &'a Rankings) -> Self {
+        Self {
+            runner,
+            generator,
+            rankings,
+            rulings: RefCell::default(),
+        }
+    }
+
+    /// The verdict and the cause.
+    pub fn classify(&self, form: Form, mismatch: &Mismatch) -> RunResult<Class> {
+        let verdict = self.verdict(form, mismatch)?;
+        let mut to_explain = *mismatch;
+        // Where the kernel is at fault, what the device adds to that is beside the point.
+        if verdict == Verdict::Kernel
+            && let Some(ideal) = ideal_results(&self.runner, mismatch.operands)?
+            && ideal != mismatch.got
+            && let Some(own) = Mismatch::confirm(self.runner.contract, mismatch.operands, ideal)
+        {
+            to_explain = own;
+        }
+        let cause = self.cause(verdict, form, &to_explain)?;
+        Ok(Class { verdict, cause })
+    }
+
+    /// The verdict and its reason.
+    pub fn judge(&self, form: Form, mismatch: &Mismatch) -> RunResult<Judgement> {
+        let wrong = WrongResult::new(&self.runner, form, mismatch);
+        Ok(wrong.give_reason(self.ruling(form, mismatch)?)?)
+    }
+
+    /// The verdict without its reason, which is cheaper.
+    pub fn verdict(&self, form: Form, mismatch: &Mismatch) -> RunResult<Verdict> {
+        Ok(self.ruling(form, mismatch)?.verdict())
+    }
+
+    /// The cause that the result would have under this verdict. It is far cheaper than the verdict.
+    pub fn cause(&self, verdict: Verdict, form: Form, mismatch: &Mismatch) -> RunResult<Cause> {
+        let contract = self.runner.contract;
+        let reference = &contract.reference;
+        let symptom = reference.symptom(contract, mismatch);
+        let source = match verdict {
+            Verdict::Kernel => ResultSource::IdealDevice,
+            _ => ResultSource::Device(form),
+        };
+        let observation = Observation {
+            operands: mismatch.operands,
+            expected: mismatch.expected,
+            got: mismatch.got,
+        };
+        let ranking = self.rankings.get(&self.runner, self.generator, source)?;
+        for &cause in ranking.iter() {
+            if is_plausible(cause, verdict, symptom)
+                && reference.predicts(cause, contract, &observation)
+            {
+                return Ok(cause);
+            }
+        }
+        Ok(match verdict {
+            Verdict::Undefined => Cause::UndefinedValue,
+            _ => symptom,
+        })
+    }
+
+    fn ruling(&self, form: Form, mismatch: &Mismatch) -> RunResult<Ruling> {
+        let key = (form, mismatch.operands, mismatch.got);
+        let mut rulings = self.rulings.borrow_mut();
+        if let Some(ruling) = rulings.get(&key) {
+            return Ok(ruling.clone());
+        }
+        let ruling = WrongResult::new(&self.runner, form, mismatch).rule()?;
+        if rulings.len() == MAX_CACHED_RULINGS {
+            rulings.clear();
+        }
+        rulings.insert(key, ruling.clone());
+        Ok(ruling)
+    }
+}
+
+/// Whether a hypothesis may name a failure with this verdict and symptom.
+fn is_plausible(hypothesis: Cause, verdict: Verdict, symptom: Cause) -> bool {
+    // An undefined value is worth a name only where drivers settle on another convention.
+    if verdict == Verdict::Undefined {
+        return matches!(
+            hypothesis,
+            Cause::DividendSign | Cause::DivisorSign | Cause::TreatedAsUnsigned
+        );
+    }
+    match symptom {
+        Cause::LostZeroSign => false,
+        // NaN or infinity for a finite answer is a finding of its own, unless a flush explains it.
+        Cause::NanResult | Cause::Overflow => hypothesis == Cause::FlushToZero,
+        // Garbage for x / 0 is often NaN, which a flushed x would give too.
+        Cause::SpecialValue => hypothesis != Cause::FlushToZero,
+        _ => true,
+    }
+}

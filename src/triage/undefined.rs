@@ -1,0 +1,72 @@
+//! Cases for which a kernel is undefined: finding one, and looking behind one for a real fault.
+
+use super::explainer::Explainer;
+use super::judgement::Verdict;
+use crate::device::PrepareResult;
+use crate::device::runner::{KernelRunner, RunResult};
+use crate::kernel::{Form, Plan};
+use crate::reference::{Contract, Mismatch, NO_OPERANDS, Operands, Signature};
+use crate::spirv::{Stop, Undefined};
+
+/// The first of these cases that has finite operands and an answer, yet leaves the kernel undefined.
+pub fn undefined_reliance(
+    runner: &KernelRunner,
+    cases: &[Operands],
+) -> PrepareResult<Option<(Operands, Undefined)>> {
+    let program = runner.program(&Plan::alone(runner.plain_form(), NO_OPERANDS))?;
+    let Some(model) = program.model() else {
+        return Ok(None);
+    };
+    for &operands in cases {
+        if is_finite_with_answer(runner.contract, operands)
+            && let Err(Stop::Undefined(why)) = model.ideal(operands).results
+        {
+            return Ok(Some((operands, why)));
+        }
+    }
+    Ok(None)
+}
+
+fn is_finite_with_answer(contract: &Contract, operands: Operands) -> bool {
+    let mut inputs = contract.signature.inputs().zip(operands);
+    let is_finite = inputs.all(|(dtype, bits)| dtype.to_f64(bits).is_finite());
+    is_finite && contract.reference.truth(operands).is_some()
+}
+
+impl Explainer<'_> {
+    /// Tries the undefined ones among these failures of one mode again with their operands'
+    /// magnitudes, and gives those that still fail. Few constants are ever tried, so a fault in
+    /// constant folding may be met only where it proves nothing.
+    pub fn defined_relatives(
+        &self,
+        failures: &[(Form, Mismatch)],
+    ) -> RunResult<Vec<(Form, Mismatch)>> {
+        let contract = self.runner.contract;
+        let mut cases = Vec::new();
+        for (form, mismatch) in failures {
+            let relative = magnitudes(contract.signature, mismatch.operands);
+            let is_new_case = relative != mismatch.operands && contract.admits(relative);
+            if is_new_case && self.verdict(*form, mismatch)? == Verdict::Undefined {
+                cases.push((*form, relative));
+            }
+        }
+        let results = self.runner.evaluate_mixed(&cases)?;
+        let mut still_failing = Vec::new();
+        for ((form, operands), got) in cases.into_iter().zip(results) {
+            if let Some(mismatch) = Mismatch::confirm(contract, operands, got) {
+                still_failing.push((form, mismatch));
+            }
+        }
+        Ok(still_failing)
+    }
+}
+
+fn magnitudes(signature: Signature, operands: Operands) -> Operands {
+    signature.case(|index, dtype| {
+        if dtype.is_float() {
+            operands[index] & !dtype.sign_bit()
+        } else {
+            dtype.at_ordinal(dtype.ordinal(operands[index]).abs())
+        }
+    })
+}
