@@ -2,12 +2,12 @@
 
 use fastrand::Rng;
 use rspirv::binary::Assemble;
-use rspirv::dr::Operand;
+use rspirv::dr::{Module, Operand};
 
 use crate::kernel::{Plan, Shader};
 use crate::number::Dtype;
 use crate::reference::NO_OPERANDS;
-use crate::spirv::{self, Interpreter, Invocation, Pipeline, Place};
+use crate::spirv::{self, Interpreter, Invocation, Place};
 use crate::testing::{STRICT, buffers, source, with_float_controls2};
 
 const VARIED: &str = "T kernel(T a, T b) {
@@ -18,51 +18,48 @@ const VARIED: &str = "T kernel(T a, T b) {
     return clamp(T(double(a) / double(int(b))), T(float16_t(-b)), mix(pow(b, b), T(int64_t(e) / 2), 0.5));
 }";
 
+/// Points one id of one instruction at something else. `None` if that instruction has no id.
+fn rewire(intact: &Module, rng: &mut Rng) -> Option<Module> {
+    let mut module = intact.clone();
+    let bound = intact.header.as_ref().unwrap().bound;
+    let position = rng.usize(..intact.all_inst_iter().count());
+    let instruction = module.all_inst_iter_mut().nth(position).unwrap();
+    let operands = instruction.operands.iter_mut();
+    let mut ids: Vec<_> = operands.filter_map(Operand::id_ref_any_mut).collect();
+    ids.extend(&mut instruction.result_type);
+    let id = rng.choice(ids)?;
+    *id = rng.u32(..bound + 2);
+    Some(module)
+}
+
 #[test]
 fn rewired_ids_never_panic() {
     let kernel = source("add", Dtype::F32, VARIED);
     let plan = Plan::alone(buffers(&kernel, STRICT), NO_OPERANDS);
-    let pipeline = Shader::build(&kernel, &plan, &with_float_controls2())
-        .unwrap()
-        .pipeline;
-    let (intact, mut rng) = (spirv::load(&pipeline.words).unwrap(), Rng::with_seed(3));
-    let (bound, count) = (
-        intact.header.as_ref().unwrap().bound,
-        intact.all_inst_iter().count(),
-    );
-    let (a, b, place) = (
-        1.5f32.to_le_bytes(),
-        2.25f32.to_le_bytes(),
-        Place {
-            binding: 3,
-            offset: 0,
-        },
-    );
+    let shader = Shader::build(&kernel, &plan, &with_float_controls2()).unwrap();
+    let mut pipeline = shader.pipeline;
+    let intact = spirv::load(&pipeline.words).unwrap();
+    let a = 1.5f32.to_le_bytes();
+    let b = 2.25f32.to_le_bytes();
     let invocation = Invocation {
         index: 0,
-        inputs: vec![(0, &a), (1, &b)],
+        inputs: vec![(pipeline.inputs[0], &a), (pipeline.inputs[1], &b)],
         push: &[],
     };
-    let (mut finished, mut stopped) = (0, 0);
+    let place = Place {
+        binding: pipeline.outputs[0],
+        offset: 0,
+    };
+
+    let mut rng = Rng::with_seed(3);
+    let mut finished = 0;
+    let mut stopped = 0;
     for _ in 0..3000 {
-        let mut module = intact.clone();
-        let instruction = module.all_inst_iter_mut().nth(rng.usize(..count)).unwrap();
-        let operands = instruction
-            .operands
-            .iter_mut()
-            .filter_map(Operand::id_ref_any_mut);
-        let Some(id) = rng.choice(
-            operands
-                .chain(&mut instruction.result_type)
-                .collect::<Vec<_>>(),
-        ) else {
+        let Some(module) = rewire(&intact, &mut rng) else {
             continue;
         };
-        *id = rng.u32(..bound + 2);
-        let Ok(interpreter) = Interpreter::new(&Pipeline {
-            words: module.assemble(),
-            ..pipeline.clone()
-        }) else {
+        pipeline.words = module.assemble();
+        let Ok(interpreter) = Interpreter::new(&pipeline) else {
             continue;
         };
         match interpreter.ideal(&invocation, &[place]).results {
