@@ -86,10 +86,10 @@ impl CulpritFinder {
         let stored_over = |byte: u8| {
             let buffers = [self.launch.inputs_of(probe), self.launch.outputs(byte)].concat();
             let stored =
-                interpreter.emulate(&self.invocation_at(0, &buffers), &mut |choice| choice.ideal);
+                interpreter.emulate(&self.invocation_at(0, &buffers), &mut |step| step.ideal);
             stored
                 .into_iter()
-                .map(|(place, bits, _)| (place, bits))
+                .map(|value| (value.place, value.bits))
                 .collect::<HashMap<_, _>>()
         };
         stored_over(POISON) != stored_over(1)
@@ -197,12 +197,12 @@ impl CulpritFinder {
         let buffers = self.first(probe).buffers;
         for index in 0..invocations as u32 {
             let invocation = self.invocation_at(index, &buffers);
-            let stored = interpreter.emulate(&invocation, &mut |choice| choice.ideal);
+            let stored = interpreter.emulate(&invocation, &mut |step| step.ideal);
             if stored.is_empty() && stores.stop.is_none() {
                 stores.stop = interpreter.ideal(&invocation, &[]).results.err();
             }
-            for (place, ..) in stored {
-                stores.writers.entry(place).or_default().push(index);
+            for value in stored {
+                stores.writers.entry(value.place).or_default().push(index);
             }
         }
         stores

@@ -10,7 +10,7 @@ use super::harness::FIRST_OUTPUT_BINDING;
 use super::parameters::Settings;
 use super::{BuildOptions, Mode, buffers};
 use crate::reference::Signature;
-use crate::spirv::{self, Buffer, Features, Pipeline, make_strict};
+use crate::spirv::{self, Features, Pipeline, StorageBuffer, make_strict};
 
 const FIRST_UNIFORM_BINDING: u32 = FIRST_OUTPUT_BINDING as u32 + 2;
 const MAX_GROUP_SIZE: u64 = 1024;
@@ -104,14 +104,14 @@ pub fn adapt(
     Ok((pipeline, launch))
 }
 
-fn widths(buffers: &[&Buffer]) -> Vec<usize> {
+fn widths(buffers: &[&StorageBuffer]) -> Vec<usize> {
     buffers
         .iter()
         .map(|buffer| buffer.element.storage_bytes())
         .collect()
 }
 
-fn variables(buffers: &[&Buffer]) -> Vec<Word> {
+fn variables(buffers: &[&StorageBuffer]) -> Vec<Word> {
     buffers.iter().map(|buffer| buffer.variable).collect()
 }
 

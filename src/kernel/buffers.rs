@@ -5,10 +5,10 @@ use anyhow::{Result, anyhow, ensure};
 
 use crate::number::{Dtype, Kind};
 use crate::reference::Signature;
-use crate::spirv::Buffer;
+use crate::spirv::StorageBuffer;
 
 /// The operands' buffers and then the results'. `buffers` are in the order of their bindings.
-pub fn assign(buffers: &[Buffer], signature: Signature) -> Result<Vec<&Buffer>> {
+pub fn assign(buffers: &[StorageBuffer], signature: Signature) -> Result<Vec<&StorageBuffer>> {
     let assigned = by_usage(buffers, signature).map_err(|error| {
         let list: String = buffers
             .iter()
@@ -38,7 +38,7 @@ pub fn assign(buffers: &[Buffer], signature: Signature) -> Result<Vec<&Buffer>> 
     Ok(assigned)
 }
 
-fn by_usage(buffers: &[Buffer], signature: Signature) -> Result<Vec<&Buffer>> {
+fn by_usage(buffers: &[StorageBuffer], signature: Signature) -> Result<Vec<&StorageBuffer>> {
     let arity = signature.arity();
     let result_count = signature.outputs().len();
     ensure!(
@@ -52,8 +52,9 @@ fn by_usage(buffers: &[Buffer], signature: Signature) -> Result<Vec<&Buffer>> {
     );
     // A buffer that is both read and written can be either, so it takes whichever role is left.
     let never_written = buffers.iter().filter(|buffer| !buffer.usage.stored).count();
-    let is_result =
-        |buffer: &&Buffer| buffer.usage.stored && (never_written == arity || !buffer.usage.loaded);
+    let is_result = |buffer: &&StorageBuffer| {
+        buffer.usage.stored && (never_written == arity || !buffer.usage.loaded)
+    };
     let (results, operands): (Vec<_>, Vec<_>) = buffers.iter().partition(is_result);
     ensure!(
         results.len() == result_count,

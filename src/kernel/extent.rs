@@ -1,6 +1,6 @@
 //! The sizes at which a user's module is dispatched.
 
-use crate::spirv::Buffer;
+use crate::spirv::StorageBuffer;
 
 /// About how many elements a dispatch has in a form with no length.
 const ELEMENTS: usize = 1 << 14;
@@ -23,7 +23,7 @@ pub struct Extent {
 
 impl Extent {
     /// For a form with this length. A module that cannot know the size always gets the same whole workgroups.
-    pub fn new(length: u16, group_elements: usize, buffers: &[&Buffer], told: bool) -> Self {
+    pub fn new(length: u16, group_elements: usize, buffers: &[&StorageBuffer], told: bool) -> Self {
         let vector = buffers
             .iter()
             .map(|buffer| buffer.vector)

@@ -25,13 +25,13 @@ pub use demands::{check_enabled, resources};
 pub use features::{DeviceLimits, Features, FloatControls};
 pub use interpreter::{
     Assessment, EmulatedStep, Ideal, Interpreter, Invocation, Liberty, ObservedRun, Place,
-    SearchOptions, TraceStep,
+    SearchOptions, StoredValue, TraceStep,
 };
 pub use load::{check_entry, load, words};
 pub use opcode::Opcode;
 pub use pipeline::Pipeline;
 pub use query::group_size;
-pub use reflect::{Buffer, Interface, Parameter, reflect};
+pub use reflect::{Interface, Parameter, StorageBuffer, reflect};
 pub use size::{check_size, copies_that_fit};
 pub use stop::{Stop, Undefined};
 pub use strict::make_strict;

@@ -1,20 +1,15 @@
-//! A device that runs SPIR-V under the interpreter, with a function that picks each arithmetic result.
+//! A device that runs SPIR-V under the interpreter. A function picks each arithmetic result.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use rspirv::dr::Operand;
-use rspirv::spirv::ExecutionMode;
 
-use crate::device::{DeviceId, DeviceResult, Dispatch, ShaderBackend, ShaderDevice};
-use crate::reference::table::Bound;
+use crate::device::{DeviceId, DeviceResult, Dispatch, POISON, ShaderBackend, ShaderDevice};
 use crate::spirv::{
-    self, EmulatedStep, Features, FloatControls, Interpreter, Invocation, Pipeline, Place,
+    self, EmulatedStep, Features, FloatControls, Interpreter, Invocation, Pipeline, StoredValue,
 };
-
-const POISON: u8 = 0xdb;
 
 /// Every float control, by execution modes, and maintenance8.
 pub fn all_controls() -> Features {
@@ -42,19 +37,22 @@ pub fn ideal(step: &EmulatedStep) -> u64 {
     step.ideal
 }
 
-/// Takes legal liberties, most often the greatest. The same instruction on the same operands gets the same result.
+/// Takes legal liberties, most often the greatest. The same instruction on the same operands gets
+/// the same result.
 pub fn liberal(seed: u64) -> impl Fn(&EmulatedStep) -> u64 + Copy {
     move |step| {
+        let row = step.typed_op.op.row();
+        let dtype = step.typed_op.output(0);
         let mut hasher = DefaultHasher::new();
-        (seed, step.typed_op.op.row().name, step.operands).hash(&mut hasher);
-        let (mut rng, dtype) = (Rng::with_seed(hasher.finish()), step.typed_op.output(0));
+        (seed, row.name, step.operands).hash(&mut hasher);
+        let mut rng = Rng::with_seed(hasher.finish());
         let Some((low, high)) = step.permitted else {
             return rng.u64(..) & dtype.mask();
         };
         match rng.u8(..3) {
             0 => low,
-            // An instruction with no error bound has no results between the ends, where a flush or tie parts them.
-            1 if !matches!(step.typed_op.op.row().vulkan, Bound::Exact | Bound::Rounded) => {
+            // With no error bound there are no results between the ends, which a flush may part.
+            1 if !row.vulkan.is_exact_or_rounded() => {
                 dtype.at_ordinal(rng.i128(dtype.ordinal(low)..=dtype.ordinal(high)))
             }
             _ => high,
@@ -70,7 +68,7 @@ pub fn emulate(features: Features, pick: impl Fn(&EmulatedStep) -> u64 + 'static
         },
         features,
         pick,
-        programs: HashMap::new(),
+        pipelines: HashMap::new(),
     })
 }
 
@@ -78,37 +76,81 @@ struct Emulator<Pick> {
     id: DeviceId,
     features: Features,
     pick: Pick,
-    programs: HashMap<Pipeline, Program>,
+    pipelines: HashMap<Pipeline, LoadedPipeline>,
 }
 
-struct Program {
+struct LoadedPipeline {
     interpreter: Interpreter,
     group_size: usize,
-    /// What an invocation stores in its own part of the outputs, by its part of the inputs. Padding repeats cases.
-    stores: HashMap<Vec<u8>, Vec<(Place, u64, usize)>>,
+    /// What an invocation stores, by its own part of the inputs. Padding repeats cases, so this
+    /// saves most runs.
+    stores: HashMap<Vec<u8>, Vec<OwnStore>>,
 }
 
-impl Program {
+/// A store into an invocation's own part of an output.
+struct OwnStore {
+    /// The output's index in the dispatch.
+    output: usize,
+    /// From the start of that part.
+    offset: usize,
+    bytes: Vec<u8>,
+}
+
+impl LoadedPipeline {
     fn new(pipeline: &Pipeline) -> Result<Self> {
-        let modes = spirv::load(&pipeline.words)?.execution_modes;
-        let group_size = modes.iter().find_map(|mode| match mode.operands[..] {
-            [
-                _,
-                Operand::ExecutionMode(ExecutionMode::LocalSize),
-                Operand::LiteralBit32(x),
-                ..,
-            ] => Some(x as usize),
-            _ => None,
-        });
+        let module = spirv::load(&pipeline.words)?;
+        let [group_size, ..] = spirv::group_size(&module).context("the module has no LocalSize")?;
+        // Like hardware, it gives some remainder for negative operands, promised or not.
+        let interpreter = Interpreter::new(&Pipeline {
+            maintenance8: true,
+            ..pipeline.clone()
+        })?;
         Ok(Self {
-            // Like hardware, it gives some remainder for negative operands whether or not it has promised to.
-            interpreter: Interpreter::new(&Pipeline {
-                maintenance8: true,
-                ..pipeline.clone()
-            })?,
-            group_size: group_size.context("the module has no LocalSize")?,
+            interpreter,
+            group_size: group_size as usize,
             stores: HashMap::new(),
         })
+    }
+
+    /// Runs one of the dispatch's invocations, each of which has an equal part of every buffer.
+    fn invoke(
+        &mut self,
+        pipeline: &Pipeline,
+        dispatch: &mut Dispatch,
+        index: usize,
+        mut pick: impl FnMut(&EmulatedStep) -> u64,
+    ) {
+        let count = dispatch.groups as usize * self.group_size;
+        let start_in = |buffer: &[u8]| index * (buffer.len() / count);
+        let mut own_inputs = Vec::new();
+        for input in &dispatch.inputs {
+            own_inputs.extend(&input[start_in(input)..][..input.len() / count]);
+        }
+        let own_store = |stored: StoredValue| {
+            let mut bindings = pipeline.outputs.iter();
+            let output = bindings.position(|&own| own == stored.place.binding);
+            let output = output.expect("it stores only in outputs");
+            OwnStore {
+                output,
+                offset: stored.place.offset - start_in(dispatch.outputs[output]),
+                bytes: stored.bits.to_le_bytes()[..stored.bytes].into(),
+            }
+        };
+        let stores = self.stores.entry(own_inputs).or_insert_with(|| {
+            let bindings = pipeline.inputs.iter().copied();
+            let invocation = Invocation {
+                index: index as u32,
+                inputs: bindings.zip(dispatch.inputs.iter().copied()).collect(),
+                push: &[],
+            };
+            let stored = self.interpreter.emulate(&invocation, &mut pick);
+            stored.into_iter().map(own_store).collect()
+        });
+        for store in stores {
+            let output = &mut dispatch.outputs[store.output];
+            let start = start_in(output) + store.offset;
+            output[start..][..store.bytes.len()].copy_from_slice(&store.bytes);
+        }
     }
 }
 
@@ -126,60 +168,16 @@ impl<Pick: Fn(&EmulatedStep) -> u64> ShaderDevice for Emulator<Pick> {
             dispatch.push.is_empty(),
             "remembered stores assume that operands come from buffers"
         );
-        if !self.programs.contains_key(pipeline) {
-            self.programs
-                .insert(pipeline.clone(), Program::new(pipeline)?);
+        if !self.pipelines.contains_key(pipeline) {
+            let loaded = LoadedPipeline::new(pipeline)?;
+            self.pipelines.insert(pipeline.clone(), loaded);
         }
-        let program = self
-            .programs
-            .get_mut(pipeline)
-            .expect("it was just inserted");
-        let count = dispatch.groups as usize * program.group_size;
-        dispatch
-            .outputs
-            .iter_mut()
-            .for_each(|output| output.fill(POISON));
-        let strides: HashMap<u32, (usize, usize)> = (pipeline.outputs.iter().enumerate())
-            .map(|(position, &binding)| {
-                (
-                    binding,
-                    (position, dispatch.outputs[position].len() / count),
-                )
-            })
-            .collect();
-        for index in 0..count {
-            let own = dispatch
-                .inputs
-                .iter()
-                .flat_map(|input| &input[index * (input.len() / count)..][..input.len() / count]);
-            let stores = program
-                .stores
-                .entry(own.copied().collect())
-                .or_insert_with(|| {
-                    let inputs = pipeline
-                        .inputs
-                        .iter()
-                        .copied()
-                        .zip(dispatch.inputs.iter().copied())
-                        .collect();
-                    let invocation = Invocation {
-                        index: index as u32,
-                        inputs,
-                        push: &[],
-                    };
-                    let mut stores = program
-                        .interpreter
-                        .emulate(&invocation, &mut |step| (self.pick)(step));
-                    stores
-                        .iter_mut()
-                        .for_each(|(place, ..)| place.offset -= index * strides[&place.binding].1);
-                    stores
-                });
-            for &(place, bits, bytes) in stores.iter() {
-                let (position, stride) = strides[&place.binding];
-                dispatch.outputs[position][index * stride + place.offset..][..bytes]
-                    .copy_from_slice(&bits.to_le_bytes()[..bytes]);
-            }
+        let loaded = self.pipelines.get_mut(pipeline).expect("it is loaded");
+        for output in &mut dispatch.outputs {
+            output.fill(POISON);
+        }
+        for index in 0..dispatch.groups as usize * loaded.group_size {
+            loaded.invoke(pipeline, &mut dispatch, index, &self.pick);
         }
         Ok(())
     }

@@ -33,7 +33,7 @@ pub enum Liberty {
 }
 
 /// Whether a path, or any path of a search, stores the observed results.
-enum Reach {
+enum SearchResult {
     /// The flag says that an interval on the way ran to zero only because of a flush.
     Reached { spans_a_flush: bool },
     /// The flag says that there was no room to rearrange.
@@ -63,21 +63,23 @@ impl ObservedRun<'_> {
         if self.is_sure_miss(&reach) {
             return Assessment::Forbidden;
         }
-        if let Reach::Unknown(_) = reach
-            && let sampled @ Reach::Reached { .. } = self.search(SearchOptions::SAMPLES)
+        if let SearchResult::Unknown(_) = reach
+            && let sampled @ SearchResult::Reached { .. } = self.search(SearchOptions::SAMPLES)
         {
             options = SearchOptions::SAMPLES;
             reach = sampled;
         }
         match reach {
-            Reach::Reached { .. } if self.is_sure_hit(&reach, options) => {
+            SearchResult::Reached { .. } if self.is_sure_hit(&reach, options) => {
                 Assessment::Permitted(options)
             }
-            Reach::Reached { .. } => Assessment::Unknown("all that a flush may lead to".into()),
-            Reach::Missed { .. } => {
+            SearchResult::Reached { .. } => {
+                Assessment::Unknown("all that a flush may lead to".into())
+            }
+            SearchResult::Missed { .. } => {
                 Assessment::Unknown("a branch whose instructions may be rearranged".into())
             }
-            Reach::Unknown(what) => Assessment::Unknown(what),
+            SearchResult::Unknown(what) => Assessment::Unknown(what),
         }
     }
 
@@ -114,45 +116,45 @@ impl ObservedRun<'_> {
     }
 
     fn reaches(&self, options: SearchOptions) -> bool {
-        matches!(self.search(options), Reach::Reached { .. })
+        matches!(self.search(options), SearchResult::Reached { .. })
     }
 
     /// Callers learn of room to rearrange from the ideal run, so none may hide on another path.
-    fn is_sure_miss(&self, reach: &Reach) -> bool {
+    fn is_sure_miss(&self, reach: &SearchResult) -> bool {
         match *reach {
-            Reach::Missed { rigid } => rigid || !self.ideal().is_rigid(),
+            SearchResult::Missed { rigid } => rigid || !self.ideal().is_rigid(),
             _ => false,
         }
     }
 
     /// It is no hit if it needs a value between a subnormal and zero, which no flush gives.
-    fn is_sure_hit(&self, reach: &Reach, mut options: SearchOptions) -> bool {
-        let Reach::Reached { spans_a_flush } = *reach else {
+    fn is_sure_hit(&self, reach: &SearchResult, mut options: SearchOptions) -> bool {
+        let SearchResult::Reached { spans_a_flush } = *reach else {
             return false;
         };
         options.splits_flushes = true;
-        !spans_a_flush || !matches!(self.search(options), Reach::Missed { .. })
+        !spans_a_flush || !matches!(self.search(options), SearchResult::Missed { .. })
     }
 
-    fn search(&self, options: SearchOptions) -> Reach {
+    fn search(&self, options: SearchOptions) -> SearchResult {
         let mut forks = Forks::default();
         let mut all_rigid = true;
         let mut unknown = None;
         for _ in 0..MAX_PATHS {
             match self.run_path(options, &mut forks) {
-                Reach::Missed { rigid } => all_rigid &= rigid,
+                SearchResult::Missed { rigid } => all_rigid &= rigid,
                 // Another example may still reach the results.
-                reach @ Reach::Unknown(_) if options.samples => unknown = Some(reach),
+                reach @ SearchResult::Unknown(_) if options.samples => unknown = Some(reach),
                 reach => return reach,
             }
             if !forks.advance() {
-                return unknown.unwrap_or(Reach::Missed { rigid: all_rigid });
+                return unknown.unwrap_or(SearchResult::Missed { rigid: all_rigid });
             }
         }
-        Reach::Unknown(format!("over {MAX_PATHS} ways for devices to differ"))
+        SearchResult::Unknown(format!("over {MAX_PATHS} ways for devices to differ"))
     }
 
-    fn run_path(&self, options: SearchOptions, forks: &mut Forks) -> Reach {
+    fn run_path(&self, options: SearchOptions, forks: &mut Forks) -> SearchResult {
         let device = DeviceModel::Conformant {
             forks,
             options,
@@ -160,10 +162,10 @@ impl ObservedRun<'_> {
         };
         let mut machine = Machine::new(self.module, self.invocation, device);
         if let Err(stop) = machine.run() {
-            return Reach::Unknown(describe(stop));
+            return SearchResult::Unknown(describe(stop));
         }
         let spans_a_flush = machine.spans_a_flush;
-        let mut reach = Reach::Reached { spans_a_flush };
+        let mut reach = SearchResult::Reached { spans_a_flush };
         for &(place, bits) in self.results {
             // A result that was never stored is whatever lay there.
             let Some(stored) = machine.stored.get(&place) else {
@@ -174,13 +176,13 @@ impl ObservedRun<'_> {
                 Scalar::OneOf(set) => machine.value_sets[set].holds(bits),
                 Scalar::Free | Scalar::Poison(_) => true,
                 Scalar::Unknown(what) => {
-                    reach = Reach::Unknown(what.into());
+                    reach = SearchResult::Unknown(what.into());
                     true
                 }
             };
             if !may_be_observed {
                 let rigid = is_rigid(&machine.trace);
-                return Reach::Missed { rigid };
+                return SearchResult::Missed { rigid };
             }
         }
         reach

@@ -15,6 +15,14 @@ impl Invocation<'_> {
     }
 }
 
+/// One number that an invocation stored.
+#[derive(Clone, Copy, Debug)]
+pub struct StoredValue {
+    pub place: Place,
+    pub bits: u64,
+    pub bytes: usize,
+}
+
 /// Where in which buffer a result is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place {

@@ -17,7 +17,7 @@ mod value_set;
 use anyhow::Result;
 pub use assess::{Assessment, Liberty, ObservedRun};
 pub use ideal::Ideal;
-pub use invocation::{Invocation, Place};
+pub use invocation::{Invocation, Place, StoredValue};
 use machine::{DeviceModel, Machine};
 pub use search::SearchOptions;
 pub use trace::{EmulatedStep, TraceStep};
@@ -60,13 +60,13 @@ impl Interpreter {
         self.observe(invocation, results).is_forbidden()
     }
 
-    /// Runs on a device whose arithmetic `pick` decides, and gives what was stored: its place, bits
-    /// and width in bytes. Where the module is undefined, nothing is.
+    /// Runs on a device whose arithmetic `pick` decides, and gives what was stored. Where the
+    /// module is undefined, nothing is.
     pub fn emulate(
         &self,
         invocation: &Invocation,
         pick: &mut dyn FnMut(&EmulatedStep) -> u64,
-    ) -> Vec<(Place, u64, usize)> {
+    ) -> Vec<StoredValue> {
         let mut machine = Machine::new(&self.module, invocation, DeviceModel::Emulated(pick));
         if machine.run().is_err() {
             return Vec::new();
@@ -74,7 +74,8 @@ impl Interpreter {
         let mut stores = Vec::new();
         for (place, stored) in machine.stored {
             if let Scalar::Bits(bits) = stored.scalar {
-                stores.push((place, bits, byte_width(stored.dtype)));
+                let bytes = byte_width(stored.dtype);
+                stores.push(StoredValue { place, bits, bytes });
             }
         }
         stores

@@ -7,7 +7,7 @@ use rug::float::Round;
 
 use super::interval::Interval;
 use super::liberties::Liberties;
-use super::rule::{Coverage, OperandValues, PrecisionRule};
+use super::rule::{OperandRole, OperandValues, PrecisionRule};
 use crate::reference::table::{Bound, Op, Term};
 use crate::spirv::opcode::Opcode;
 
@@ -77,10 +77,10 @@ impl PrecisionRule {
     /// An op that is monotonic in each operand, on either side of zero, has its extremes at the
     /// intervals' ends and zeros.
     fn over_corners(self, operands: &[Interval]) -> Option<Interval> {
-        let coverage = if are_points(operands) {
-            Coverage::Point
+        let role = if are_points(operands) {
+            OperandRole::Point
         } else {
-            Coverage::Corner
+            OperandRole::Corner
         };
         let are_finite = operands.iter().all(|operand| operand.is_finite());
         match (self.op, operands) {
@@ -92,14 +92,14 @@ impl PrecisionRule {
             {
                 return None;
             }
-            (Op::Equal | Op::NotEqual, [a, b]) if coverage != Coverage::Point && a.overlaps(*b) => {
+            (Op::Equal | Op::NotEqual, [a, b]) if role != OperandRole::Point && a.overlaps(*b) => {
                 return Some(FALSE_OR_TRUE);
             }
             _ => {}
         }
         let mut results = Vec::new();
         for corner in self.corners(operands) {
-            results.push(self.at(corner, coverage)?);
+            results.push(self.at(corner, role)?);
         }
         let nans = results.iter().filter(|result| result.is_nan()).count();
         if nans != 0 && nans != results.len() {

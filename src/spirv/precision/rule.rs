@@ -14,7 +14,7 @@ pub type OperandValues = [f64; 3];
 
 /// What the operands at which a rule is asked stand for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Coverage {
+pub enum OperandRole {
     /// Only themselves.
     Point,
     /// The values between them and the other ends of their intervals too.
@@ -89,7 +89,7 @@ impl PrecisionRule {
         Some(truth.value.unwrap_or_else(integer))
     }
 
-    pub fn at(self, operands: OperandValues, coverage: Coverage) -> Option<Interval> {
+    pub fn at(self, operands: OperandValues, role: OperandRole) -> Option<Interval> {
         let [x, y, _] = operands;
         let value = self.true_value(&operands)?;
         let Some(format) = self.output else {
@@ -104,7 +104,7 @@ impl PrecisionRule {
             return None;
         }
         let mut error = absolute(bound.allowed_error(format, x, y)?, format, &value);
-        if coverage == Coverage::Corner {
+        if role == OperandRole::Corner {
             if bound == Bound::Logarithm {
                 // The interval may cross 1, where the bound is another than at its ends.
                 let at_one = bound.allowed_error(format, 1.0, 0.0)?;

@@ -15,7 +15,7 @@ pub enum Access {
     Write,
 }
 
-pub struct Buffer {
+pub struct StorageBuffer {
     pub variable: Word,
     pub element: Dtype,
     /// How many elements are in each of its vectors; 1 for scalars.
@@ -28,14 +28,14 @@ pub struct Buffer {
     pub(super) binding: u32,
 }
 
-impl Buffer {
+impl StorageBuffer {
     /// Its set and binding.
     pub fn slot(&self) -> (u32, u32) {
         (self.set, self.binding)
     }
 }
 
-impl fmt::Display for Buffer {
+impl fmt::Display for StorageBuffer {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let qualifier = match self.declared {
             Access::Read => "readonly ",
@@ -72,7 +72,7 @@ pub struct Parameter {
 #[derive(Default)]
 pub struct Interface {
     /// The storage buffers, by set and binding.
-    pub buffers: Vec<Buffer>,
+    pub buffers: Vec<StorageBuffer>,
     pub push: Option<Word>,
     pub uniforms: Vec<Word>,
     pub parameters: Vec<Parameter>,

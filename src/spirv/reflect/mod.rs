@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
 use interface::Access;
-pub use interface::{Buffer, Interface, Parameter};
+pub use interface::{Interface, Parameter, StorageBuffer};
 use rspirv::dr::{self, Operand};
 use rspirv::spirv::{Decoration, ExecutionModel, Op, StorageClass, Word};
 
@@ -35,7 +35,7 @@ pub fn reflect(words: &[u32]) -> Result<Interface> {
             add_variable(&mut interface, &module, variable, class, usage)?;
         }
     }
-    interface.buffers.sort_by_key(Buffer::slot);
+    interface.buffers.sort_by_key(StorageBuffer::slot);
     Ok(interface)
 }
 
@@ -142,7 +142,12 @@ fn add_variable(
     Ok(())
 }
 
-fn storage_buffer(module: &Module, variable: Word, block: Word, usage: Usage) -> Result<Buffer> {
+fn storage_buffer(
+    module: &Module,
+    variable: Word,
+    block: Word,
+    usage: Usage,
+) -> Result<StorageBuffer> {
     let binding = binding(module, variable);
     let Some(element) = layout::buffer_element(module, block) else {
         bail!("the buffer at binding {binding} is not a plain array of numbers or vectors");
@@ -163,7 +168,7 @@ fn storage_buffer(module: &Module, variable: Word, block: Word, usage: Usage) ->
         name = layout::name(module, variable);
     }
     let set = module.decoration_number(variable, Decoration::DescriptorSet);
-    Ok(Buffer {
+    Ok(StorageBuffer {
         variable,
         element: element.dtype,
         vector: element.len.unwrap_or(1),

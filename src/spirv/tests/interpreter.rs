@@ -116,25 +116,15 @@ fn instructions_defined_by_a_formula_have_an_ideal_result_and_no_bound() {
         ),
         (source("add", Dtype::F32, quantize), "1.0001 1e-5", "1"),
     ] {
-        let (operands, expected) = (operands(&kernel, case), results(&kernel, expected));
-        with_model(
-            &kernel,
-            Features::default(),
-            &Plan::alone(buffers(&kernel, DEFAULT), operands),
-            |model| {
-                assert_eq!(
-                    model.ideal(operands).results,
-                    Ok(vec![expected[0]]),
-                    "{}",
-                    kernel.glsl().unwrap().text
-                );
-                assert!(
-                    !model.forbids(operands, results(&kernel, "1000")),
-                    "{}",
-                    kernel.glsl().unwrap().text
-                );
-            },
-        );
+        let operands = operands(&kernel, case);
+        let [expected, _] = results(&kernel, expected);
+        let far_off = results(&kernel, "1000");
+        let plan = Plan::alone(buffers(&kernel, DEFAULT), operands);
+        let name = &kernel.name;
+        with_model(&kernel, Features::default(), &plan, |model| {
+            assert_eq!(model.ideal(operands).results, Ok(vec![expected]), "{name}");
+            assert!(!model.forbids(operands, far_off), "{name}");
+        });
     }
 }
 
@@ -163,15 +153,10 @@ fn a_hang_is_the_drivers_only_if_every_device_must_finish() {
             operands: operands(&kernel, "9"),
             alone: true,
         };
-        judge_crash(
-            &kernel_test(kernel)
-                .explainer(&emulate(all_controls(), ideal))
-                .runner,
-            &crash,
-        )
-        .unwrap()
-        .1
-        .verdict
+        let backend = emulate(all_controls(), ideal);
+        let test = kernel_test(kernel);
+        let (_, judgement) = judge_crash(&test.explainer(&backend).runner, &crash).unwrap();
+        judgement.verdict
     };
     assert_eq!(
         [Dtype::U32, Dtype::F32].map(verdict),

@@ -5,3 +5,5 @@ mod damaged;
 mod interpreter;
 mod modes;
 mod precision;
+mod readings;
+mod strictness;

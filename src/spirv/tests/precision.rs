@@ -9,9 +9,9 @@ const F32: Dtype = Dtype::F32;
 const F16: Dtype = Dtype::F16;
 
 /// An op, its operands, and the least and greatest permitted bits. `STRICT` here adds only NoContraction.
-type Row = (&'static str, Dtype, &'static str, Mode, [u64; 2]);
+type PermittedEnds = (&'static str, Dtype, &'static str, Mode, [u64; 2]);
 
-const BOUNDS: &[Row] = &[
+const BOUNDS: &[PermittedEnds] = &[
     ("add", F32, "1 0x1p-25", DEFAULT, [0x3f800000, 0x3f800001]),
     (
         "subtract",
@@ -77,7 +77,7 @@ const BOUNDS: &[Row] = &[
 ];
 
 /// The reach of each formula as the specification writes it. Equivalent formulas may reach further.
-const FORMULAS: &[Row] = &[
+const FORMULAS: &[PermittedEnds] = &[
     ("sqrt", F32, "3", DEFAULT, [0x3fddb3d3, 0x3fddb3db]),
     ("sqrt", F16, "3", DEFAULT, [0x3ee9, 0x3ef2]),
     ("pow", F32, "3 2.5", DEFAULT, [0x41796a3f, 0x41796a66]),
@@ -103,18 +103,16 @@ const FORMULAS: &[Row] = &[
 ];
 
 /// Checks that both ends are permitted, and that the results `beyond(width)` steps past them are not.
-fn check(&(op, dtype, case, mode, ends): &Row, beyond: fn(i128) -> i128) {
-    let (kernel, [low, high]) = (instruction(op, dtype), ends.map(|bits| dtype.ordinal(bits)));
-    let (operands, steps) = (operands(&kernel, case), beyond(high - low));
-    let forbidden = with_model(
-        &kernel,
-        Features::default(),
-        &Plan::alone(buffers(&kernel, mode), operands),
-        |model| {
-            [low - steps, low, high, high + steps]
-                .map(|ordinal| model.forbids(operands, [dtype.at_ordinal(ordinal), 0]))
-        },
-    );
+fn check(&(op, dtype, case, mode, ends): &PermittedEnds, beyond: fn(i128) -> i128) {
+    let kernel = instruction(op, dtype);
+    let operands = operands(&kernel, case);
+    let plan = Plan::alone(buffers(&kernel, mode), operands);
+    let [low, high] = ends.map(|bits| dtype.ordinal(bits));
+    let steps = beyond(high - low);
+    let tried = [low - steps, low, high, high + steps].map(|ordinal| dtype.at_ordinal(ordinal));
+    let forbidden = with_model(&kernel, Features::default(), &plan, |model| {
+        tried.map(|bits| model.forbids(operands, [bits, 0]))
+    });
     assert_eq!(
         forbidden,
         [true, false, false, true],

@@ -15,12 +15,11 @@ fn judge(op: &str, dtype: Dtype, body: &str, case: &str, got: &str) -> Judgement
         _ => "T a",
     };
     let kernel = source(op, dtype, &format!("T kernel({parameters}) {{ {body} }}"));
-    let (form, operands, got) = (
-        buffers(&kernel, DEFAULT),
-        operands(&kernel, case),
-        results(&kernel, got),
-    );
-    let (backend, test) = (emulate(all_controls(), ideal), kernel_test(kernel));
+    let form = buffers(&kernel, DEFAULT);
+    let operands = operands(&kernel, case);
+    let got = results(&kernel, got);
+    let backend = emulate(all_controls(), ideal);
+    let test = kernel_test(kernel);
     let mismatch = Mismatch::confirm(&test.contract, operands, got).expect("the result is right");
     test.explainer(&backend).judge(form, &mismatch).unwrap()
 }
