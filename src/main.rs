@@ -1,7 +1,5 @@
 //! The `ulpfuzz` command.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    ulpfuzz::main()
 }

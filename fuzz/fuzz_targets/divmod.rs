@@ -4,6 +4,6 @@
 
 mod sanitizer;
 
-use ulpfuzz::run::fuzz::{self, Bytes, FuzzTarget};
+use ulpfuzz::fuzz::{self, Bytes, FuzzTarget};
 
 libfuzzer_sys::fuzz_target!(init: fuzz::start(FuzzTarget::Divmod), |input: Bytes| sanitizer::test(input));

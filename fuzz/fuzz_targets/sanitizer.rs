@@ -18,8 +18,8 @@ extern "C" fn __asan_default_options() -> *const c_char {
 
 /// Runs one input, then wipes the coverage of ulpfuzz's own code. That says nothing about the device, and would drown
 /// the numeric features that do.
-pub fn test(input: ulpfuzz::run::fuzz::Bytes) {
-    ulpfuzz::run::fuzz::test(input);
+pub fn test(input: ulpfuzz::fuzz::Bytes) {
+    ulpfuzz::fuzz::test(input);
     // SAFETY: the linker defines these at the two ends of the coverage counters, which are plain bytes, and only this
     // thread runs instrumented code.
     #[cfg(fuzzing)]

@@ -1,23 +1,23 @@
 //! `ulpfuzz completions`
 
+use crate::number::Dtype;
+use crate::reference::selectable_names;
+use crate::reference::table::Family;
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, Command};
 use strum::VariantArray;
-use ulpfuzz::number::Dtype;
-use ulpfuzz::reference::selectable_names;
-use ulpfuzz::reference::table::Family;
 
-use super::shared::{Exit, print};
+use super::output::{Exit, print};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  source <(ulpfuzz completions bash)")]
-pub struct Completions {
+pub struct CompletionsArgs {
     shell: clap_complete::Shell,
 }
 
-impl Completions {
+impl CompletionsArgs {
     pub fn execute(self, program: Command) -> Result<Exit> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut with_names(program), "ulpfuzz", &mut script);
@@ -32,7 +32,7 @@ fn with_names(command: Command) -> Command {
             .iter()
             .map(Family::to_string)
             .filter(|_| !argument.is_positional());
-        let names: Vec<_> = match argument.get_id().as_str() {
+        let names: Vec<_> = match argument.get_id().as_str().trim_start_matches("--") {
             "op" => selectable_names()
                 .into_iter()
                 .map(|op| op.to_string())

@@ -2,26 +2,26 @@
 
 use std::sync::Arc;
 
+use crate::device::vulkan::{self, Physical};
+use crate::kernel::{self, Feed, Mode, Plan, Shader};
+use crate::number::Dtype;
+use crate::reference::Reference;
+use crate::reference::table::{Op, TypedOp};
+use crate::report::text::table;
 use anyhow::Result;
 use serde_json::json;
-use ulpfuzz::device::vulkan::{self, Physical};
-use ulpfuzz::kernel::{self, Feed, Mode, Plan, Shader};
-use ulpfuzz::number::Dtype;
-use ulpfuzz::reference::Reference;
-use ulpfuzz::reference::table::{Op, TypedOp};
-use ulpfuzz::report::text::table;
 
-use super::shared::{Exit, Output};
+use super::output::{Exit, Output};
 
 /// List the Vulkan devices, the default first
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ulpfuzz devices")]
-pub struct Devices {
+pub struct DevicesArgs {
     #[command(flatten)]
     output: Output,
 }
 
-impl Devices {
+impl DevicesArgs {
     pub fn execute(self) -> Result<Exit> {
         let devices = vulkan::devices()?;
         let as_json = |physical: &Physical| {
@@ -67,7 +67,7 @@ fn dtypes(physical: &Physical) -> Vec<&'static str> {
             .ok()
         });
         shader
-            .and_then(|shader| ulpfuzz::spirv::load(&shader.pipeline.words).ok())
+            .and_then(|shader| crate::spirv::load(&shader.pipeline.words).ok())
             .is_some_and(|module| physical.features.missing(&module).is_none())
     };
     Dtype::ALL

@@ -1,27 +1,26 @@
 //! `ulpfuzz kernel`
 
-use anyhow::{Context, Result, bail};
-use ulpfuzz::kernel::{self, SOUND};
-use ulpfuzz::number::Dtype;
-use ulpfuzz::reference::{self, Label, Limits};
+use crate::kernel::{self, SOUND};
+use crate::number::Dtype;
+use crate::reference::{self, Label, Limits};
+use anyhow::{Context, Result};
 
-use super::shared::{Exit, print};
+use super::output::{Exit, print};
+use crate::run::commands::eval::single_op;
 
 /// Print a built-in kernel as GLSL that needs no other file
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ulpfuzz kernel floor_divide f32 > my_floor_divide.glsl")]
-pub struct Kernel {
+pub struct KernelArgs {
     op: String,
     dtype: Dtype,
     #[arg(default_value = SOUND)]
     name: String,
 }
 
-impl Kernel {
+impl KernelArgs {
     pub fn execute(self) -> Result<Exit> {
-        let [op] = reference::names_for(&self.op)?[..] else {
-            bail!("`{}` is a family of ops; name one of them", self.op)
-        };
+        let op = single_op(&self.op)?;
         let label = Label {
             op,
             dtype: self.dtype,

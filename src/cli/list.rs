@@ -1,17 +1,17 @@
 //! `ulpfuzz list`
 
+use crate::reference::table::Op;
+use crate::reference::{NAMED_FORMULAS, NamedFormula, OpName, names_for};
+use crate::report::{ops, text};
 use anyhow::Result;
 use serde_json::json;
-use ulpfuzz::reference::table::Op;
-use ulpfuzz::reference::{NAMED_FORMULAS, NamedFormula, OpName, names_for};
-use ulpfuzz::report::{ops, text};
 
-use super::shared::{Exit, Output};
+use super::output::{Exit, Output};
 
 /// List the ops, with their dtypes and built-in kernels
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  ulpfuzz list\n  ulpfuzz list --op division")]
-pub struct List {
+pub struct ListArgs {
     /// Only these ops or families
     #[arg(long, value_delimiter = ',', value_name = "OPS")]
     op: Vec<String>,
@@ -19,7 +19,7 @@ pub struct List {
     output: Output,
 }
 
-impl List {
+impl ListArgs {
     pub fn execute(self) -> Result<Exit> {
         let chosen = self
             .op

@@ -1,9 +1,8 @@
 //! The command line: one file for each subcommand.
 
 mod completions;
-mod config;
+mod contract;
 mod devices;
-mod docket;
 mod eval;
 mod import;
 mod kernel;
@@ -12,25 +11,24 @@ mod merge;
 mod nightly;
 mod options;
 mod oracle;
+mod output;
 mod progress;
-mod reference;
 mod replay;
 mod report;
 mod repro;
 mod run;
-mod shared;
 mod sweep;
 mod triage;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use crate::device::vulkan;
+use crate::terminal;
 use anyhow::{Context, Result};
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
-use shared::Exit;
+use output::Exit;
 use tracing::level_filters::LevelFilter;
-use ulpfuzz::device::vulkan;
-use ulpfuzz::terminal;
 
 /// Finds the inputs on which GPU arithmetic is wrong, shrinks them, and says whose fault it is
 #[derive(Parser)]
@@ -50,20 +48,20 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Run(run::Run),
-    Sweep(sweep::Sweep),
-    Eval(eval::Eval),
-    Oracle(oracle::Oracle),
-    Triage(triage::Triage),
-    Replay(replay::Replay),
-    Repro(repro::Repro),
-    Report(report::Report),
-    Merge(merge::Merge),
-    Nightly(nightly::Nightly),
-    Kernel(kernel::Kernel),
-    Devices(devices::Devices),
-    List(list::List),
-    Completions(completions::Completions),
+    Run(run::RunArgs),
+    Sweep(sweep::SweepArgs),
+    Eval(eval::EvalArgs),
+    Oracle(oracle::OracleArgs),
+    Triage(triage::TriageArgs),
+    Replay(replay::ReplayArgs),
+    Repro(repro::ReproArgs),
+    Report(report::ReportArgs),
+    Merge(merge::MergeArgs),
+    Nightly(nightly::NightlyArgs),
+    Kernel(kernel::KernelArgs),
+    Devices(devices::DevicesArgs),
+    List(list::ListArgs),
+    Completions(completions::CompletionsArgs),
     #[command(name = vulkan::WORKER_COMMAND, hide = true)]
     VulkanWorker {
         shared: PathBuf,
@@ -120,6 +118,7 @@ fn parse() -> Result<Cli, clap::Error> {
     Cli::from_arg_matches(&hide_env_values(Cli::command()).try_get_matches()?)
 }
 
+/// Runs the `ulpfuzz` command with this process's arguments.
 pub fn main() -> ExitCode {
     let cli = match parse() {
         Ok(cli) => cli,

@@ -2,12 +2,12 @@
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
+use crate::api::Oracle;
+use crate::reference::Limits;
 use anyhow::{Context, Result, bail, ensure};
-use ulpfuzz::number::Dtype;
-use ulpfuzz::reference::{Contract, Limits};
 
-use super::reference::{ReferenceOptions, truth};
-use super::shared::Exit;
+use super::contract::ReferenceArgs;
+use super::output::Exit;
 
 const MAX_LINE_BYTES: u64 = 1 << 16;
 /// How much of a bad line its message repeats.
@@ -25,17 +25,17 @@ const SPREADSHEET_ERRORS: [&str; 8] = [
 #[command(
     after_help = "Examples:\n  echo '1 0.1' | ulpfuzz oracle floor_divide f32\n  echo 3fc00000 | ulpfuzz oracle round f32 --bits\n  echo '3 0.5' | ulpfuzz oracle --ref 'a ** b' --signature 'i32,f32->f64'"
 )]
-pub struct Oracle {
+pub struct OracleArgs {
     op: Option<String>,
     dtype: Option<String>,
     /// Read and write bits, as hex words
     #[arg(long)]
     bits: bool,
     #[command(flatten)]
-    reference: ReferenceOptions,
+    reference: ReferenceArgs,
 }
 
-impl Oracle {
+impl OracleArgs {
     pub fn execute(self) -> Result<Exit> {
         let words: Vec<_> = self
             .op
@@ -53,10 +53,13 @@ impl Oracle {
         // Like any filter it ends, without a word, once no one reads it. Exit 0 would vouch for lines that it never read.
         // SAFETY: it takes no pointer, and sets no handler.
         unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
-        let (mut input, mut output) = (
-            BufReader::new(io::stdin().lock()),
-            BufWriter::new(io::stdout().lock()),
-        );
+        self.filter(&Oracle::of(contract))?;
+        Ok(Exit::Clean)
+    }
+
+    fn filter(&self, oracle: &Oracle) -> Result<()> {
+        let mut input = BufReader::new(io::stdin().lock());
+        let mut output = BufWriter::new(io::stdout().lock());
         let mut line = String::new();
         for number in 1.. {
             line.clear();
@@ -77,22 +80,16 @@ impl Oracle {
             }
             // Some spreadsheets end lines with a carriage return alone.
             for case in line.split('\r') {
-                let place = || {
-                    format!(
-                        "line {number}, {:?}",
-                        case.trim().chars().take(QUOTED_CHARS).collect::<String>()
-                    )
-                };
-                if let Some(answer) = self.answer(&contract, case).with_context(place)? {
+                let place = || place(number, case);
+                if let Some(answer) = self.answer(oracle, case).with_context(place)? {
                     writeln!(output, "{answer}")?;
                 }
             }
         }
-        Ok(Exit::Clean)
+        Ok(())
     }
 
-    fn answer(&self, contract: &Contract, line: &str) -> Result<Option<String>> {
-        let signature = contract.signature;
+    fn answer(&self, oracle: &Oracle, line: &str) -> Result<Option<String>> {
         let (case, comment) = line.split_at(comment_start(line));
         if let Some(error) = SPREADSHEET_ERRORS
             .into_iter()
@@ -115,36 +112,26 @@ impl Oracle {
             return Ok(None);
         }
         // A comma just before a digit parts operands only where nothing else does, and the count comes out right.
-        let commas_may_be_decimal = case.contains(parts_operands)
-            || case.starts_with(',')
-            || words.len() > signature.arity();
+        let commas_may_be_decimal =
+            case.contains(parts_operands) || case.starts_with(',') || words.len() > oracle.arity();
         ensure!(
             self.bits || !(commas_may_be_decimal && has_comma_before_digit(case)),
             "a comma before a digit is ambiguous here; write numbers with a decimal point and no thousands \
              separator, and part the {} operand(s) by blanks alone or commas alone",
-            signature.arity()
+            oracle.arity()
         );
-        let operands = contract.parse_operands(
-            &words,
-            if self.bits {
-                Dtype::parse_bits
-            } else {
-                Dtype::parse
-            },
-        )?;
-        Ok(Some(
-            signature
-                .result_words(
-                    truth(contract, operands)?.expected,
-                    if self.bits {
-                        Dtype::show_bits
-                    } else {
-                        Dtype::show
-                    },
-                )
-                .join(" "),
-        ))
+        let results = if self.bits {
+            oracle.evaluate_hex(&words)?
+        } else {
+            oracle.evaluate_text(&words)?
+        };
+        Ok(Some(results.join(" ")))
     }
+}
+
+fn place(number: u64, line: &str) -> String {
+    let start: String = line.trim().chars().take(QUOTED_CHARS).collect();
+    format!("line {number}, {start:?}")
 }
 
 /// A # right after a point is part of a number, as in MSVC's `1.#INF`.

@@ -1,65 +1,97 @@
-//! What a terminal shows while a command works.
+//! What a terminal shows while a command works, and what Ctrl-C does then.
 
+use std::cell::RefCell;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use ulpfuzz::corpus::{Corpus, Status};
-use ulpfuzz::report::text::{count, counted, plain};
-use ulpfuzz::run::search::{Budget, Campaign, Recorder, Summary, Work, WorkerPool};
 
-/// A line on standard error, drawn only on a terminal and cleared at the end.
-pub fn progress(template: &str, len: u64) -> Result<ProgressBar> {
-    let bar = ProgressBar::new(len)
-        .with_style(ProgressStyle::with_template(template)?)
+use crate::report::{replay, summary};
+use crate::run::interrupt::INTERRUPTED;
+use crate::run::progress::Progress;
+use crate::run::replay::Replay;
+use crate::run::search::{Recorder, Summary};
+use crate::terminal::write_stderr;
+
+/// From here on, Ctrl-C lets the work in hand finish; a second one ends it at once.
+pub fn catch_interrupts() {
+    // If no handler can be set, a signal ends the process, and findings are stored as they come.
+    let _ = ctrlc::set_handler(|| {
+        if INTERRUPTED.swap(true, Ordering::Relaxed) {
+            std::process::exit(130);
+        }
+    });
+}
+
+/// A line on standard error, drawn only on a terminal and cleared when it is dropped.
+fn bar(template: &str, length: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the templates here are valid");
+    let bar = ProgressBar::new(length)
+        .with_style(style)
         .with_finish(ProgressFinish::AndClear);
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(200));
     }
-    Ok(bar)
+    bar
 }
 
-/// A campaign, with its progress on the terminal.
-pub fn search(
-    work: &Work,
-    corpus: &Corpus,
-    pool: WorkerPool,
-    budget: Budget,
-    seed: Option<u64>,
-) -> Result<Summary> {
-    let campaign = Campaign {
-        work,
-        corpus,
-        pool,
-        budget,
-        seed: seed.unwrap_or_else(|| fastrand::u32(..).into()),
-    };
-    let bar = progress("{spinner} {elapsed} {wide_msg}", 0)?;
-    campaign.run(|recorder| {
-        if !bar.is_hidden() {
-            bar.set_message(plain(&status(recorder)));
+pub fn spinner(message: &'static str) -> ProgressBar {
+    bar("{spinner} {elapsed} {wide_msg}", 0).with_message(message)
+}
+
+#[derive(Default)]
+pub struct Terminal {
+    bar: RefCell<Option<ProgressBar>>,
+    /// Whether each stage leaves a line behind.
+    has_headlines: bool,
+}
+
+impl Terminal {
+    pub fn with_headlines() -> Self {
+        Self {
+            has_headlines: true,
+            ..Self::default()
         }
-    })
+    }
 }
 
-fn status(recorder: &Recorder) -> String {
-    let (summary, new) = (
-        &recorder.summary,
-        recorder
-            .findings()
-            .filter(|finding| finding.status == Status::New)
-            .count(),
-    );
-    let reached = summary
-        .tested
-        .iter()
-        .filter(|tested| tested.tally.cases > 0)
-        .count();
-    format!(
-        "{}: {} cases, {reached} of {}, {}",
-        summary.device.key,
-        count(summary.cases()),
-        counted(summary.tested.len(), "kernel"),
-        counted(new, "new finding")
-    )
+impl Progress for Terminal {
+    fn searching(&self, recorder: &Recorder) {
+        let mut bar = self.bar.borrow_mut();
+        let bar = bar.get_or_insert_with(|| spinner(""));
+        if !bar.is_hidden() {
+            bar.set_message(summary::status(recorder));
+        }
+    }
+
+    fn searched(&self, summary: &Summary) {
+        self.bar.take();
+        if self.has_headlines {
+            write_stderr(&summary::headline(summary));
+        }
+    }
+
+    fn replayed(&self, replay: &Replay) {
+        if self.has_headlines {
+            write_stderr(&replay::headline(replay));
+        }
+    }
+
+    fn sweep_started(&self, cases: u64) {
+        let template = "{elapsed} {wide_bar} {percent}%, {eta} left";
+        self.bar.replace(Some(bar(template, cases)));
+    }
+
+    fn swept(&self, cases: u64) {
+        if let Some(bar) = &*self.bar.borrow() {
+            bar.inc(cases);
+        }
+    }
+
+    fn sweep_resumed(&self, cases: u64) {
+        if let Some(bar) = &*self.bar.borrow() {
+            bar.inc(cases);
+            bar.reset_eta();
+        }
+    }
 }

@@ -1,32 +1,29 @@
 //! `ulpfuzz triage`
 
-use std::collections::BTreeSet;
-
 use anyhow::{Result, ensure};
-use serde_json::json;
-use ulpfuzz::corpus::{Corpus, Finding, Status};
-use ulpfuzz::number::Dtype;
-use ulpfuzz::reference::{Cause, names_for};
-use ulpfuzz::report::text::{counted, table};
-use ulpfuzz::report::{detail, json};
-use ulpfuzz::run::search::names_meant_by;
-use ulpfuzz::triage::Verdict;
 
-use super::import::Import;
-use super::shared::{Exit, Output, Store};
+use super::import::ImportArgs;
+use super::options::{CorpusArgs, one_of};
+use super::output::{Exit, Output};
+use crate::corpus::{Corpus, Finding, Status};
+use crate::number::Dtype;
+use crate::reference::Cause;
+use crate::report::triage;
+use crate::run::commands::triage::{FindingFilter, accept, reopen, select};
+use crate::triage::Verdict;
 
 /// List, show, accept, reopen and import findings. Any unique start of an id will do
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  ulpfuzz triage --status new\n  ulpfuzz triage show 3fa\n  ulpfuzz triage accept 3fa --note 'filed upstream'"
 )]
-pub struct Triage {
+pub struct TriageArgs {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
-    filter: Filter,
+    filter: FilterArgs,
     #[command(flatten)]
-    store: Store,
+    corpus: CorpusArgs,
     #[command(flatten)]
     output: Output,
 }
@@ -35,14 +32,14 @@ pub struct Triage {
 enum Action {
     /// List findings, accusations first. It is the default
     #[command(after_help = "Example:\n  ulpfuzz triage list --verdict driver")]
-    List(Filter),
+    List(FilterArgs),
     /// Show all that is known of findings
     #[command(after_help = "Example:\n  ulpfuzz triage show 3fa")]
     Show {
         #[arg(required = true)]
         ids: Vec<String>,
         #[command(flatten)]
-        filter: Filter,
+        filter: FilterArgs,
     },
     /// Mark findings as known, so that they fail no run
     #[command(
@@ -58,7 +55,7 @@ enum Action {
         #[arg(long)]
         note: Option<String>,
         #[command(flatten)]
-        filter: Filter,
+        filter: FilterArgs,
     },
     /// Make findings new again
     #[command(after_help = "Example:\n  ulpfuzz triage reopen 3fa")]
@@ -66,14 +63,14 @@ enum Action {
         #[arg(required = true)]
         ids: Vec<String>,
         #[command(flatten)]
-        filter: Filter,
+        filter: FilterArgs,
     },
-    Import(Box<Import>),
+    Import(Box<ImportArgs>),
 }
 
 #[derive(Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Filters")]
-pub struct Filter {
+pub struct FilterArgs {
     /// Only these ops or families
     #[arg(long, value_delimiter = ',', value_name = "OPS")]
     op: Vec<String>,
@@ -91,6 +88,7 @@ pub struct Filter {
         long,
         value_delimiter = ',',
         value_name = "VERDICTS",
+        value_parser = one_of::<Verdict>(),
         ignore_case = true
     )]
     verdict: Vec<Verdict>,
@@ -99,6 +97,7 @@ pub struct Filter {
         long,
         value_delimiter = ',',
         value_name = "CAUSES",
+        value_parser = one_of::<Cause>(),
         ignore_case = true,
         hide_possible_values = true
     )]
@@ -108,100 +107,45 @@ pub struct Filter {
         long,
         value_delimiter = ',',
         value_name = "STATUSES",
+        value_parser = one_of::<Status>(),
         ignore_case = true
     )]
     status: Vec<Status>,
 }
 
-fn allows<T: PartialEq>(list: &[T], value: T) -> bool {
-    list.is_empty() || list.contains(&value)
-}
-
-impl Filter {
-    fn apply(&self, findings: &mut Vec<Finding>) -> Result<()> {
-        let mut ops = Vec::new();
-        for word in &self.op {
-            let names = names_meant_by(word);
-            // Only the corpus knows the names that users have given their formulas.
-            if !findings
-                .iter()
-                .any(|finding| names.contains(&finding.contract.label.op))
-            {
-                names_for(word)?;
-            }
-            ops.extend(names);
+impl FilterArgs {
+    fn to_filter(&self) -> FindingFilter {
+        FindingFilter {
+            ops: self.op.clone(),
+            dtypes: self.dtype.clone(),
+            kernel: self.kernel.clone(),
+            device: self.device.clone(),
+            verdicts: self.verdict.clone(),
+            causes: self.cause.clone(),
+            statuses: self.status.clone(),
         }
-        let contains = |text: &str, part: &Option<String>| {
-            part.as_ref()
-                .is_none_or(|part| text.to_lowercase().contains(&part.to_lowercase()))
-        };
-        findings.retain(|finding| {
-            allows(&ops, finding.contract.label.op)
-                && allows(&self.dtype, finding.contract.label.dtype)
-                && allows(&self.verdict, finding.class.verdict)
-                && allows(&self.cause, finding.class.cause)
-                && allows(&self.status, finding.status)
-                && contains(&finding.kernel, &self.kernel)
-                && finding
-                    .scope()
-                    .is_none_or(|device| contains(device, &self.device))
-        });
-        Ok(())
     }
 }
 
-impl Triage {
+impl TriageArgs {
     pub fn execute(self) -> Result<Exit> {
-        let corpus = self.store.open();
-        let print = |findings: &[Finding], text: &dyn Fn() -> String| {
-            self.output.print(
-                || json!({"findings": findings.iter().map(json::finding).collect::<Vec<_>>()}),
-                text,
-            )
-        };
-        // Filters may come before the action or after it.
-        let select = |ids: &[String], filter: &Filter| {
-            let mut findings = corpus.named(ids)?;
-            [&self.filter, filter]
-                .into_iter()
-                .try_for_each(|filter| filter.apply(&mut findings))?;
-            ensure!(
-                ids.is_empty() || !findings.is_empty(),
-                "the filters leave none of those findings"
-            );
-            Ok(findings)
-        };
-        match self
-            .action
-            .as_ref()
-            .unwrap_or(&Action::List(Filter::default()))
-        {
+        let corpus = self.corpus.open();
+        let list = Action::List(FilterArgs::default());
+        match self.action.as_ref().unwrap_or(&list) {
             Action::Import(import) => {
                 ensure!(
-                    self.filter == Filter::default(),
+                    self.filter == FilterArgs::default(),
                     "put the options of `import` after it"
                 );
                 import.execute(&corpus, &self.output)
             }
             Action::List(filter) => {
-                let findings = select(&[], filter)?;
-                print(&findings, &|| {
-                    if findings.is_empty() {
-                        format!("no findings in {}\n", corpus.folder.display())
-                    } else {
-                        list(&findings)
-                    }
-                })
+                let findings = self.select(&corpus, &[], filter)?;
+                self.print(&findings, || triage::list(&findings, &corpus.folder))
             }
             Action::Show { ids, filter } => {
-                let findings = select(ids, filter)?;
-                print(&findings, &|| {
-                    findings
-                        .iter()
-                        .map(detail::render)
-                        .collect::<Vec<_>>()
-                        .join("\n")
-                })
+                let findings = self.select(&corpus, ids, filter)?;
+                self.print(&findings, || triage::show(&findings))
             }
             Action::Accept {
                 ids,
@@ -209,80 +153,24 @@ impl Triage {
                 note,
                 filter,
             } => {
-                let mut findings = select(ids, filter)?;
+                let mut findings = self.select(&corpus, ids, filter)?;
                 findings.retain(|finding| !all || finding.status == Status::New);
-                let accepted = amend(&corpus, &findings, |finding| {
-                    finding.accept(note.as_deref())
-                })?;
-                print(&accepted, &|| {
-                    format!("accepted {}\n", counted(accepted.len(), "finding"))
-                })
+                let accepted = accept(&corpus, &findings, note.as_deref())?;
+                self.print(&accepted, || triage::changed("accepted", &accepted))
             }
             Action::Reopen { ids, filter } => {
-                let reopened = amend(&corpus, &select(ids, filter)?, |finding| {
-                    finding.reopen("by hand")
-                })?;
-                print(&reopened, &|| {
-                    format!("reopened {}\n", counted(reopened.len(), "finding"))
-                })
+                let reopened = reopen(&corpus, &self.select(&corpus, ids, filter)?)?;
+                self.print(&reopened, || triage::changed("reopened", &reopened))
             }
         }
     }
-}
 
-/// Applies a change to the findings as they are stored now, and gives them as they then stand.
-fn amend(
-    corpus: &Corpus,
-    findings: &[Finding],
-    change: impl Fn(&mut Finding),
-) -> Result<Vec<Finding>> {
-    let chosen: BTreeSet<_> = findings.iter().map(Finding::order).collect();
-    let mut amended = Vec::new();
-    for op in findings
-        .iter()
-        .map(|finding| finding.contract.label.op)
-        .collect::<BTreeSet<_>>()
-    {
-        corpus.update(op, |stored| {
-            for finding in stored {
-                if chosen.contains(&finding.order()) {
-                    change(finding);
-                    amended.push(finding.clone());
-                }
-            }
-        })?;
+    /// Filters may come before the action or after it.
+    fn select(&self, corpus: &Corpus, ids: &[String], after: &FilterArgs) -> Result<Vec<Finding>> {
+        select(corpus, ids, &[self.filter.to_filter(), after.to_filter()])
     }
-    Ok(amended)
-}
 
-fn list(findings: &[Finding]) -> String {
-    let row = |finding: &Finding| {
-        let Finding {
-            id,
-            status,
-            class,
-            contract,
-            kernel,
-            examples,
-            ..
-        } = finding;
-        let device = finding.scope().unwrap_or("any").into();
-        [
-            id.clone(),
-            status.to_string(),
-            class.verdict.to_string(),
-            class.cause.to_string(),
-            device,
-            format!("{} {kernel} {}", contract.label, contract.limits)
-                .trim_end()
-                .into(),
-            finding.describe(&examples[0]),
-        ]
-    };
-    table(
-        &[
-            "id", "status", "verdict", "cause", "device", "kernel", "example",
-        ],
-        findings.iter().map(row),
-    )
+    fn print(&self, findings: &[Finding], text: impl FnOnce() -> String) -> Result<Exit> {
+        self.output.print(|| triage::json(findings), text)
+    }
 }

@@ -21,7 +21,7 @@ const MAX_ARTIFACTS: usize = 8;
     Serialize,
     Deserialize,
     strum::Display,
-    clap::ValueEnum,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]

@@ -24,7 +24,7 @@ pub use model::Model;
 pub use python::PythonBackend;
 use serde::{Deserialize, Serialize};
 pub use shaders::{Dispatch, POISON, ShaderBackend, ShaderDevice};
-pub use target::{Target, parse_duration};
+pub use target::Target;
 pub use via::Via;
 
 use crate::kernel::{Feed, Kernel, Mode, Plan};

@@ -9,29 +9,18 @@ use super::vulkan::{Isolated, Vulkan};
 use super::{Backend, PythonBackend, ShaderBackend, ShaderDevice, Via};
 use crate::kernel::Framework;
 
-#[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Device")]
+#[derive(Clone, Debug)]
 pub struct Target {
     /// Test a framework in place of Vulkan: torch, torch-compile, or an array module such as numpy or jax.numpy
-    #[arg(long, value_name = "FRAMEWORK")]
     pub backend: Option<Framework>,
-    /// The interpreter that has the framework [default: python3]
-    #[arg(long, value_name = "PATH", requires = "backend")]
+    /// The interpreter that has the framework
     pub python: Option<PathBuf>,
     /// A number or part of a name from `ulpfuzz devices`, a driver's JSON manifest, or a framework's device such as
-    /// cuda [default: a GPU, else lavapipe; a framework's own default]
-    #[arg(long, env = "ULPFUZZ_DEVICE")]
+    /// cuda
     pub device: Option<String>,
     /// A compiler to test, which turns SPIR-V into SPIR-V, as in 'spirv-opt -O {in} -o {out}'
-    #[arg(
-        long,
-        env = "ULPFUZZ_VIA",
-        value_name = "COMMAND",
-        conflicts_with = "backend"
-    )]
     pub via: Option<Via>,
     /// How long one dispatch or compilation may take before it counts as a hang
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_hang_limit)]
     pub hang_limit: Duration,
 }
 
@@ -66,25 +55,14 @@ impl Target {
     }
 }
 
-/// With less, a healthy driver's compile time would pass for a hang.
-fn parse_hang_limit(text: &str) -> Result<Duration> {
-    let limit = parse_duration(text)?;
-    anyhow::ensure!(
-        limit >= Duration::from_millis(500),
-        "give a driver at least half a second"
-    );
-    Ok(limit)
-}
-
-/// `30s`, `1.5m`, `2h 30m`, or a bare number of seconds; above zero and up to a year.
-pub fn parse_duration(text: &str) -> Result<Duration> {
-    let duration = match text.trim().parse::<f64>() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
-        Err(_) => humantime::parse_duration(text.trim())?,
-    };
-    anyhow::ensure!(
-        !duration.is_zero() && duration.as_secs() <= 366 * 86_400,
-        "a time must be above zero and at most a year"
-    );
-    Ok(duration)
+impl Default for Target {
+    fn default() -> Self {
+        Self {
+            backend: None,
+            python: None,
+            device: None,
+            via: None,
+            hang_limit: Duration::from_secs(10),
+        }
+    }
 }

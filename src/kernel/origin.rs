@@ -29,6 +29,8 @@ pub enum Source {
     Glsl(PathBuf),
     /// A GLSL expression in the operands.
     Expression(String),
+    /// GLSL that defines the function `kernel`, and is in no file.
+    Text(String),
     /// A whole shader, as a SPIR-V file.
     Module(PathBuf),
     /// A file that defines the function `kernel`, and the framework that was to run it.
@@ -102,7 +104,9 @@ impl Origin {
     pub fn file(&self) -> Option<&Path> {
         match &self.source {
             Source::Glsl(file) | Source::Module(file) | Source::Python { file, .. } => Some(file),
-            Source::Expression(_) | Source::Library(_) | Source::Program(_) => None,
+            Source::Expression(_) | Source::Text(_) | Source::Library(_) | Source::Program(_) => {
+                None
+            }
         }
     }
 
@@ -110,7 +114,9 @@ impl Origin {
     pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let file = match &mut self.source {
             Source::Glsl(file) | Source::Module(file) | Source::Python { file, .. } => Some(file),
-            Source::Expression(_) | Source::Library(_) | Source::Program(_) => None,
+            Source::Expression(_) | Source::Text(_) | Source::Library(_) | Source::Program(_) => {
+                None
+            }
         };
         file.into_iter().chain(&mut self.options.include)
     }
@@ -132,6 +138,10 @@ impl Origin {
     pub fn name(&self) -> String {
         let mut name = match &self.source {
             Source::Library(framework) => return framework.to_string(),
+            Source::Text(text) => format!(
+                "glsl-{:.8}",
+                sha1_smol::Sha1::from(text).digest().to_string()
+            ),
             Source::Program(text) => return program_name(text),
             Source::Expression(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
             Source::Glsl(file) | Source::Module(file) | Source::Python { file, .. } => {
@@ -192,6 +202,7 @@ impl Origin {
             Source::Glsl(file) | Source::Python { file, .. } => read_source(&root.join(file))?,
             Source::Module(file) => to_hex(&read(&root.join(file))?),
             Source::Expression(text) => glsl::function(text, reference.signature())?,
+            Source::Text(text) => text.clone(),
             Source::Library(_) => String::new(),
             Source::Program(_) => reference
                 .program()
@@ -205,18 +216,21 @@ impl Origin {
     pub fn kernel(&self, root: &Path, reference: &Arc<dyn Reference>, text: String) -> Kernel {
         let path = match self.file() {
             Some(file) => root.join(file).display().to_string(),
+            None if matches!(self.source, Source::Text(_)) => self.name(),
             None => "--expr".into(),
         };
         let options = &self.options;
         let code = match &self.source {
-            Source::Glsl(_) | Source::Expression(_) | Source::Program(_) => Code::Glsl(Glsl {
-                path,
-                text,
-                include_folders: options.include.iter().map(|path| root.join(path)).collect(),
-                defines: options.define.clone(),
-                confined_to: None,
-                is_built_in: false,
-            }),
+            Source::Glsl(_) | Source::Text(_) | Source::Expression(_) | Source::Program(_) => {
+                Code::Glsl(Glsl {
+                    path,
+                    text,
+                    include_folders: options.include.iter().map(|path| root.join(path)).collect(),
+                    defines: options.define.clone(),
+                    confined_to: None,
+                    is_built_in: false,
+                })
+            }
             Source::Module(_) => Code::Module {
                 bytes: from_hex(&text).unwrap_or_default(),
                 options: options.clone(),

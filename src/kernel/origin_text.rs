@@ -13,6 +13,7 @@ use super::{BuildOptions, Framework, Origin, Source};
 pub(super) struct OriginText {
     file: Option<PathBuf>,
     expr: Option<String>,
+    glsl: Option<String>,
     tree: Option<String>,
     framework: Option<Framework>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -36,6 +37,7 @@ impl From<Origin> for OriginText {
         match source {
             Source::Glsl(file) | Source::Module(file) => text.file = Some(file),
             Source::Expression(expression) => text.expr = Some(expression),
+            Source::Text(glsl) => text.glsl = Some(glsl),
             Source::Python { file, framework } => {
                 text.file = Some(file);
                 text.framework = framework;
@@ -55,8 +57,11 @@ impl TryFrom<OriginText> for Origin {
             (Some(file), None, None, framework) => Source::file(file, framework),
             (None, Some(expression), None, _) => Source::Expression(expression),
             (None, None, Some(program), _) => Source::Program(program),
+            (None, None, None, None) if let Some(glsl) = text.glsl => Source::Text(glsl),
             (None, None, None, Some(framework)) => Source::Library(framework),
-            _ => bail!("a kernel's origin has one of the keys file, expr, tree and framework"),
+            _ => {
+                bail!("a kernel's origin has one of the keys file, expr, glsl, tree and framework")
+            }
         };
         let options = BuildOptions {
             include: text.include,

@@ -19,7 +19,6 @@ use crate::number::Dtype;
     strum::Display,
     strum::EnumMessage,
     strum::VariantArray,
-    clap::ValueEnum,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]

@@ -19,7 +19,7 @@ use crate::number::Dtype;
     Serialize,
     Deserialize,
     strum::Display,
-    clap::ValueEnum,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -32,54 +32,33 @@ pub enum Semantics {
 }
 
 /// A user's own contract, as typed. It is stored with each finding, so that a replay judges as the run did.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[command(next_help_heading = "Contract")]
 pub struct Limits {
     /// Judge against a formula in a, b, c and d, such as 'a / (1 + exp(-a))'; --op may then name it
-    #[arg(
-        long = "ref",
-        env = "ULPFUZZ_REF",
-        value_name = "FORMULA",
-        allow_hyphen_values = true
-    )]
     #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
     pub formula: Option<String>,
     /// The dtypes of a formula's operands and result, as in 'i32,f32->f32'
-    #[arg(long, env = "ULPFUZZ_SIGNATURE", value_name = "DTYPES->DTYPE")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signature: Option<String>,
     /// Pin an operand, as in b=7
-    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',')]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fix: Vec<String>,
     /// Keep an operand within two bounds, both included, as in a=-8..8
-    #[arg(
-        long,
-        env = "ULPFUZZ_RANGE",
-        value_name = "NAME=LO..HI",
-        value_delimiter = ','
-    )]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub range: Vec<String>,
     /// Leave out infinite and NaN operands
-    #[arg(long)]
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub finite: bool,
     /// Pass rounded and approximate results within this many ULP of the true value
-    #[arg(long, env = "ULPFUZZ_ULP", value_name = "N")]
     pub ulp: Option<f64>,
     /// Also pass float results within this distance of the true value
-    #[arg(long, env = "ULPFUZZ_ATOL", value_name = "X")]
     pub atol: Option<f64>,
     /// Add this share of the true value's magnitude to --atol
-    #[arg(long, env = "ULPFUZZ_RTOL", value_name = "X")]
     pub rtol: Option<f64>,
-    /// Also pass the results that this library defines [default: a framework's own, else exact]
-    #[arg(long, ignore_case = true)]
+    /// Also pass the results that this library defines
     pub semantics: Option<Semantics>,
     /// The text of a generated program.
-    #[arg(skip)]
     pub tree: Option<String>,
 }
 

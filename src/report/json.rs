@@ -76,6 +76,10 @@ pub fn finding(finding: &Finding) -> Value {
     })
 }
 
+pub fn findings(findings: &[Finding]) -> Value {
+    findings.iter().map(finding).collect()
+}
+
 fn tested(
     Tested {
         contract,

@@ -2,12 +2,19 @@
 
 pub mod detail;
 pub mod digest;
+pub mod eval;
+pub mod folder;
 pub mod html;
+pub mod import;
 pub mod json;
 pub mod junit;
 pub mod markdown;
+pub mod merge;
+pub mod nightly;
 pub mod ops;
 pub mod replay;
 pub mod repro;
 pub mod summary;
+pub mod sweep;
 pub mod text;
+pub mod triage;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::summary::brief;
 use super::text::{plain, table};
 use crate::corpus::Status;
+use crate::run::commands::replay::TimedReplay;
 use crate::run::replay::{Replay, ReplayState, Replayed};
 
 /// Up to so many findings are all listed; of more, only those that are news.
@@ -29,7 +30,16 @@ pub fn headline(replay: &Replay) -> String {
     )) + "\n"
 }
 
-pub fn render(replay: &Replay) -> String {
+pub fn render(replays: &[TimedReplay]) -> String {
+    let texts = replays.iter().map(|timed| render_one(&timed.replay));
+    texts.collect::<Vec<_>>().join("\n")
+}
+
+pub fn json(replays: &[TimedReplay]) -> Value {
+    super::json::together(replays.iter().map(json_of_one).collect())
+}
+
+fn render_one(replay: &Replay) -> String {
     let is_news = |each: &&Replayed| {
         replay.replayed.len() <= LISTED || each.changed || each.state == ReplayState::NotRun
     };
@@ -68,7 +78,7 @@ pub fn render(replay: &Replay) -> String {
     text + &headline(replay)
 }
 
-pub fn json(replay: &Replay, seconds: f64) -> Value {
+fn json_of_one(TimedReplay { replay, seconds }: &TimedReplay) -> Value {
     let replayed = replay.replayed.iter().map(|each| {
         let mut object = super::json::finding(&each.finding);
         (object["replay"], object["changed"], object["detail"]) =

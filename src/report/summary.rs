@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::text::{command, count, counted, plain, table, ulp};
 use crate::corpus::{Finding, Status};
-use crate::run::search::{Summary, Tested};
+use crate::run::search::{Recorder, Summary, Tested};
 
 /// Up to so many new findings are shown one by one; more are grouped by cause.
 const LISTED: usize = 5;
@@ -270,4 +270,34 @@ fn skipped(summary: &Summary) -> Vec<String> {
         count => format!("left out {} and {} more: {reason}", labels[0], count - 1),
     };
     reasons.into_iter().map(line).collect()
+}
+
+/// How far a search has come, in one line.
+pub fn status(recorder: &Recorder) -> String {
+    let summary = &recorder.summary;
+    let new = recorder
+        .findings()
+        .filter(|each| each.status == Status::New);
+    let reached = summary.tested.iter().filter(|each| each.tally.cases > 0);
+    plain(&format!(
+        "{}: {} cases, {} of {}, {}",
+        summary.device.key,
+        count(summary.cases()),
+        reached.count(),
+        counted(summary.tested.len(), "kernel"),
+        counted(new.count(), "new finding")
+    ))
+}
+
+/// For findings that no corpus keeps, so that no command can show more of them.
+pub fn render_unstored(summary: &Summary) -> String {
+    let mut text = headline(summary);
+    text.extend(summary.findings.iter().map(brief));
+    let notes = [
+        largest_errors(summary),
+        skipped(summary),
+        undecided(summary),
+    ];
+    text.extend(notes.iter().flatten().map(|line| plain(line) + "\n"));
+    text
 }

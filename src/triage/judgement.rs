@@ -18,7 +18,6 @@ use crate::reference::Cause;
     Deserialize,
     strum::Display,
     strum::VariantArray,
-    clap::ValueEnum,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]

@@ -5,13 +5,13 @@ use rspirv::binary::Disassemble;
 use rspirv::dr::{Module, Operand};
 use rspirv::spirv::Capability;
 
-use super::Reproducer;
 use crate::kernel::{Code, Glsl, Kernel, Shader};
 use crate::number::lanes::LANES;
 use crate::number::{Dtype, little_endian};
 use crate::reference::Checked;
 use crate::report::detail;
 use crate::report::text::{markdown, markdown_table};
+use crate::run::commands::repro::Reproducer;
 use crate::spirv;
 
 const SPEC: &str =

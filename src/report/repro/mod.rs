@@ -1,114 +1,50 @@
-//! Choosing the shader and the case that show a finding.
+//! The folder that shows one finding without ulpfuzz.
 
 mod files;
 pub mod python;
 
+use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use crate::corpus::{Example, Finding};
-use crate::device::runner::KernelRunner;
-use crate::device::{Backend, Compilation, DeviceId};
-use crate::kernel::{Plan, Shader};
-use crate::run::replay::{ReplayGroup, Trial, runs_spirv, try_example};
-use crate::run::search::KernelTest;
-use crate::spirv::Features;
-use crate::triage::Verdict;
+use super::text::plain;
+use crate::run::commands::repro::Reproducer;
 
-pub struct Reproducer {
-    finding: Finding,
-    test: KernelTest,
-    example: Example,
-    shader: Shader,
-    device: DeviceId,
-    /// Whether this very shader has just failed on the device.
-    pub is_confirmed: bool,
+/// Each file's name and contents.
+pub type Files = Vec<(&'static str, Vec<u8>)>;
+
+pub fn write(folder: &Path, files: Files) -> Result<()> {
+    fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    for (name, contents) in files {
+        let path = folder.join(name);
+        fs::write(&path, contents).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(())
 }
 
 impl Reproducer {
-    /// From the first example that fails on this back end, if any does.
-    pub fn confirmed(
-        finding: &Finding,
-        root: &Path,
-        backend: &dyn Backend,
-    ) -> Result<Option<Self>> {
-        ensure!(
-            runs_spirv(backend),
-            "{} runs no SPIR-V, so there is no shader to export",
-            backend.device()
-        );
-        let test = ReplayGroup::stored(finding).test(root, true)?;
-        let runner = KernelRunner::new(backend, &test.kernel, &test.contract);
-        let failure = finding.examples.iter().find_map(|example| {
-            let (got, plan) = match try_example(&runner, example).ok()? {
-                Trial::Right => return None,
-                Trial::Wrong(mismatch, plan) => (Some(mismatch.got), plan),
-                Trial::Broke(_) => (None, Plan::alone(example.form, example.operands)),
-            };
-            let program = runner.program(&plan).ok()?;
-            let model = if let Compilation::Gave(compiled) = program.compilation() {
-                compiled
-            } else {
-                program.model()
-            };
-            Some((Example { got, ..*example }, model?.shader.clone()))
-        });
-        drop(runner);
-        let device = backend.device().clone();
-        Ok(failure.map(|(example, shader)| Self {
-            finding: finding.clone(),
-            test,
-            example,
-            shader,
-            device,
-            is_confirmed: true,
-        }))
+    fn provenance(&self) -> String {
+        let device = &self.device;
+        if self.is_confirmed {
+            return format!("This shader was run on {device}, and it failed.");
+        }
+        format!(
+            "The result is as recorded on {device}; it did not show where this folder was written."
+        )
     }
 
-    /// From the corpus alone, with the kernel as it was when it failed.
-    pub fn as_stored(finding: &Finding, root: &Path) -> Result<Self> {
-        let (example, device) = (finding.examples[0], finding.last_failure().clone());
-        // Strict float controls are whatever the device offers, and a compiler's output is not stored.
-        ensure!(
-            !example.form.mode.strict && finding.class.verdict != Verdict::Compiler,
-            "its shader depends on {device}, and it does not fail here; choose that device as the run did"
-        );
-        let copy = finding.user_kernel.as_ref().map(|user| {
-            user.origin
-                .copy(root, &finding.contract.reference, &user.copy)
-        });
-        let given = copy.transpose()?;
-        let test = ReplayGroup {
-            given,
-            ..ReplayGroup::stored(finding)
+    /// How to run it from the folder that it was written to.
+    pub fn instructions(&self, folder: &str) -> String {
+        let mut command = shell_words::join(["make", "-C", folder]);
+        if let Some(manifest) = &self.manifest {
+            let path = manifest.to_string_lossy();
+            command = format!("VK_ICD_FILENAMES={} {command}", shell_words::quote(&path));
         }
-        .test(root, true)
-        .context("there is no shader to export")?;
-        let shader = Shader::build(
-            &test.kernel,
-            &Plan::alone(example.form, example.operands),
-            &Features::default(),
-        )?;
-        Ok(Self {
-            finding: finding.clone(),
-            test,
-            example,
-            shader,
-            device,
-            is_confirmed: false,
-        })
-    }
-
-    pub fn provenance(&self) -> String {
-        match self.is_confirmed {
-            true => format!("This shader was run on {}, and it failed.", self.device),
-            false => {
-                format!(
-                    "The result is as recorded on {}; it did not show where this folder was written.",
-                    self.device
-                )
-            }
-        }
+        format!(
+            "{}\nThe bug report is {}/README.md. Run it with: {command}\n",
+            plain(&self.provenance()),
+            plain(folder)
+        )
     }
 }

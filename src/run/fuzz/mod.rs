@@ -9,5 +9,5 @@ mod target;
 mod tests;
 
 pub use input::Fuzzer;
-pub use session::{Bytes, UNTESTABLE, start, test};
+pub use session::{CORPUS_VARIABLE, FuzzSession, KEEP_GOING_VARIABLE, RUNS_NONE, UNTESTABLE};
 pub use target::FuzzTarget;

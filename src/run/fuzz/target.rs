@@ -13,11 +13,17 @@ use crate::run::search::{Selection, Work};
 )]
 #[strum(serialize_all = "lowercase")]
 pub enum FuzzTarget {
+    /// The division family.
     Divmod,
+    /// The rounding family.
     Rounding,
+    /// Conversions between dtypes.
     Cast,
+    /// The arithmetic and elementary families.
     Elementary,
+    /// Generated programs.
     Fold,
+    /// The formula in `ULPFUZZ_REF`, or a named one.
     Formula,
 }
 
@@ -33,10 +39,11 @@ const FAMILIES: [(&str, FuzzTarget); 6] = [
 
 impl FuzzTarget {
     /// The target's tests under this choice. Their order is part of what its inputs mean.
-    pub fn work(self, selection: &Selection, corpus: &Corpus) -> Result<Work> {
+    pub(crate) fn work(self, selection: &Selection, corpus: &Corpus) -> Result<Work> {
         let mut selection = selection.clone();
         if self == FuzzTarget::Fold {
-            (selection.op, selection.kernels) = (vec![self.to_string()], Default::default());
+            selection.op = vec![self.to_string()];
+            selection.kernels = Default::default();
         }
         let labels = self.labels(&selection)?;
         ensure!(
@@ -51,14 +58,14 @@ impl FuzzTarget {
     }
 
     /// Those of the chosen labels that are this target's.
-    pub fn labels(self, selection: &Selection) -> Result<Vec<Label>> {
+    pub(crate) fn labels(self, selection: &Selection) -> Result<Vec<Label>> {
         let mut labels = selection.labels()?;
         labels.retain(|&label| Self::of(label, selection) == self);
         Ok(labels)
     }
 
     /// How a finding names the input that found it.
-    pub fn artifact(self, data: &[u8]) -> Artifact {
+    pub(crate) fn artifact(self, data: &[u8]) -> Artifact {
         let sha1 = sha1_smol::Sha1::from(data).digest().to_string();
         Artifact {
             sha1,

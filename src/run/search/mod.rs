@@ -25,6 +25,6 @@ pub use programs::{CASES_PER_TREE, ProgramSearch};
 pub use record::SweepRecord;
 pub use recorder::{JobResult, Recorder, Summary, Tested, Warning};
 pub use sampler::{Sampler, Step};
-pub use selection::{KernelChoice, LeftOut, Selection, Work, names_meant_by};
+pub use selection::{KernelChoice, LabelFilter, LeftOut, Selection, Work, names_meant_by};
 pub use sweep::{Swept, size as sweep_size, sweep};
 pub use untested::Named;

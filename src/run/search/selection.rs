@@ -17,48 +17,33 @@ const NO_KERNEL_OF_THAT_NAME: &str = "it has no built-in kernel of that name";
 const OTHER_BUFFERS: &str = "the module's buffers hold another type";
 const DOES_NOT_COMPILE: &str = "the kernel does not compile for it";
 
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Choosing work")]
+#[derive(Clone, Debug, Default)]
 pub struct Selection {
-    /// Ops or named formulas, or the families division, rounding, arithmetic, elementary and cast; fold tries expression trees [default: the op table]
-    #[arg(long, env = "ULPFUZZ_OP", value_delimiter = ',', value_name = "OPS")]
+    /// Ops or named formulas, or the families division, rounding, arithmetic, elementary and cast; fold tries expression trees
     pub op: Vec<String>,
-    /// Operand types [default: all that the op and the device take]
-    #[arg(
-        long,
-        env = "ULPFUZZ_DTYPE",
-        value_delimiter = ',',
-        value_name = "DTYPES"
-    )]
+    /// Operand types
     pub dtype: Vec<String>,
-    #[command(flatten)]
     pub kernels: KernelChoice,
-    #[command(flatten)]
     pub limits: Limits,
 }
 
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default)]
 pub struct KernelChoice {
-    /// A built-in kernel's name, a GLSL or .py file that defines the function `kernel`, or a .spv module [default: all built-in ones]
-    #[arg(long, env = "ULPFUZZ_KERNEL", value_name = "NAME|FILE")]
+    /// A built-in kernel's name, a GLSL or .py file that defines the function `kernel`, or a .spv module
     pub kernel: Vec<String>,
     /// A GLSL expression in a, b and c, such as 'floor(a / b)'
-    #[arg(long, allow_hyphen_values = true)]
     pub expr: Vec<String>,
+    /// GLSL text that defines the function `kernel`
+    pub glsl: Vec<String>,
     /// A folder in which to look for a kernel's includes
-    #[arg(short = 'I', long, value_name = "DIR")]
     pub include: Vec<PathBuf>,
     /// A macro for a kernel
-    #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
     pub define: Vec<String>,
     /// A push constant, uniform member or specialization constant of a .spv module; the value n is the batch's length
-    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',')]
     pub set: Vec<String>,
-    /// How many elements one workgroup of a .spv module handles [default: one for each invocation]
-    #[arg(long, value_name = "N")]
+    /// How many elements one workgroup of a .spv module handles
     pub group_elements: Option<NonZeroU16>,
     /// Its own functions take the place of the built-in kernels.
-    #[arg(skip)]
     pub framework: Option<Framework>,
 }
 
@@ -93,8 +78,9 @@ impl KernelChoice {
         let files = self.kernel.iter().filter(|name| Self::is_file(name));
         let files = files.map(|file| Source::file(file.into(), self.framework.clone()));
         let expressions = self.expr.iter().cloned().map(Source::Expression);
+        let texts = self.glsl.iter().cloned().map(Source::Text);
         let mut origins = Vec::new();
-        for source in files.chain(expressions) {
+        for source in files.chain(expressions).chain(texts) {
             let options = options.clone();
             origins.push(Origin { source, options }.anchored(root)?);
         }
@@ -238,17 +224,14 @@ impl Selection {
         words(&self.op).next().is_some() || self.limits.formula.is_some()
     }
 
-    /// A test for the labels that `--op`, `--ref` and `--dtype` do not rule out.
-    pub fn filter(&self) -> Result<impl Fn(Label) -> bool + use<>> {
-        let dtypes = self.dtypes()?;
+    pub fn filter(&self) -> Result<LabelFilter> {
         let mut names: Vec<_> = words(&self.op).flat_map(names_meant_by).collect();
         if self.limits.formula.is_some() && names.is_empty() {
             names.push(OpName::known(FORMULA));
         }
-        let allows_every_op = !self.names_a_reference();
-        Ok(move |label: Label| {
-            (allows_every_op || names.contains(&label.op))
-                && (dtypes.is_empty() || dtypes.contains(&label.dtype))
+        Ok(LabelFilter {
+            names: self.names_a_reference().then_some(names),
+            dtypes: self.dtypes()?,
         })
     }
 
@@ -415,6 +398,25 @@ impl Selection {
             tests: ranked.into_iter().map(|(_, test)| test).collect(),
             left_out,
         })
+    }
+}
+
+/// The labels that `--op`, `--ref` and `--dtype` do not rule out.
+pub struct LabelFilter {
+    /// `None` allows every op.
+    names: Option<Vec<OpName>>,
+    dtypes: Vec<Dtype>,
+}
+
+impl LabelFilter {
+    pub fn allows(&self, label: Label) -> bool {
+        let names = self.names.as_ref();
+        names.is_none_or(|names| names.contains(&label.op))
+            && (self.dtypes.is_empty() || self.dtypes.contains(&label.dtype))
+    }
+
+    pub fn names_dtypes(&self) -> bool {
+        !self.dtypes.is_empty()
     }
 }
 

@@ -1,14 +1,14 @@
 //! How `eval` and `oracle` are told what to compute.
 
-use anyhow::{Context, Result, bail, ensure};
-use ulpfuzz::number::Dtype;
-use ulpfuzz::reference::{
-    self, Checked, Contract, FORMULA, Label, Limits, OpName, Operands, Signature, Truth,
-};
+use anyhow::{Context, Result, bail};
+
+use crate::number::Dtype;
+use crate::reference::{Contract, FORMULA, Label, Limits, OpName, Signature};
+use crate::run::commands::eval::{single_contract, single_op};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Formulas")]
-pub struct ReferenceOptions {
+pub struct ReferenceArgs {
     /// A formula in a, b, c and d, in place of OP
     #[arg(long = "ref", value_name = "FORMULA", allow_hyphen_values = true)]
     formula: Option<String>,
@@ -23,7 +23,7 @@ pub struct ReferenceOptions {
     dtype: Option<Dtype>,
 }
 
-impl ReferenceOptions {
+impl ReferenceArgs {
     /// Takes the op and the dtype from the start of `words`, unless options have given them.
     pub fn contract(&self, words: &mut &[&str], limits: Limits) -> Result<Contract> {
         let label = Label {
@@ -35,14 +35,7 @@ impl ReferenceOptions {
             signature: self.signature.clone(),
             ..limits
         };
-        let contract = Contract::new(label, &limits)?;
-        ensure!(
-            contract.reference.program().is_none(),
-            "{} stands for many programs, which only `run` and its fuzz target make",
-            label.op
-        );
-        super::shared::warn_of(&*contract.reference);
-        Ok(contract)
+        single_contract(label, &limits)
     }
 
     fn op(&self, words: &mut &[&str]) -> Result<OpName> {
@@ -54,10 +47,7 @@ impl ReferenceOptions {
         }
         let word = self.op.as_deref().or_else(|| take_if(words, |_| true));
         let word = word.context("name an op and a dtype, or give a formula with --ref")?;
-        match reference::names_for(word)?[..] {
-            [name] => Ok(name),
-            _ => bail!("`{word}` is a family of ops; name one of them"),
-        }
+        single_op(word)
     }
 
     fn dtype(&self, words: &mut &[&str]) -> Result<Dtype> {
@@ -77,17 +67,4 @@ fn take_if<'a>(words: &mut &[&'a str], is_wanted: impl Fn(&str) -> bool) -> Opti
     let (&first, rest) = words.split_first().filter(|(first, _)| is_wanted(first))?;
     *words = rest;
     Some(first)
-}
-
-/// The right answer to a case, or why there is none.
-pub fn truth(contract: &Contract, operands: Operands) -> Result<Truth> {
-    contract.reference.truth(operands).with_context(|| {
-        let call = contract.show_call(operands);
-        match contract.check(operands, [0; 2]) {
-            Checked::OutsideDomain => {
-                format!("{call} is outside the domain: it has no value that the result can hold")
-            }
-            _ => format!("the oracle cannot decide {call} within its limits"),
-        }
-    })
 }

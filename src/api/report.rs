@@ -1,0 +1,125 @@
+//! What a check found.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::corpus::Finding;
+use crate::report::{json, summary};
+use crate::run::commands::completeness::require_whole;
+use crate::run::commands::run::RunOutcome;
+use crate::run::search::Summary;
+
+/// What a [`Check`](super::Check) found. It displays as `ulpfuzz run` prints it.
+///
+/// ```
+/// let report = ulpfuzz::Check::expr("a + 1").op("abs").dtype("u32").run()?;
+/// assert!(!report.passed());
+/// assert_eq!(report.failures()[0].verdict, "kernel");
+/// # Ok::<(), ulpfuzz::Error>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "a wrong result fails nothing until `passed` is asked"]
+pub struct Report {
+    summaries: Vec<Summary>,
+    failures: Vec<WrongResult>,
+    untested: Vec<String>,
+    corpus: Option<PathBuf>,
+}
+
+/// The simplest case of one finding. It displays as `41 // 41 = 0, expected 1`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct WrongResult {
+    /// The finding's id in the corpus.
+    pub id: String,
+    /// Whose fault it is: `driver`, `compiler`, `kernel`, `undefined`, `permitted` or `unexplained`.
+    pub verdict: String,
+    /// What the kernel seems to do, such as `truncation`.
+    pub cause: String,
+    /// The bits of each operand.
+    pub operands: Vec<u64>,
+    /// The bits of each right result.
+    pub expected: Vec<u64>,
+    /// The bits of each result that the device gave. `None` after a crash or hang.
+    pub got: Option<Vec<u64>>,
+    text: String,
+}
+
+impl Report {
+    pub(super) fn new(outcome: RunOutcome, corpus: Option<PathBuf>) -> Self {
+        Self {
+            summaries: outcome.summaries,
+            failures: outcome.failures.iter().map(WrongResult::new).collect(),
+            untested: outcome.untested,
+            corpus,
+        }
+    }
+
+    /// Whether there is no [failure](Self::failures).
+    pub fn passed(&self) -> bool {
+        self.failures.is_empty()
+    }
+
+    /// One for each finding that the corpus does not accept.
+    pub fn failures(&self) -> &[WrongResult] {
+        &self.failures
+    }
+
+    /// How many results were judged.
+    pub fn cases(&self) -> u64 {
+        self.summaries.iter().map(Summary::cases).sum()
+    }
+
+    /// The object that `ulpfuzz run --json` prints.
+    pub fn to_json(&self) -> String {
+        self.json().to_string()
+    }
+
+    pub(crate) fn json(&self) -> Value {
+        json::together(self.summaries.iter().map(json::summary).collect())
+    }
+
+    pub(crate) fn text(&self) -> String {
+        let render = |each| match &self.corpus {
+            Some(corpus) => summary::render(each, corpus),
+            None => summary::render_unstored(each),
+        };
+        let texts: Vec<_> = self.summaries.iter().map(render).collect();
+        texts.join("\n")
+    }
+
+    pub(crate) fn require_whole(&self) -> anyhow::Result<()> {
+        require_whole(&self.untested)
+    }
+}
+
+impl WrongResult {
+    fn new(finding: &Finding) -> Self {
+        let example = &finding.examples[0];
+        let signature = finding.contract.signature;
+        let result_count = signature.outputs().len();
+        Self {
+            id: finding.id.clone(),
+            verdict: finding.class.verdict.to_string(),
+            cause: finding.class.cause.to_string(),
+            operands: example.operands[..signature.arity()].into(),
+            expected: example.expected[..result_count].into(),
+            got: example.got.map(|got| got[..result_count].into()),
+            text: finding.describe(example),
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.text())
+    }
+}
+
+impl fmt::Display for WrongResult {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.text)
+    }
+}

@@ -1,0 +1,111 @@
+//! `triage`: choosing stored findings, and accepting or reopening them.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+
+use crate::corpus::{Corpus, Finding, Status};
+use crate::number::Dtype;
+use crate::reference::{Cause, OpName, names_for};
+use crate::run::search::names_meant_by;
+use crate::triage::Verdict;
+
+/// A list that is empty, or a text that is absent, lets every finding through.
+#[derive(Default)]
+pub struct FindingFilter {
+    /// Ops or families.
+    pub ops: Vec<String>,
+    pub dtypes: Vec<Dtype>,
+    /// Part of the kernel's name.
+    pub kernel: Option<String>,
+    /// Part of the device's name. A finding that belongs to its kernel is on every device.
+    pub device: Option<String>,
+    pub verdicts: Vec<Verdict>,
+    pub causes: Vec<Cause>,
+    pub statuses: Vec<Status>,
+}
+
+/// The findings with these ids, or all if there are none, that pass every filter.
+pub fn select(corpus: &Corpus, ids: &[String], filters: &[FindingFilter]) -> Result<Vec<Finding>> {
+    let mut findings = corpus.named(ids)?;
+    for filter in filters {
+        let ops = filter.op_names(&findings)?;
+        findings.retain(|finding| filter.passes(finding, &ops));
+    }
+    ensure!(
+        ids.is_empty() || !findings.is_empty(),
+        "the filters leave none of those findings"
+    );
+    Ok(findings)
+}
+
+/// Gives the findings as they then stand.
+pub fn accept(corpus: &Corpus, findings: &[Finding], note: Option<&str>) -> Result<Vec<Finding>> {
+    amend(corpus, findings, |finding| finding.accept(note))
+}
+
+/// Gives the findings as they then stand.
+pub fn reopen(corpus: &Corpus, findings: &[Finding]) -> Result<Vec<Finding>> {
+    amend(corpus, findings, |finding| finding.reopen("by hand"))
+}
+
+/// Applies a change to the findings as they are stored now, which may not be as they were read.
+fn amend(
+    corpus: &Corpus,
+    findings: &[Finding],
+    change: impl Fn(&mut Finding),
+) -> Result<Vec<Finding>> {
+    let chosen: BTreeSet<_> = findings.iter().map(Finding::order).collect();
+    let ops: BTreeSet<_> = findings.iter().map(op_of).collect();
+    let mut amended = Vec::new();
+    for op in ops {
+        corpus.update(op, |stored| {
+            for finding in stored {
+                if chosen.contains(&finding.order()) {
+                    change(finding);
+                    amended.push(finding.clone());
+                }
+            }
+        })?;
+    }
+    Ok(amended)
+}
+
+impl FindingFilter {
+    fn op_names(&self, findings: &[Finding]) -> Result<Vec<OpName>> {
+        let mut ops = Vec::new();
+        for word in &self.ops {
+            let names = names_meant_by(word);
+            // Only the corpus knows the names that users have given their formulas.
+            let is_stored = findings.iter().any(|each| names.contains(&op_of(each)));
+            if !is_stored {
+                names_for(word)?;
+            }
+            ops.extend(names);
+        }
+        Ok(ops)
+    }
+
+    fn passes(&self, finding: &Finding, ops: &[OpName]) -> bool {
+        let device = finding.scope();
+        allows(ops, op_of(finding))
+            && allows(&self.dtypes, finding.contract.label.dtype)
+            && allows(&self.verdicts, finding.class.verdict)
+            && allows(&self.causes, finding.class.cause)
+            && allows(&self.statuses, finding.status)
+            && contains(&finding.kernel, self.kernel.as_deref())
+            && device.is_none_or(|device| contains(device, self.device.as_deref()))
+    }
+}
+
+fn op_of(finding: &Finding) -> OpName {
+    finding.contract.label.op
+}
+
+fn allows<T: PartialEq>(list: &[T], value: T) -> bool {
+    list.is_empty() || list.contains(&value)
+}
+
+fn contains(text: &str, part: Option<&str>) -> bool {
+    part.is_none_or(|part| text.to_lowercase().contains(&part.to_lowercase()))
+}
