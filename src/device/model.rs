@@ -1,24 +1,27 @@
 //! A shader under the interpreter, asked about one case.
 
-use super::culprit::CulpritFinder;
+use super::invocations::InvocationFinder;
 use crate::kernel::Shader;
-use crate::number::Dtype;
+
 use crate::reference::{Operands, Results, Signature};
 use crate::spirv::{Ideal, Interpreter, Invocation, ObservedRun, Place, Stop};
+
+/// The most elements that the first invocation of a program for one case reads.
+const VECTOR_WIDTH: usize = 4;
 
 pub struct Model {
     pub shader: Shader,
     signature: Signature,
     interpreter: Interpreter,
     /// For a user's module, whose case need not be the first invocation's.
-    finder: Option<CulpritFinder>,
+    finder: Option<InvocationFinder>,
 }
 
 impl Model {
     pub(super) fn new(
         shader: &Shader,
         signature: Signature,
-        finder: Option<CulpritFinder>,
+        finder: Option<InvocationFinder>,
     ) -> Option<Self> {
         Some(Self {
             interpreter: Interpreter::new(&shader.pipeline).ok()?,
@@ -59,9 +62,8 @@ impl Model {
         ask: impl FnOnce(&ObservedRun) -> T,
     ) -> T {
         self.with_case(operands, |invocation, places| {
-            ask(&self
-                .interpreter
-                .observe(invocation, &places.into_iter().zip(got).collect::<Vec<_>>()))
+            let stored = paired(places, got);
+            ask(&self.interpreter.observe(invocation, &stored))
         })
     }
 
@@ -69,8 +71,7 @@ impl Model {
     pub fn forbids(&self, operands: Operands, got: Results) -> bool {
         self.doubt(operands).is_none()
             && self.with_case(operands, |invocation, places| {
-                self.interpreter
-                    .forbids(invocation, &places.into_iter().zip(got).collect::<Vec<_>>())
+                self.interpreter.forbids(invocation, &paired(places, got))
             })
     }
 
@@ -82,11 +83,8 @@ impl Model {
     }
 
     fn doubt(&self, operands: Operands) -> Option<Stop> {
-        self.finder
-            .as_ref()?
-            .find(&self.interpreter, operands)
-            .doubt
-            .clone()
+        let finder = self.finder.as_ref()?;
+        finder.find(&self.interpreter, operands).doubt.clone()
     }
 
     fn with_case<T>(
@@ -95,30 +93,31 @@ impl Model {
         ask: impl FnOnce(&Invocation, Vec<Place>) -> T,
     ) -> T {
         if let Some(finder) = &self.finder {
-            let culprit = finder.find(&self.interpreter, operands);
-            return ask(&finder.invocation(&culprit), culprit.places.clone());
+            let chosen = finder.find(&self.interpreter, operands);
+            return ask(&finder.invocation(&chosen), chosen.places.clone());
         }
         let pipeline = &self.shader.pipeline;
-        let lanes =
-            |(dtype, bits): (Dtype, u64)| bits.to_le_bytes()[..dtype.storage_bytes()].repeat(4);
-        let buffers: Vec<_> = self.signature.inputs().zip(operands).map(lanes).collect();
-        let inputs = pipeline
-            .inputs
+        let mut buffers = Vec::new();
+        for (dtype, bits) in self.signature.inputs().zip(operands) {
+            let element = &bits.to_le_bytes()[..dtype.storage_bytes()];
+            buffers.push(element.repeat(VECTOR_WIDTH));
+        }
+        let bindings = pipeline.inputs.iter().copied();
+        let invocation = Invocation {
+            index: 0,
+            inputs: bindings.zip(buffers.iter().map(Vec::as_slice)).collect(),
+            push: &[],
+        };
+        let places = pipeline
+            .outputs
             .iter()
-            .copied()
-            .zip(buffers.iter().map(Vec::as_slice))
+            .map(|&binding| Place { binding, offset: 0 })
             .collect();
-        ask(
-            &Invocation {
-                index: 0,
-                inputs,
-                push: &[],
-            },
-            pipeline
-                .outputs
-                .iter()
-                .map(|&binding| Place { binding, offset: 0 })
-                .collect(),
-        )
+        ask(&invocation, places)
     }
+}
+
+/// Each result with the place where it is stored.
+fn paired(places: Vec<Place>, got: Results) -> Vec<(Place, u64)> {
+    places.into_iter().zip(got).collect()
 }

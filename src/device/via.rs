@@ -11,17 +11,36 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Error, Result, ensure};
 
 use super::detached::Guard;
-use super::{DeviceResult, Fault, Refusal};
-use crate::spirv;
+use super::error::{DeviceResult, Fault, Refusal};
+use crate::spirv::{self, Pipeline};
 
 const POLL_PERIOD: Duration = Duration::from_millis(1);
 /// The most that one compilation may write as its module, and as its messages.
 const MAX_MIB: u64 = 64;
+const MAX_MESSAGE_CHARACTERS: usize = 400;
 
-/// It cannot be deserialized, so no corpus can make one run.
+/// The command of `--via`. It cannot be deserialized, so no corpus can make one run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Via {
     words: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct CompilerUnderTest {
+    pub via: Via,
+    pub hang_limit: Duration,
+}
+
+impl CompilerUnderTest {
+    /// The pipeline with the compiler's module in place of its own.
+    pub fn compile(&self, pipeline: &Pipeline) -> DeviceResult<Pipeline> {
+        let words = self.via.compile(&pipeline.words, self.hang_limit)?;
+        Ok(Pipeline {
+            words,
+            unvalidated: true,
+            ..pipeline.clone()
+        })
+    }
 }
 
 /// What one run of the command left behind.
@@ -33,7 +52,7 @@ struct CompilerRun {
 }
 
 impl Via {
-    pub fn compile(&self, module: &[u32], limit: Duration) -> DeviceResult<Vec<u32>> {
+    fn compile(&self, module: &[u32], limit: Duration) -> DeviceResult<Vec<u32>> {
         let run = self.run(module, limit)?;
         let status = run.status.ok_or(Fault::Hang)?;
         let said = run.first_message;
@@ -55,15 +74,15 @@ impl Via {
     fn run(&self, module: &[u32], limit: Duration) -> Result<CompilerRun> {
         let guard = Guard::start()?;
         let folder = guard.folder().to_owned();
-        let [input, output, log] = ["in.spv", "out.spv", "log"].map(|name| folder.join(name));
+        let input = folder.join("in.spv");
+        let output = folder.join("out.spv");
+        let log = folder.join("log");
         fs::write(&input, bytemuck::cast_slice(module))?;
+        let program = &self.words[0];
         let mut child = guard
             .spawn(&mut self.command(&input, &output, &log)?)
             .with_context(|| {
-                format!(
-                    "--via cannot start {}; install it or give its path",
-                    self.words[0]
-                )
+                format!("--via cannot start {program}; install it or give its path")
             })?;
         let end = Instant::now() + limit;
         let wrote_too_much = || is_too_large(&output) || is_too_large(&log);
@@ -116,11 +135,8 @@ fn read_start(path: &Path, limit: u64) -> Option<Vec<u8>> {
         return None;
     }
     let mut bytes = Vec::new();
-    File::open(path)
-        .ok()?
-        .take(limit)
-        .read_to_end(&mut bytes)
-        .ok()?;
+    let file = File::open(path).ok()?;
+    file.take(limit).read_to_end(&mut bytes).ok()?;
     Some(bytes)
 }
 
@@ -128,14 +144,8 @@ fn read_start(path: &Path, limit: u64) -> Option<Vec<u8>> {
 fn first_message(log: &Path, folder: &Path) -> String {
     let start = read_start(log, 1 << 16).unwrap_or_default();
     let messages = String::from_utf8_lossy(&start).replace(&format!("{}/", folder.display()), "");
-    messages
-        .trim()
-        .lines()
-        .next()
-        .unwrap_or("no message")
-        .chars()
-        .take(400)
-        .collect()
+    let first = messages.trim().lines().next().unwrap_or("no message");
+    first.chars().take(MAX_MESSAGE_CHARACTERS).collect()
 }
 
 /// On one line and without the program's folder, so that it names the same compiler on every machine.
@@ -159,10 +169,10 @@ impl FromStr for Via {
 
     fn from_str(text: &str) -> Result<Self> {
         let words = shell_words::split(text)?;
+        let arguments = words.get(1..).unwrap_or_default();
+        let names = |file| arguments.iter().any(|word| word.contains(file));
         ensure!(
-            ["{in}", "{out}"]
-                .iter()
-                .all(|file| words.iter().skip(1).any(|word| word.contains(file))),
+            names("{in}") && names("{out}"),
             "the command must read {{in}} and write {{out}}, as in 'spirv-opt -O {{in}} -o {{out}}'"
         );
         Ok(Self { words })

@@ -16,9 +16,9 @@ use memmap2::MmapMut;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::detached::Guard;
+use super::detached::{Detached, Guard};
+use super::error::{DeviceError, DeviceResult, Fault, Refusal};
 use super::relay::Relay;
-use super::{Detached, DeviceError, DeviceResult, Fault, Refusal};
 
 /// Room for the largest batch. Only the pages in use take memory.
 const SHARED_BYTES: u64 = 256 << 20;
@@ -56,7 +56,7 @@ pub struct Address {
     pub shared: PathBuf,
 }
 
-struct Child {
+struct WorkerProcess {
     process: Detached,
     /// After the process, so that it is dropped after it.
     _messages: Relay,
@@ -64,7 +64,7 @@ struct Child {
 
 pub struct Worker {
     /// `None` for a guest of another worker's child, and once the child has ended.
-    child: Option<Child>,
+    child: Option<WorkerProcess>,
     channel: BufReader<UnixStream>,
     pub shared: MmapMut,
     _shared_file: File,
@@ -85,7 +85,7 @@ impl Worker {
         // It holds the child's end of the relay's pipe open.
         drop(command);
         let process = process.with_context(|| format!("cannot start {}", program.display()))?;
-        let child = Child {
+        let child = WorkerProcess {
             process,
             _messages: relay,
         };
@@ -168,17 +168,22 @@ impl Worker {
 
 /// New memory, and the path by which a child opens it.
 fn shared_memory() -> Result<(File, PathBuf)> {
-    // SAFETY: the name is a C string, and a descriptor that is not -1 is new, so the file owns it.
-    let file = match unsafe { libc::memfd_create(c"ulpfuzz".as_ptr(), libc::MFD_CLOEXEC) } {
-        -1 => return Err(io::Error::last_os_error()).context("cannot make shared memory"),
-        descriptor => unsafe { File::from_raw_fd(descriptor) },
-    };
+    // SAFETY: the name is a C string.
+    let descriptor = unsafe { libc::memfd_create(c"ulpfuzz".as_ptr(), libc::MFD_CLOEXEC) };
+    if descriptor == -1 {
+        return Err(io::Error::last_os_error()).context("cannot make shared memory");
+    }
+    // SAFETY: the descriptor is new, so nothing else owns it.
+    let file = unsafe { File::from_raw_fd(descriptor) };
     file.set_len(SHARED_BYTES)?;
     let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
     Ok((file, path.into()))
 }
 
 pub fn map(file: &File) -> Result<MmapMut> {
-    // SAFETY: only a worker and its parent map the file, and they take turns: each touches it only while the other waits.
+    // SAFETY: the file has no name, and only a worker and its parent open it. Neither resizes it. They take turns: the
+    // worker touches it only between a request and its reply, and the parent drops a worker whose reply never came.
+    // A broken driver or a user's Python could write out of turn. Any bytes are valid results, though, and no index or
+    // length is read from this memory.
     unsafe { MmapMut::map_mut(file) }.context("cannot map shared memory")
 }

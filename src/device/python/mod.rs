@@ -10,10 +10,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use layout::Layout;
-use session::Session;
+use layout::ArrayLayout;
+use session::{PythonOptions, PythonSession};
 
-use super::{Backend, DeviceId, DeviceResult, Fault, Model, PrepareResult, Program, Refusal};
+use super::{Backend, DeviceId, DeviceResult, Fault, PrepareResult, Program, Refusal};
 use crate::kernel::{Code, Feed, Form, Framework, Kernel, Mode, Plan, Python};
 use crate::reference::{Batch, Reference, Signature, uniform_case};
 
@@ -25,7 +25,7 @@ const COMPILE_ALLOWANCE: u32 = 30;
 pub struct PythonBackend {
     framework: Framework,
     device: DeviceId,
-    session: Rc<RefCell<Session>>,
+    session: Rc<RefCell<PythonSession>>,
 }
 
 impl PythonBackend {
@@ -40,12 +40,17 @@ impl PythonBackend {
         } else {
             limit
         };
-        let (session, description) = Session::open(python, framework.module(), device, limit)?;
-        let key = framework.device_key(&description.device, description.model.as_deref());
+        let (session, info) = PythonSession::open(PythonOptions {
+            interpreter: python.into(),
+            module: framework.module().into(),
+            device: device.map(String::from),
+            hang_limit: limit,
+        })?;
+        let key = framework.device_key(&info.device, info.model.as_deref());
         Ok(Self {
             device: DeviceId {
                 key,
-                version: description.version,
+                version: info.version,
             },
             framework: framework.clone(),
             session: Rc::new(RefCell::new(session)),
@@ -70,12 +75,9 @@ impl PythonBackend {
     /// Whether the kernel takes operands of this form. A user's says so in its `FORMS`.
     fn takes(&self, kernel: &Kernel, form: &str) -> PrepareResult<bool> {
         let source = self.source(kernel)?;
-        Ok(self
-            .session
-            .borrow_mut()
-            .forms(&source)?
-            .iter()
-            .any(|listed| listed == form))
+        let mut session = self.session.borrow_mut();
+        let forms = session.forms(&source)?;
+        Ok(forms.iter().any(|listed| listed == form))
     }
 }
 
@@ -90,27 +92,28 @@ impl Backend for PythonBackend {
             length,
             ..Mode::default()
         }));
-        modes.extend(self.takes(kernel, "strided")?.then_some(Mode {
-            strided: true,
-            ..Mode::default()
-        }));
+        if self.takes(kernel, "strided")? {
+            modes.push(Mode {
+                strided: true,
+                ..Mode::default()
+            });
+        }
         Ok(modes)
     }
 
     fn feeds(&self, kernel: &Kernel) -> &'static [Feed] {
         // A kernel that does not load says why when it is run.
-        match self.takes(kernel, "scalar").unwrap_or(false) {
-            false => &[Feed::Buffer],
-            true if self.framework.compiles() => &[Feed::Buffer, Feed::Literal],
-            true => &[Feed::Buffer, Feed::Scalar],
+        let takes_scalars = self.takes(kernel, "scalar").unwrap_or(false);
+        if !takes_scalars {
+            &[Feed::Buffer]
+        } else if self.framework.compiles() {
+            &[Feed::Buffer, Feed::Literal]
+        } else {
+            &[Feed::Buffer, Feed::Scalar]
         }
     }
 
-    fn counts(&self, _: &Kernel) -> bool {
-        false
-    }
-
-    fn slots(&self, _: &Kernel) -> PrepareResult<usize> {
+    fn max_slots(&self, _: &Kernel) -> PrepareResult<usize> {
         Ok(if self.framework.compiles() { 16 } else { 64 })
     }
 
@@ -134,7 +137,7 @@ impl Backend for PythonBackend {
 }
 
 struct PythonProgram {
-    session: Rc<RefCell<Session>>,
+    session: Rc<RefCell<PythonSession>>,
     framework: Framework,
     source: Python,
     reference: Arc<dyn Reference>,
@@ -145,11 +148,9 @@ struct PythonProgram {
 impl PythonProgram {
     /// Gives the exception, if one was raised.
     fn run(&self, plan: &Plan, batch: &mut Batch) -> DeviceResult<Option<String>> {
-        let (call, mut session) = (
-            self.framework.call(&*self.reference, plan),
-            self.session.borrow_mut(),
-        );
-        for layout in Layout::all(self.signature, plan, batch) {
+        let call = self.framework.call(&*self.reference, plan);
+        let mut session = self.session.borrow_mut();
+        for layout in ArrayLayout::all(self.signature, plan, batch) {
             if let Some(exception) = session.run(&self.source, &call, &layout, batch)? {
                 return Ok(Some(exception));
             }
@@ -165,16 +166,11 @@ impl Program for PythonProgram {
             return Ok(());
         };
         let ones = uniform_case(self.signature, 1.0);
-        let plain = Plan::alone(Form::buffers(self.signature.arity(), Mode::default()), ones);
-        Err(
-            match self.run(&plain, &mut Batch::of(self.signature, &[ones]))? {
-                Some(exception) => Refusal::Unsupported(format!("it raises {exception}")).into(),
-                None => Fault::Crash(format!("it raises {exception}")).into(),
-            },
-        )
-    }
-
-    fn model(&self) -> Option<&Model> {
-        None
+        let form = Form::buffers(self.signature.arity(), Mode::default());
+        let mut plainest = Batch::of(self.signature, &[ones]);
+        match self.run(&Plan::alone(form, ones), &mut plainest)? {
+            Some(exception) => Err(Refusal::Unsupported(format!("it raises {exception}")).into()),
+            None => Err(Fault::Crash(format!("it raises {exception}")).into()),
+        }
     }
 }

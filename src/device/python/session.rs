@@ -1,15 +1,16 @@
 //! The Python process, started again whenever it has died.
 
-use std::path::{Path, PathBuf};
+use std::env;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::layout::{Array, Layout};
-use crate::device::DeviceResult;
+use super::layout::{Array, ArrayLayout};
 use crate::device::worker::Worker;
+use crate::device::{DeviceError, DeviceResult};
 use crate::kernel::Python;
 use crate::reference::Batch;
 
@@ -26,9 +27,10 @@ const ENVIRONMENT: [(&str, &str); 5] = [
 /// By default torch.compile's cache lies in `TMPDIR`, and a worker's own goes when the worker does.
 const INDUCTOR_CACHE: &str = "TORCHINDUCTOR_CACHE_DIR";
 
+/// What `worker.py` answers.
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Request<'a> {
+enum PythonRequest<'a> {
     Open {
         module: &'a str,
         device: Option<&'a str>,
@@ -40,140 +42,64 @@ enum Request<'a> {
     Run {
         kernel: usize,
         call: &'a str,
-        shape: [usize; 2],
+        /// The number of calls, and of rows in each.
+        shape: (usize, usize),
         inputs: &'a [Array],
         outputs: &'a [Array],
     },
 }
 
 #[derive(Deserialize)]
-pub struct Description {
-    /// The framework's name for it, such as `cuda:0`.
+pub struct FrameworkInfo {
+    /// The framework's name for the device, such as `cuda:0`.
     pub device: String,
     /// What kind of accelerator that is, if the framework says.
     pub model: Option<String>,
-    /// The framework's.
     pub version: String,
 }
 
-struct Child {
-    worker: Worker,
-    /// Each kernel that it has loaded, with its `FORMS`.
-    kernels: Vec<(Python, Vec<String>)>,
+pub struct PythonOptions {
+    pub interpreter: PathBuf,
+    /// The framework's.
+    pub module: String,
+    pub device: Option<String>,
+    /// For one request to run a kernel.
+    pub hang_limit: Duration,
 }
 
-pub struct Session {
-    python: PathBuf,
-    module: String,
-    device: Option<String>,
-    limit: Duration,
-    child: Option<Child>,
+pub struct PythonSession {
+    options: PythonOptions,
+    /// `None` after a request that failed.
+    process: Option<PythonProcess>,
 }
 
-impl Session {
-    pub fn open(
-        python: &Path,
-        module: &str,
-        device: Option<&str>,
-        limit: Duration,
-    ) -> Result<(Self, Description)> {
-        let session = Self {
-            python: python.into(),
-            module: module.into(),
-            device: device.map(String::from),
-            limit,
-            child: None,
-        };
-        let (child, description) = session.start()?;
+impl PythonSession {
+    pub fn open(options: PythonOptions) -> Result<(Self, FrameworkInfo)> {
+        let (process, info) = PythonProcess::start(&options)?;
         Ok((
             Self {
-                child: Some(child),
-                ..session
+                options,
+                process: Some(process),
             },
-            description,
+            info,
         ))
     }
 
-    fn start(&self) -> Result<(Child, Description)> {
-        let mut command = Command::new(&self.python);
-        // Unbuffered, or what a kernel prints would be lost when the process is killed.
-        command.args(["-u", "-c", include_str!("worker.py")]);
-        command.envs(
-            ENVIRONMENT
-                .into_iter()
-                .filter(|(name, _)| std::env::var_os(name).is_none()),
-        );
-        if std::env::var_os(INDUCTOR_CACHE).is_none() {
-            let user = std::env::var("USER").unwrap_or_default();
-            command.env(
-                INDUCTOR_CACHE,
-                std::env::temp_dir().join(format!("torchinductor_{user}")),
-            );
+    /// The caller puts it back if it is still of use.
+    fn take_process(&mut self) -> Result<PythonProcess> {
+        if let Some(process) = self.process.take() {
+            return Ok(process);
         }
-        let mut worker =
-            Worker::spawn(command).context("name a Python interpreter with --python")?;
-        let on_device = self
-            .device
-            .as_ref()
-            .map(|device| format!(" on the device `{device}`"))
-            .unwrap_or_default();
-        // Flattened to text: a framework that dies while it starts says nothing about any kernel.
-        let description = worker
-            .request(
-                &Request::Open {
-                    module: &self.module,
-                    device: self.device.as_deref(),
-                },
-                IMPORT_LIMIT,
-            )
-            .map_err(|error| {
-                anyhow!(
-                    "cannot open {}{on_device}: {:#}",
-                    self.module,
-                    error.into_error()
-                )
-            })?;
-        Ok((
-            Child {
-                worker,
-                kernels: Vec::new(),
-            },
-            description,
-        ))
+        let (process, _) = PythonProcess::start(&self.options)?;
+        Ok(process)
     }
 
-    /// Takes the child, with the kernel loaded at this index. The caller puts it back if it is still of use.
-    fn with_kernel(&mut self, source: &Python) -> Result<(Child, usize)> {
-        let mut child = match self.child.take() {
-            Some(child) => child,
-            None => self.start()?.0,
-        };
-        let index = child
-            .kernels
-            .iter()
-            .position(|(loaded, _)| loaded == source)
-            .unwrap_or(child.kernels.len());
-        if index == child.kernels.len() {
-            let forms = child
-                .worker
-                .request(
-                    &Request::Load {
-                        path: &source.path,
-                        text: &source.text,
-                    },
-                    IMPORT_LIMIT,
-                )
-                .map_err(|error| {
-                    anyhow!("cannot load {}: {:#}", source.path, error.into_error())
-                })?;
-            child.kernels.push((source.clone(), forms));
-        }
-        Ok((child, index))
-    }
-
+    /// The kernel's `FORMS`.
     pub fn forms(&mut self, source: &Python) -> Result<&[String]> {
-        let (child, index) = self.with_kernel(source)?;
-        Ok(&self.child.insert(child).kernels[index].1)
+        let mut process = self.take_process()?;
+        let index = process.load(source)?;
+        let process = self.process.insert(process);
+        Ok(&process.kernels[index].forms)
     }
 
     /// Fills the layout's part of the batch, or gives the exception that was raised.
@@ -181,21 +107,98 @@ impl Session {
         &mut self,
         source: &Python,
         call: &str,
-        layout: &Layout,
+        layout: &ArrayLayout,
         batch: &mut Batch,
     ) -> DeviceResult<Option<String>> {
-        let (mut child, kernel) = self.with_kernel(source)?;
-        layout.write(batch, &mut child.worker.shared);
-        let request = Request::Run {
-            kernel,
+        let mut process = self.take_process()?;
+        let request = PythonRequest::Run {
+            kernel: process.load(source)?,
             call,
-            shape: layout.shape,
+            shape: (layout.calls, layout.rows),
             inputs: &layout.inputs,
             outputs: &layout.outputs,
         };
-        let exception = child.worker.request(&request, self.limit)?;
-        layout.read(&child.worker.shared, batch);
-        self.child = Some(child);
+        let worker = &mut process.worker;
+        layout.write(batch, &mut worker.shared);
+        let exception = worker.request(&request, self.options.hang_limit)?;
+        layout.read(&worker.shared, batch);
+        self.process = Some(process);
         Ok(exception)
     }
+}
+
+struct PythonProcess {
+    worker: Worker,
+    kernels: Vec<LoadedKernel>,
+}
+
+struct LoadedKernel {
+    source: Python,
+    forms: Vec<String>,
+}
+
+impl PythonProcess {
+    fn start(options: &PythonOptions) -> Result<(Self, FrameworkInfo)> {
+        let mut worker =
+            Worker::spawn(command(options)).context("name a Python interpreter with --python")?;
+        let module = &options.module;
+        let device = options.device.as_deref();
+        // A framework that dies while it starts says nothing about any kernel.
+        let info = worker
+            .request(&PythonRequest::Open { module, device }, IMPORT_LIMIT)
+            .map_err(DeviceError::into_error)
+            .with_context(|| match device {
+                Some(device) => format!("cannot open {module} on the device `{device}`"),
+                None => format!("cannot open {module}"),
+            })?;
+        Ok((
+            Self {
+                worker,
+                kernels: Vec::new(),
+            },
+            info,
+        ))
+    }
+
+    /// Gives the kernel's index in the process.
+    fn load(&mut self, source: &Python) -> Result<usize> {
+        if let Some(index) = self
+            .kernels
+            .iter()
+            .position(|loaded| loaded.source == *source)
+        {
+            return Ok(index);
+        }
+        let request = PythonRequest::Load {
+            path: &source.path,
+            text: &source.text,
+        };
+        let forms = self
+            .worker
+            .request(&request, IMPORT_LIMIT)
+            .map_err(DeviceError::into_error)
+            .with_context(|| format!("cannot load {}", source.path))?;
+        self.kernels.push(LoadedKernel {
+            source: source.clone(),
+            forms,
+        });
+        Ok(self.kernels.len() - 1)
+    }
+}
+
+fn command(options: &PythonOptions) -> Command {
+    let mut command = Command::new(&options.interpreter);
+    // Unbuffered, or what a kernel prints would be lost when the process is killed.
+    command.args(["-u", "-c", include_str!("worker.py")]);
+    for (name, value) in ENVIRONMENT {
+        if env::var_os(name).is_none() {
+            command.env(name, value);
+        }
+    }
+    if env::var_os(INDUCTOR_CACHE).is_none() {
+        let user = env::var("USER").unwrap_or_default();
+        let folder = env::temp_dir().join(format!("torchinductor_{user}"));
+        command.env(INDUCTOR_CACHE, folder);
+    }
+    command
 }

@@ -2,21 +2,21 @@
 
 mod error;
 mod exclusion;
+mod narrow;
+mod reach;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use anyhow::Result;
 pub use error::{CrashOrHang, RunError, RunResult, catch_refusal};
-pub use exclusion::{Excluded, Exclusions};
+use exclusion::Excluded;
+pub use exclusion::Exclusions;
 
-use crate::device::{Backend, DeviceError, Fault, PrepareError, PrepareResult, Program, Refusal};
+use crate::device::{Backend, DeviceId, PrepareResult, Program, Refusal};
 use crate::kernel::{Feed, Form, Kernel, Mode, Plan, Slot};
-use crate::reference::{Batch, Contract, Operands, Results};
+use crate::reference::{Batch, Contract, Operands, Results, Signature};
 
-/// Each level of narrowing waits out one hang, so few and wide levels are best.
-const PARTS: usize = 16;
 /// From so many cases on, a pipeline with more values in each invocation pays for itself.
 const WORTH_A_PIPELINE: u64 = 1 << 24;
 
@@ -26,7 +26,15 @@ pub struct KernelRunner<'a> {
     pub contract: &'a Contract,
     exclusions: Option<&'a Exclusions>,
     programs: RefCell<HashMap<Plan, Rc<dyn Program>>>,
-    slots: OnceCell<usize>,
+    /// `None` until the back end has been asked.
+    slots: Cell<Option<usize>>,
+}
+
+/// The cases that have the same constants, and so can share a slot of a plan.
+struct SlotCases {
+    slot: Slot,
+    /// Their indices in a list of cases.
+    indices: Vec<usize>,
 }
 
 impl<'a> KernelRunner<'a> {
@@ -37,7 +45,7 @@ impl<'a> KernelRunner<'a> {
             contract,
             exclusions: None,
             programs: RefCell::default(),
-            slots: OnceCell::new(),
+            slots: Cell::new(None),
         }
     }
 
@@ -49,51 +57,72 @@ impl<'a> KernelRunner<'a> {
         }
     }
 
+    pub fn device(&self) -> &'a DeviceId {
+        self.backend.device()
+    }
+
+    pub fn signature(&self) -> Signature {
+        self.contract.signature
+    }
+
     pub fn excluded(&self, form: Form) -> Excluded {
-        self.exclusions
-            .map(|exclusions| exclusions.in_form(form))
-            .unwrap_or_default()
-    }
-
-    /// Every operand from a buffer, in the mode that users ship unless all of that crashes.
-    pub fn plain_form(&self) -> Form {
-        let mode = self
-            .exclusions
-            .map(Exclusions::main_mode)
-            .unwrap_or_default();
-        Form::buffers(self.contract.signature.arity(), mode)
-    }
-
-    /// The forms of one mode, all buffers first.
-    pub fn forms(&self, mode: Mode) -> Vec<Form> {
-        let feeds = self.backend.feeds(self.kernel);
-        Form::all(
-            self.contract.signature.arity(),
-            mode,
-            if mode.takes_constants() {
-                feeds
-            } else {
-                &feeds[..1]
-            },
-        )
-    }
-
-    pub fn slots(&self) -> PrepareResult<usize> {
-        match self.slots.get() {
-            Some(&slots) => Ok(slots),
-            None => self
-                .backend
-                .slots(self.kernel)
-                .map(|slots| *self.slots.get_or_init(|| slots)),
+        match self.exclusions {
+            Some(exclusions) => exclusions.in_form(form),
+            None => Excluded::default(),
         }
+    }
+
+    pub fn is_excluded(&self, form: Form, operands: Operands) -> bool {
+        self.excluded(form).holds(self.signature(), operands)
+    }
+
+    /// See [`Backend::modes`].
+    pub fn modes(&self) -> PrepareResult<Vec<Mode>> {
+        self.backend.modes(self.kernel)
+    }
+
+    /// Every operand from a buffer.
+    pub fn buffer_form(&self, mode: Mode) -> Form {
+        Form::buffers(self.signature().arity(), mode)
+    }
+
+    /// Every operand from a buffer, in the mode that users ship unless all of that crashes or hangs.
+    pub fn plain_form(&self) -> Form {
+        let mode = self.exclusions.map(Exclusions::main_mode);
+        self.buffer_form(mode.unwrap_or_default())
+    }
+
+    /// The forms of one mode in which some operand is a constant.
+    pub fn constant_forms(&self, mode: Mode) -> Vec<Form> {
+        if !mode.takes_constants() {
+            return Vec::new();
+        }
+        let feeds = self.backend.feeds(self.kernel);
+        let mut forms = Form::all(self.signature().arity(), mode, feeds);
+        forms.retain(|&form| form != self.buffer_form(mode));
+        forms
+    }
+
+    pub fn takes_constants(&self, mode: Mode) -> bool {
+        !self.constant_forms(mode).is_empty()
+    }
+
+    /// See [`Backend::max_slots`].
+    pub fn slots(&self) -> PrepareResult<usize> {
+        if let Some(slots) = self.slots.get() {
+            return Ok(slots);
+        }
+        let slots = self.backend.max_slots(self.kernel)?;
+        self.slots.set(Some(slots));
+        Ok(slots)
     }
 
     /// The quickest plan for so many cases whose operands are not constants.
     pub fn plan_for(&self, cases: u64, mode: Mode, feed: Feed) -> PrepareResult<Plan> {
         let mut plan = Plan::bulk(mode, feed);
-        if cases >= WORTH_A_PIPELINE && self.backend.has_slow_invocations() {
-            plan.slots
-                .resize((self.slots()? / 2).max(plan.slots.len()), plan.slots[0]);
+        if cases >= WORTH_A_PIPELINE && self.backend.properties().has_slow_invocations {
+            let slots = plan.slots.len().max(self.slots()? / 2);
+            plan.slots.resize(slots, plan.slots[0]);
         }
         Ok(plan)
     }
@@ -116,29 +145,24 @@ impl<'a> KernelRunner<'a> {
 
     /// The case in every lane of a plan. If the lanes disagree, the result is that of the first to differ.
     pub fn repeated(&self, plan: &Plan, operands: Operands) -> RunResult<Results> {
-        let mut batch = Batch::of(self.contract.signature, &vec![operands; plan.slots.len()]);
-        if self
-            .excluded(self.form_of(plan, 0))
-            .holds(self.contract.signature, operands)
-        {
+        if self.is_excluded(self.form_of(plan, 0), operands) {
             return Err(Refusal::Rejected("the case crashes or hangs".into()).into());
         }
-        self.run_all(plan, &mut batch)?;
-        let mut lanes = (0..batch.len()).map(|lane| batch.results(lane));
-        Ok(lanes
-            .find(|&results| results != batch.results(0))
-            .unwrap_or(batch.results(0)))
+        let mut batch = self.filled_with(plan, operands);
+        self.run_or_narrow(plan, &mut batch)?;
+        let first = batch.results(0);
+        let mut others = (1..batch.len()).map(|lane| batch.results(lane));
+        Ok(others.find(|&results| results != first).unwrap_or(first))
     }
 
     /// The cases in one form, with their results.
     pub fn evaluate(&self, form: Form, cases: &[Operands]) -> RunResult<Batch> {
-        let mut batch = Batch::of(self.contract.signature, cases);
+        let mut batch = Batch::of(self.signature(), cases);
         if form.has_constants() {
             let cases: Vec<_> = cases.iter().map(|&operands| (form, operands)).collect();
-            self.evaluate_mixed(&cases)?
-                .into_iter()
-                .enumerate()
-                .for_each(|(lane, results)| batch.set_results(lane, results));
+            for (lane, results) in self.evaluate_mixed(&cases)?.into_iter().enumerate() {
+                batch.set_results(lane, results);
+            }
         } else if !cases.is_empty() {
             self.run_buffers(form.mode, &mut batch)?;
         }
@@ -147,69 +171,48 @@ impl<'a> KernelRunner<'a> {
 
     /// The results of cases in several forms of one mode, from as few programs as their constants allow.
     pub fn evaluate_mixed(&self, cases: &[(Form, Operands)]) -> RunResult<Vec<Results>> {
-        let (mut groups, mut positions) = (Vec::<(Slot, Vec<usize>)>::new(), HashMap::new());
-        let mut results = vec![[0; 2]; cases.len()];
+        let mut results = vec![Results::default(); cases.len()];
+        let mut groups: Vec<SlotCases> = Vec::new();
+        let mut positions = HashMap::new();
         for (index, &(form, operands)) in cases.iter().enumerate() {
-            if self.excluded(form).holds(self.contract.signature, operands) {
+            if self.is_excluded(form, operands) {
                 results[index] = self.contract.expected(operands);
                 continue;
             }
-            let position = *positions.entry(form.slot(operands)).or_insert(groups.len());
+            let slot = form.slot(operands);
+            let position = *positions.entry(slot).or_insert(groups.len());
             if position == groups.len() {
-                groups.push((form.slot(operands), Vec::new()));
+                groups.push(SlotCases {
+                    slot,
+                    indices: Vec::new(),
+                });
             }
-            groups[position].1.push(index);
+            groups[position].indices.push(index);
         }
         for groups in groups.chunks(self.slots()?) {
-            let columns: Vec<_> = groups
-                .iter()
-                .cycle()
-                .take(groups.len().next_power_of_two())
-                .collect();
-            let rows = groups
-                .iter()
-                .map(|(_, members)| members.len())
-                .max()
-                .unwrap_or(0);
-            let order: Vec<_> = (0..rows)
-                .flat_map(|row| {
-                    columns
-                        .iter()
-                        .map(move |(_, members)| members[row % members.len()])
-                })
-                .collect();
-            let mut batch = Batch::of(
-                self.contract.signature,
-                &order
-                    .iter()
-                    .map(|&index| cases[index].1)
-                    .collect::<Vec<_>>(),
-            );
-            self.run_all(
-                &Plan {
-                    mode: cases[0].0.mode,
-                    slots: columns.iter().map(|(slot, _)| *slot).collect(),
-                },
-                &mut batch,
-            )?;
-            order
-                .into_iter()
-                .enumerate()
-                .for_each(|(lane, index)| results[index] = batch.results(lane));
+            let (plan, order) = lay_out(cases[0].0.mode, groups);
+            let operands: Vec<_> = order.iter().map(|&index| cases[index].1).collect();
+            let mut batch = Batch::of(self.signature(), &operands);
+            self.run_or_narrow(&plan, &mut batch)?;
+            for (lane, index) in order.into_iter().enumerate() {
+                results[index] = batch.results(lane);
+            }
         }
         Ok(results)
     }
 
     pub fn run_buffers(&self, mode: Mode, batch: &mut Batch) -> RunResult<()> {
-        self.run(&Plan::bulk(mode, Feed::Buffer), batch).map(drop)
+        self.run(&Plan::bulk(mode, Feed::Buffer), batch)?;
+        Ok(())
     }
 
     /// Evaluates a batch under a plan without constants, and says how many of its cases were excluded.
     pub fn run(&self, plan: &Plan, batch: &mut Batch) -> RunResult<u64> {
-        let signature = self.contract.signature;
+        let signature = self.signature();
         let excluded = self.excluded(self.form_of(plan, 0));
         if excluded.is_empty() {
-            return self.run_all(plan, batch).map(|()| 0);
+            self.run_or_narrow(plan, batch)?;
+            return Ok(0);
         }
         if excluded.is_whole_form() {
             let reason =
@@ -220,7 +223,7 @@ impl<'a> KernelRunner<'a> {
             (0..batch.len()).partition(|&lane| excluded.holds(signature, batch.operands(lane)));
         let mut rest = batch.select(signature, &kept);
         if !rest.is_empty() {
-            self.run_all(&Plan::bulk(plan.mode, Feed::Buffer), &mut rest)?;
+            self.run_or_narrow(&Plan::bulk(plan.mode, Feed::Buffer), &mut rest)?;
         }
         for (index, &lane) in kept.iter().enumerate() {
             batch.set_results(lane, rest.results(index));
@@ -231,93 +234,36 @@ impl<'a> KernelRunner<'a> {
         Ok(left_out.len() as u64)
     }
 
-    /// Whether one try of the case alone crashes or hangs.
-    fn crashes_or_hangs(&self, form: Form, operands: Operands) -> Result<bool> {
-        let plan = Plan::alone(form, operands);
-        let mut batch = Batch::of(self.contract.signature, &vec![operands; plan.slots.len()]);
-        match self.attempt(&plan, &mut batch) {
-            Ok(fault) => Ok(fault.is_some()),
-            Err(PrepareError::Refusal(_)) => Ok(false),
-            Err(PrepareError::Other(error)) => Err(error),
-        }
+    /// A batch with one case in each of the plan's slots.
+    fn filled_with(&self, plan: &Plan, operands: Operands) -> Batch {
+        Batch::of(self.signature(), &vec![operands; plan.slots.len()])
     }
 
     /// The form of one lane of a plan. Operands made from the lane's index count as buffers.
     fn form_of(&self, plan: &Plan, lane: usize) -> Form {
         let slot = plan.slots[lane % plan.slots.len()];
-        let mut form = Form::buffers(self.contract.signature.arity(), plan.mode);
-        for index in (0..form.arity).filter(|&index| slot.feeds[index] != Feed::Index) {
-            form.feeds[index] = slot.feeds[index];
+        let mut form = self.buffer_form(plan.mode);
+        for index in 0..form.arity {
+            if slot.feeds[index] != Feed::Index {
+                form.feeds[index] = slot.feeds[index];
+            }
         }
         form
     }
+}
 
-    /// Evaluates a batch. If that crashes or hangs, it goes on in ever smaller parts, until either all have been run
-    /// (the batch was only slow, or the crash a passing one) or one case is left: a [`CrashOrHang`].
-    fn run_all(&self, plan: &Plan, batch: &mut Batch) -> RunResult<()> {
-        let Some(fault) = self.attempt(plan, batch)? else {
-            return Ok(());
-        };
-        let (signature, slots) = (self.contract.signature, &plan.slots);
-        let cases: Vec<_> = (0..batch.len()).map(|lane| batch.operands(lane)).collect();
-        let form = |lane: usize| self.form_of(plan, lane);
-        let uniform = cases.iter().all(|&operands| operands == cases[0]);
-        let crash = |fault, alone| {
-            CrashOrHang {
-                fault,
-                form: form(0),
-                operands: cases[0],
-                alone,
-            }
-            .into()
-        };
-        if uniform && *plan == Plan::alone(form(0), cases[0]) {
-            return self
-                .attempt(plan, batch)?
-                .map_or(Ok(()), |_| Err(crash(fault, true)));
-        }
-        // The first case goes alone first, since a program that fails for any case fails for that one too.
-        let few = cases.len() <= slots.len();
-        for (lane, &operands) in cases
-            .iter()
-            .enumerate()
-            .take(if few { cases.len() } else { 1 })
-        {
-            let alone = Plan::alone(form(lane), operands);
-            let mut single = Batch::of(signature, &vec![operands; alone.slots.len()]);
-            self.run_all(&alone, &mut single)?;
-            batch.set_results(lane, single.results(0));
-        }
-        let plan = &if slots[0].feeds[0] == Feed::Index {
-            Plan::bulk(plan.mode, Feed::Buffer)
-        } else {
-            plan.clone()
-        };
-        if few {
-            // No case fails alone, so if they still fail together, it is their program that does.
-            return self
-                .attempt(plan, batch)?
-                .map_or(Ok(()), |_| Err(crash(fault, false)));
-        }
-        let size = cases.len().div_ceil(PARTS).next_multiple_of(slots.len());
-        for (index, part) in cases.chunks(size).enumerate() {
-            let mut part = Batch::of(signature, part);
-            self.run_all(plan, &mut part)?;
-            (0..part.len())
-                .for_each(|lane| batch.set_results(index * size + lane, part.results(lane)));
-        }
-        Ok(())
-    }
-
-    fn attempt(&self, plan: &Plan, batch: &mut Batch) -> PrepareResult<Option<Fault>> {
-        match self.program(plan)?.evaluate(batch) {
-            Ok(()) => Ok(None),
-            Err(DeviceError::Fault(fault)) => {
-                tracing::info!(kernel = self.kernel.name, cases = batch.len(), "{fault}");
-                Ok(Some(fault))
-            }
-            Err(DeviceError::Refusal(refusal)) => Err(refusal.into()),
-            Err(DeviceError::Other(error)) => Err(error.into()),
+/// A plan with a slot for each group, and the index of the case in each lane of its batch. Groups are repeated up to a
+/// power of two, and a small group's cases until the largest has run.
+fn lay_out(mode: Mode, groups: &[SlotCases]) -> (Plan, Vec<usize>) {
+    let width = groups.len().next_power_of_two();
+    let columns: Vec<_> = groups.iter().cycle().take(width).collect();
+    let rows = groups.iter().map(|group| group.indices.len()).max();
+    let mut order = Vec::new();
+    for row in 0..rows.unwrap_or(0) {
+        for group in &columns {
+            order.push(group.indices[row % group.indices.len()]);
         }
     }
+    let slots = columns.iter().map(|group| group.slot).collect();
+    (Plan { mode, slots }, order)
 }

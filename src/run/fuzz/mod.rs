@@ -1,6 +1,7 @@
 //! Fuzzing under libFuzzer: the targets, what their inputs mean, and what becomes of their artifacts.
 
 mod features;
+mod fuzzer;
 pub mod import;
 mod input;
 mod session;
@@ -8,6 +9,6 @@ mod target;
 #[cfg(test)]
 mod tests;
 
-pub use input::Fuzzer;
+pub use fuzzer::Fuzzer;
 pub use session::{CORPUS_VARIABLE, FuzzSession, KEEP_GOING_VARIABLE, RUNS_NONE, UNTESTABLE};
 pub use target::FuzzTarget;

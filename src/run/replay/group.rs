@@ -1,17 +1,15 @@
 //! The kernel behind stored findings, as it is today.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::corpus::Finding;
+use crate::corpus::{Finding, UserKernel};
 use crate::device::Backend;
-use crate::kernel::{self, Form, Kernel, Mode, Plan};
-use crate::number::Dtype;
-use crate::reference::table::{Op, TypedOp};
-use crate::reference::{Contract, Limits, NO_OPERANDS, Reference};
+use crate::kernel::{self, Kernel};
+use crate::reference::{Contract, Label, Limits};
 use crate::run::search::KernelTest;
 
 /// Findings that share a kernel and a contract.
@@ -21,6 +19,17 @@ pub struct ReplayGroup {
     pub limits: Limits,
     /// Never empty.
     pub findings: Vec<Finding>,
+}
+
+/// What groups must share to be joined.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct GroupKey {
+    label: Label,
+    kernel: String,
+    configuration: String,
+    limits: String,
+    /// The text of a user's kernel, unless the kernel is given.
+    copy: Option<String>,
 }
 
 impl ReplayGroup {
@@ -35,32 +44,35 @@ impl ReplayGroup {
 
     /// Joins those that can share their programs.
     pub fn join(parts: impl IntoIterator<Item = Self>) -> Vec<Self> {
-        let mut groups = BTreeMap::<_, Self>::new();
-        for group in parts {
-            let Finding {
-                contract,
-                kernel,
-                configuration,
-                user_kernel,
-                ..
-            } = &group.findings[0];
-            let copy = user_kernel
-                .as_ref()
-                .filter(|_| group.given.is_none())
-                .map(|user| user.copy.clone());
-            let key = (
-                contract.label,
-                kernel.clone(),
-                configuration.clone(),
-                group.limits.to_string(),
-                copy,
-            );
-            groups
-                .entry(key)
-                .and_modify(|known| known.findings.extend_from_slice(&group.findings))
-                .or_insert(group);
+        let mut groups = BTreeMap::<GroupKey, Self>::new();
+        for part in parts {
+            match groups.entry(part.key()) {
+                Entry::Occupied(group) => group.into_mut().findings.extend(part.findings),
+                Entry::Vacant(absent) => {
+                    absent.insert(part);
+                }
+            }
         }
         groups.into_values().collect()
+    }
+
+    fn key(&self) -> GroupKey {
+        let finding = &self.findings[0];
+        let copy = match self.given {
+            Some(_) => None,
+            None => finding.text().map(String::from),
+        };
+        GroupKey {
+            label: finding.contract.label,
+            kernel: finding.kernel.clone(),
+            configuration: finding.configuration.clone(),
+            limits: self.limits.to_string(),
+            copy,
+        }
+    }
+
+    pub fn has(&self, finding: &Finding) -> bool {
+        self.findings.iter().any(|own| own.is(finding))
     }
 
     /// Whether the user's file has gone or lies outside the project, so that the stored copy stands in for it.
@@ -72,57 +84,42 @@ impl ReplayGroup {
     /// `runs_spirv` says that the back end only compiles a kernel. Any other may run it as a program on this machine,
     /// and a corpus can come from anyone.
     pub fn test(&self, root: &Path, runs_spirv: bool) -> Result<KernelTest> {
-        let Finding {
-            contract,
-            kernel: name,
-            user_kernel,
-            ..
-        } = &self.findings[0];
-        let contract = Contract::new(contract.label, &self.limits)?;
-        match (&self.given, user_kernel) {
-            (Some(kernel), _) => KernelTest::new(kernel.clone(), contract),
-            (None, None) => {
-                let kernel = kernel::built_in(&contract.reference)
-                    .into_iter()
-                    .find(|kernel| kernel.name == *name);
-                KernelTest::new(
-                    kernel.with_context(|| format!("there is no built-in kernel `{name}`"))?,
-                    contract,
-                )
-            }
-            (None, Some(user)) => {
-                ensure!(
-                    runs_spirv || user.origin.is_library(),
-                    "code from a corpus is never run; give the kernel again with --kernel or --expr"
-                );
-                if !self.uses_copy(root) {
-                    return KernelTest::new(
-                        user.origin.load_confined(root, &contract.reference)?,
-                        contract,
-                    );
-                }
-                let mut test = KernelTest::new(
-                    user.origin.copy(root, &contract.reference, &user.copy)?,
-                    contract,
-                )?;
-                test.user_kernel = Some(user.clone());
-                Ok(test)
-            }
+        let finding = &self.findings[0];
+        let contract = Contract::new(finding.contract.label, &self.limits)?;
+        if let Some(kernel) = &self.given {
+            return KernelTest::new(kernel.clone(), contract);
         }
+        let Some(user) = &finding.user_kernel else {
+            return built_in_test(&finding.kernel, contract);
+        };
+        ensure!(
+            runs_spirv || user.origin.is_library(),
+            "code from a corpus is never run; give the kernel again with --kernel or --expr"
+        );
+        if self.uses_copy(root) {
+            return test_of_copy(user, root, contract);
+        }
+        let kernel = user.origin.load_confined(root, &contract.reference)?;
+        KernelTest::new(kernel, contract)
     }
+}
+
+fn built_in_test(name: &str, contract: Contract) -> Result<KernelTest> {
+    let kernel = kernel::built_in(&contract.reference)
+        .into_iter()
+        .find(|kernel| kernel.name == name)
+        .with_context(|| format!("there is no built-in kernel `{name}`"))?;
+    KernelTest::new(kernel, contract)
+}
+
+fn test_of_copy(user: &UserKernel, root: &Path, contract: Contract) -> Result<KernelTest> {
+    let kernel = user.origin.copy(root, &contract.reference, &user.copy)?;
+    let mut test = KernelTest::new(kernel, contract)?;
+    test.user_kernel = Some(user.clone());
+    Ok(test)
 }
 
 /// Whether the back end turns GLSL into SPIR-V.
 pub fn runs_spirv(backend: &dyn Backend) -> bool {
-    let plan = Plan::alone(Form::buffers(2, Mode::default()), NO_OPERANDS);
-    let addition: Arc<dyn Reference> = Arc::new(TypedOp {
-        op: Op::Add,
-        dtype: Dtype::U32,
-    });
-    let probes = kernel::built_in(&addition);
-    probes.iter().any(|probe| {
-        backend
-            .prepare(probe, &plan)
-            .is_ok_and(|program| program.model().is_some())
-    })
+    backend.properties().runs_spirv
 }

@@ -1,19 +1,23 @@
 //! Running stored findings again, and what becomes of them.
 
 mod check;
-mod evidence;
-mod state;
-
 mod group;
+mod group_replay;
+mod nearby;
+mod reproduction;
+mod state;
+mod trial;
+mod update;
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 pub use check::first_failure;
-use evidence::Evidence;
-pub use evidence::{Trial, try_example};
 pub use group::{ReplayGroup, runs_spirv};
+use group_replay::{GroupResult, replay_group};
 pub use state::{ReplayState, Replayed};
+pub use trial::{Trial, try_example};
+use update::update;
 
 use crate::corpus::{self, Corpus, Finding};
 use crate::device::{Backend, DeviceId};
@@ -43,27 +47,26 @@ impl Replay {
         groups: &[ReplayGroup],
         pool: WorkerPool,
     ) -> Result<Self> {
-        let (mut replay, root) = (Self::new(device), corpus.root()?);
-        let corpus = &corpus.for_device(device);
+        let root = corpus.root()?;
+        let corpus = corpus.for_device(device);
+        let mut replay = Self::new(device);
         let mut waiting: BTreeSet<_> = (0..groups.len()).collect();
         pool.run(
             0..groups.len(),
-            |backend, index| Ok((index, evidence::gather(&groups[index], &root, backend))),
-            |(index, gathered)| {
+            |backend, index| Ok((index, replay_group(&groups[index], &root, backend))),
+            |(index, result)| {
                 waiting.remove(&index);
-                replay.enter(corpus, &groups[index], gathered)
+                replay.store(&corpus, &groups[index], result)
             },
         )?;
-        let unreached = waiting
-            .into_iter()
-            .flat_map(|index| &groups[index].findings);
-        replay.replayed.extend(
-            unreached.map(|finding| {
-                Replayed::not_run(finding, "the replay ended before its turn", false)
-            }),
-        );
+        for index in waiting {
+            for finding in &groups[index].findings {
+                replay.replayed.push(Replayed::unreached(finding));
+            }
+        }
         replay.replayed.sort_by(|left, right| {
-            (left.state, left.finding.order()).cmp(&(right.state, right.finding.order()))
+            let by_finding = left.finding.order().cmp(&right.finding.order());
+            left.state.cmp(&right.state).then(by_finding)
         });
         Ok(replay)
     }
@@ -75,37 +78,22 @@ impl Replay {
         group: &ReplayGroup,
         backend: &dyn Backend,
     ) -> Result<()> {
-        self.enter(
-            corpus,
-            group,
-            evidence::gather(group, &corpus.root()?, backend),
-        )
+        let result = replay_group(group, &corpus.root()?, backend);
+        self.store(corpus, group, result)
     }
 
-    fn enter(
-        &mut self,
-        corpus: &Corpus,
-        group: &ReplayGroup,
-        (evidence, mut others): (Vec<Evidence>, Vec<Finding>),
-    ) -> Result<()> {
+    fn store(&mut self, corpus: &Corpus, group: &ReplayGroup, result: GroupResult) -> Result<()> {
         let op = group.findings[0].contract.label.op;
         corpus.update(op, |stored| {
-            for (finding, evidence) in group.findings.iter().zip(evidence) {
+            for (finding, reproduction) in group.findings.iter().zip(result.reproductions) {
                 if let Ok(index) = corpus::position(stored, finding) {
-                    self.replayed
-                        .push(state::decide(&mut stored[index], evidence, &self.device));
+                    let replayed = update(&mut stored[index], reproduction, &self.device);
+                    self.replayed.push(replayed);
                 }
             }
         })?;
-        others.retain(|other| !group.findings.iter().any(|finding| finding.is(other)));
-        Finding::sort(&mut others);
-        others.dedup_by(|later, kept| {
-            let is_same = later.is(kept);
-            if is_same {
-                kept.extend(later);
-            }
-            is_same
-        });
+        let mut others = distinct(result.others);
+        others.retain(|other| !group.has(other));
         if !others.is_empty() {
             corpus.record(op, &mut others)?;
         }
@@ -121,4 +109,17 @@ impl Replay {
             .map(|each| &each.finding)
             .chain(&self.others)
     }
+}
+
+/// In order, with the sightings of each finding joined.
+fn distinct(mut sightings: Vec<Finding>) -> Vec<Finding> {
+    Finding::sort(&mut sightings);
+    let mut findings: Vec<Finding> = Vec::new();
+    for sighting in sightings {
+        match findings.last_mut() {
+            Some(last) if last.is(&sighting) => last.extend(&sighting),
+            _ => findings.push(sighting),
+        }
+    }
+    findings
 }

@@ -1,13 +1,15 @@
 //! Comparing an edited kernel with the text that was accepted, by running both.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
-use super::KernelTest;
-use super::fixed_cases::{FixedCases, error_size};
+use super::fixed_cases::{FixedResults, error_size};
+use super::kernel_test::KernelTest;
 use crate::corpus::{Comparison, ErrorSize, Finding, Measurement};
 use crate::device::Backend;
 use crate::kernel::Form;
-use crate::reference::{Batch, Checker, Mismatch};
+use crate::reference::{Batch, Checker, Mismatch, Region, Results};
 use crate::triage::{Class, Explainer};
 
 /// The accepted text of a kernel, on one thread's back end. It may not run there at all, as stored Python never does,
@@ -30,60 +32,42 @@ impl<'a> Baseline<'a> {
         self.test.text() == finding.text()
     }
 
-    fn measurement(&self, form: Form, class: Class) -> Option<Measurement> {
-        Some(
-            self.test
-                .fixed_cases(&self.explainer, form)
-                .ok()?
-                .measurement(&self.explainer, class),
-        )
+    fn fixed_results(&self, form: Form) -> Option<Arc<FixedResults>> {
+        self.test
+            .fixed_results(&self.explainer, form)
+            .ok()
+            .flatten()
     }
 
     /// Compares the edited kernel's failures of one class on the fixed cases with its own.
     pub fn compare(&self, class: Class, edited: &[Measurement]) -> Comparison {
-        let mut comparison = Comparison::NotMade;
+        let mut worst = Comparison::NotMade;
         for measurement in edited {
-            let own = self.measurement(measurement.form, class);
-            if let Some(own) = own.filter(|own| own.is_comparable(measurement)) {
-                comparison = comparison.max(
-                    measurement
-                        .worsening(&own)
-                        .map_or(Comparison::NoWorse, Comparison::Worse),
-                );
+            let Some(own) = self.fixed_results(measurement.form) else {
+                continue;
+            };
+            let own = own.measurement(class);
+            if own.is_comparable(measurement) {
+                let worsening = measurement.worsening(&own);
+                worst = worst.max(worsening.map_or(Comparison::NoWorse, Comparison::Worse));
             }
         }
-        comparison
+        worst
     }
 
     /// A sample of the edited kernel's wrong results among those that the edit has changed. Sampled apart, a rare new
     /// failure is not drowned by a common accepted one.
     pub fn changed_failures(&self, form: Form, edited: &Batch) -> Result<Vec<Mismatch>> {
         let contract = &self.test.contract;
+        let signature = contract.signature;
+        let runner = &self.explainer.runner;
         let mut own = edited.clone();
-        if self
-            .explainer
-            .runner
-            .run_buffers(form.mode, &mut own)
-            .is_err()
-        {
+        if runner.run_buffers(form.mode, &mut own).is_err() || has_same_bytes(&own, edited) {
             return Ok(Vec::new());
         }
-        if own
-            .outputs
-            .iter()
-            .zip(&edited.outputs)
-            .all(|(own, edited)| own.bytes() == edited.bytes())
-        {
-            return Ok(Vec::new());
-        }
-        let mut lanes: Vec<_> = (0..edited.len()).collect();
-        lanes.retain(|&lane| {
-            !contract
-                .signature
-                .same(own.results(lane), edited.results(lane))
-        });
-        let sample =
-            Checker::new(contract, 0).sample(&edited.select(contract.signature, &lanes))?;
+        let mut changed: Vec<_> = (0..edited.len()).collect();
+        changed.retain(|&lane| !signature.same(own.results(lane), edited.results(lane)));
+        let sample = Checker::new(contract, 0).sample(&edited.select(signature, &changed))?;
         Ok(sample.into_iter().map(|(_, mismatch)| mismatch).collect())
     }
 
@@ -92,50 +76,61 @@ impl<'a> Baseline<'a> {
     pub fn worsening_at(
         &self,
         accepted: &Finding,
-        edited: &FixedCases,
+        edited: &FixedResults,
         mismatch: &Mismatch,
     ) -> Option<String> {
         let signature = accepted.contract.signature;
-        let error = error_size(&self.explainer, accepted.class, mismatch);
-        let own = self.test.fixed_cases(&self.explainer, edited.form).ok()?;
+        let error = error_size(signature, accepted.class, mismatch);
+        let own = self.fixed_results(edited.form())?;
         // Rearranged float arithmetic fails on other cases than before, so there only a larger error says anything.
-        if signature.output(0).is_float() && edited.is_rearranged_from(&own, signature) {
-            let own = own.measurement(&self.explainer, accepted.class);
-            let mut largest = own
-                .in_region(mismatch.region)
-                .map(|failures| failures.largest())
-                .unwrap_or_default();
-            let example = accepted
-                .examples
-                .iter()
-                .find(|example| example.region == mismatch.region);
-            largest.ulp = largest.ulp.max(
-                example
-                    .and_then(|example| example.largest_error)
-                    .unwrap_or_default(),
-            );
-            if !error.is_clearly_above(largest) {
-                return None;
-            }
+        let is_rearranged = signature.output(0).is_float() && edited.is_rearranged_from(&own);
+        if is_rearranged && !error.is_clearly_above(largest_error(accepted, &own, mismatch.region))
+        {
+            return None;
         }
-        let before = self
-            .explainer
-            .runner
-            .evaluate(edited.form, &[mismatch.operands])
-            .ok()?
-            .results(0);
-        let error_before = match Mismatch::confirm(&self.test.contract, mismatch.operands, before) {
-            Some(failure) => error_size(&self.explainer, accepted.class, &failure),
-            None if self.test.contract.tolerance.is_none() => ErrorSize::default(),
-            None => ErrorSize::of(signature, mismatch.expected, before),
-        };
-        error.is_clearly_above(error_before).then(|| {
-            format!(
-                "{} is now {}, where the accepted kernel gives {}",
-                accepted.contract.show_call(mismatch.operands),
-                signature.show_results(mismatch.got),
-                signature.show_results(before)
-            )
-        })
+        let runner = &self.explainer.runner;
+        let batch = runner.evaluate(edited.form(), &[mismatch.operands]).ok()?;
+        let before = batch.results(0);
+        if !error.is_clearly_above(self.own_error(accepted.class, mismatch, before)) {
+            return None;
+        }
+        Some(format!(
+            "{} is now {}, where the accepted kernel gives {}",
+            accepted.contract.show_call(mismatch.operands),
+            signature.show_results(mismatch.got),
+            signature.show_results(before)
+        ))
     }
+
+    /// The error of its own result for the case of the edited kernel's failure.
+    fn own_error(&self, class: Class, edited: &Mismatch, own: Results) -> ErrorSize {
+        let contract = &self.test.contract;
+        match Mismatch::confirm(contract, edited.operands, own) {
+            Some(failure) => error_size(contract.signature, class, &failure),
+            None if contract.tolerance.is_none() => ErrorSize::default(),
+            None => ErrorSize::of(contract.signature, edited.expected, own),
+        }
+    }
+}
+
+fn has_same_bytes(left: &Batch, right: &Batch) -> bool {
+    let mut columns = left.outputs.iter().zip(&right.outputs);
+    columns.all(|(left, right)| left.bytes() == right.bytes())
+}
+
+/// The largest error that the accepted text is known to have in a region: on the fixed cases, or in any search.
+fn largest_error(accepted: &Finding, fixed: &FixedResults, region: Region) -> ErrorSize {
+    let measurement = fixed.measurement(accepted.class);
+    let failures = measurement.in_region(region);
+    let mut largest = failures
+        .map(|failures| failures.largest())
+        .unwrap_or_default();
+    let example = accepted
+        .examples
+        .iter()
+        .find(|example| example.region == region);
+    if let Some(searched) = example.and_then(|example| example.largest_error) {
+        largest.ulp = largest.ulp.max(searched);
+    }
+    largest
 }

@@ -1,39 +1,36 @@
-//! `ulpfuzz run`: visits to every test in rounds, breadth first.
+//! `ulpfuzz run`: samples every test, in the rounds of a [`Schedule`].
 //!
-//! Round 0 tries buffer operands in the default mode. Each later round is longer, and also takes one other step.
-
-use std::sync::atomic::Ordering;
+//! Round 0 tries buffer operands in the default mode. Each later round also tries a [`Variation`].
 
 use anyhow::Result;
 
-use super::{
-    CASES_PER_TREE, Collector, JobResult, KernelTest, ProgramSearch, Recorder, Sampler, Step,
-    Summary, Work, WorkerPool,
-};
+use super::buffer_search::SimpleCases;
+use super::collector::{Collector, OtherForms};
+use super::job_result::JobResult;
+use super::kernel_test::KernelTest;
+use super::pool::WorkerPool;
+use super::programs::{CASES_PER_PROGRAM, ProgramSearch};
+use super::recorder::Recorder;
+use super::sampler::Sampler;
+use super::schedule::{Budget, ROUNDS_FOR_ALL_VARIATIONS, SamplingJob, Schedule};
+use super::selection::Work;
+use super::summary::Summary;
+use super::variation::Variation;
 use crate::corpus::Corpus;
-use crate::device::Backend;
-use crate::device::runner::RunResult;
+use crate::device::runner::{KernelRunner, RunResult};
+use crate::device::{Backend, PrepareResult};
 use crate::kernel::Mode;
 
-/// So many rounds after the first take every step; for a kernel with more steps, some rounds take several.
-const STEPS: u64 = 7;
-/// After so many rounds with a step each, only every fourth has one: a pipeline costs as much as 2^24 cases.
-const ROUNDS_WITH_STEPS: u64 = 2 * STEPS;
-const TREES_PER_VISIT: u64 = 8;
-const FIRST_VISIT: u64 = 1 << 16;
-const LONGEST_VISIT: u64 = 1 << 26;
-/// With more tests, reaching them all comes before detail: stored examples are trusted, and surveys wait for round 1.
+/// After this round only one in [`LATER_VARIATION_PERIOD`] has a variation: a pipeline costs as much as 2^24 cases.
+const LAST_ROUND_OF_VARIATIONS: u64 = 2 * ROUNDS_FOR_ALL_VARIATIONS;
+const LATER_VARIATION_PERIOD: u64 = 4;
+const LAST_ROUND_OF_SIMPLE_CASES: u64 = 1;
+/// For a compiler under test, each round has two more programs of constants than the last, up to this many.
+const MAX_COMPILER_PROGRAMS: u64 = 16;
+const GENERATED_PROGRAMS_PER_JOB: u64 = 8;
+/// With more tests, reaching them all comes before detail: stored examples are trusted, and findings are not tried in
+/// every form until round 1.
 const FEW_TESTS: usize = 64;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Budget {
-    /// Every form of every test once.
-    Pass,
-    /// In all, shared evenly among the tests.
-    Cases(u64),
-    /// Until the pool's deadline.
-    Time,
-}
 
 pub struct Campaign<'a> {
     pub work: &'a Work,
@@ -43,32 +40,15 @@ pub struct Campaign<'a> {
     pub seed: u64,
 }
 
-#[derive(Clone, Copy)]
-struct Job {
-    test: usize,
-    round: u64,
-    cases: u64,
-}
-
 impl Campaign<'_> {
     /// `progress` is called after each job.
     pub fn run(&self, mut progress: impl FnMut(&Recorder)) -> Result<Summary> {
-        let device = (self.pool.connect)()?.device().clone();
-        let mut recorder = Recorder::open(
-            self.work,
-            self.corpus,
-            device,
-            self.work.tests.len() > FEW_TESTS,
-        )?;
-        recorder.summary.seed = Some(self.seed);
-        for (index, tested) in recorder.summary.tested.iter_mut().enumerate() {
-            tested.is_in_other_shard = !self.pool.shard.owns(index as u64);
-        }
+        let mut recorder = self.open_recorder()?;
         self.pool.run(
             self.jobs(),
             |backend, job| self.run_job(backend, job),
-            |entry| {
-                recorder.enter(entry)?;
+            |result| {
+                recorder.enter(result)?;
                 progress(&recorder);
                 Ok(())
             },
@@ -76,136 +56,152 @@ impl Campaign<'_> {
         Ok(recorder.close())
     }
 
-    fn jobs(&self) -> impl Iterator<Item = Job> + Send {
-        let (tests, budget, shard) = (&self.work.tests, self.budget, self.pool.shard);
-        let count = tests.len() as u64;
-        let quota = move |test: u64| {
-            if let Budget::Cases(cases) = budget {
-                cases / count + u64::from(test < cases % count)
-            } else {
-                u64::MAX
-            }
-        };
-        let mut left: Vec<_> = (0..count).map(quota).collect();
-        let live = move |test: usize| !tests[test].retired.load(Ordering::Relaxed);
-        let rounds = (0..if budget == Budget::Pass {
-            STEPS + 1
-        } else {
-            u64::MAX
-        })
-            .map_while(move |round| {
-                let mut jobs = Vec::new();
-                for (test, left) in left
-                    .iter_mut()
-                    .enumerate()
-                    .filter(|(test, left)| **left > 0 && live(*test))
-                {
-                    // Even a small quota is spread over enough rounds to reach every form.
-                    let cases = (FIRST_VISIT << round.saturating_sub(2).min(16))
-                        .min(LONGEST_VISIT)
-                        .min(quota(test as u64).div_ceil(STEPS + 1))
-                        .min(*left);
-                    *left -= cases;
-                    jobs.push(Job { test, round, cases });
-                }
-                (!jobs.is_empty()).then_some(jobs)
-            });
-        rounds
-            .flatten()
-            .filter(move |job| shard.owns(job.test as u64 + job.round) && live(job.test))
+    fn open_recorder(&self) -> Result<Recorder<'_>> {
+        let backend = (self.pool.connect)()?;
+        let device = backend.device().clone();
+        let trust_examples = !self.has_few_tests();
+        let mut recorder = Recorder::open(self.work, self.corpus, device, trust_examples)?;
+        recorder.summary.seed = Some(self.seed);
+        for (index, tested) in recorder.summary.tested.iter_mut().enumerate() {
+            tested.is_in_other_shard = !self.pool.shard.owns(index as u64);
+        }
+        Ok(recorder)
     }
 
-    fn run_job(&self, backend: &dyn Backend, job: Job) -> Result<JobResult> {
+    fn has_few_tests(&self) -> bool {
+        self.work.tests.len() <= FEW_TESTS
+    }
+
+    /// This shard's jobs. A test moves on to the next shard with each round.
+    fn jobs(&self) -> impl Iterator<Item = SamplingJob> + Send {
+        let tests = &self.work.tests;
+        let shard = self.pool.shard;
+        Schedule::new(tests, self.budget)
+            .flatten()
+            .filter(move |job| shard.owns(job.test as u64 + job.round))
+            .filter(|job| !tests[job.test].is_stopped())
+    }
+
+    fn run_job(&self, backend: &dyn Backend, job: SamplingJob) -> Result<JobResult> {
         let test = &self.work.tests[job.test];
-        let _span = tracing::debug_span!("job", reference = %test.contract.label, kernel = test.kernel.name, round = job.round).entered();
-        if test.contract.reference.program().is_some() && test.kernel.origin.is_none() {
-            let most = if matches!(self.budget, Budget::Cases(_)) {
-                u64::MAX
-            } else {
-                TREES_PER_VISIT * CASES_PER_TREE
-            };
-            let programs = ProgramSearch::new(backend, test, job.test);
-            return programs.search(self.hash(test, job.round), job.cases.min(most), &|| {
-                self.pool.should_stop()
-            });
+        let label = test.contract.label;
+        let kernel = test.kernel.name.as_str();
+        let _span =
+            tracing::debug_span!("job", reference = %label, kernel, round = job.round).entered();
+        if test.stands_for_many_programs() {
+            return self.search_programs(backend, test, job);
         }
         let explainer = test.explainer(backend);
-        let mut sampler = Sampler::new(
-            Collector::new(test, &explainer),
-            self.hash(test, job.round),
-            job.cases,
-        );
-        let outcome = self.spend(&mut sampler, job);
-        let unsupported = sampler.collector.settle(outcome)?;
+        let mut collector = Collector::new(test, &explainer);
+        collector.collect(|collector| {
+            self.sample(collector, job)?;
+            Ok(self.other_forms(job.round))
+        })?;
+        let tally = collector.tally;
         tracing::debug!(
-            cases = sampler.tally.cases,
-            wrong = sampler.tally.wrong,
-            asked = sampler.tally.asked,
+            cases = tally.cases,
+            wrong = tally.wrong,
+            asked = tally.asked,
             "done"
         );
-        Ok(JobResult {
-            test: job.test,
-            tally: sampler.tally,
-            findings: sampler.collector.findings,
-            warning: sampler.warning,
-            unsupported,
-        })
+        Ok(collector.into_result(job.test))
     }
 
-    fn spend(&self, sampler: &mut Sampler, job: Job) -> RunResult<()> {
-        let (test, stop, few) = (
-            sampler.collector.test,
-            &|| self.pool.should_stop(),
-            self.work.tests.len() <= FEW_TESTS,
-        );
-        if job.round == 0 {
-            sampler.inspect()?;
-        } else if job.round <= ROUNDS_WITH_STEPS || job.round.is_multiple_of(4) {
-            let steps = Step::all(&sampler.collector.explainer.runner)?;
-            // With many tests a run may end in round 1, so there the seed picks which step comes first.
-            let turn = (job.round - 1).min(ROUNDS_WITH_STEPS + job.round / 4)
-                + if few {
-                    0
-                } else {
-                    self.hash(test, u64::MAX) >> 8
-                };
-            let period = steps.len().clamp(1, STEPS as usize);
-            for &step in steps.iter().skip(turn as usize % period).step_by(period) {
-                sampler.take_step(step, stop)?;
-            }
-        }
-        let programs = if sampler.collector.explainer.runner.backend.has_compiler() {
-            job.round.min(8)
-        } else {
-            0
+    fn search_programs(
+        &self,
+        backend: &dyn Backend,
+        test: &KernelTest,
+        job: SamplingJob,
+    ) -> Result<JobResult> {
+        let cases = match self.budget {
+            Budget::Cases(_) => job.cases,
+            Budget::Pass | Budget::Time => job
+                .cases
+                .min(GENERATED_PROGRAMS_PER_JOB * CASES_PER_PROGRAM),
         };
-        if programs > 0
-            && sampler
-                .collector
-                .explainer
-                .runner
-                .forms(Mode::default())
-                .len()
-                > 1
-        {
-            (0..2 * programs)
-                .take_while(|_| !stop())
-                .try_for_each(|_| sampler.take_step(Step::Constants(Mode::default()), stop))?;
+        let seed = self.seed_for(test, job.round);
+        ProgramSearch::new(backend, test, job.test).search(seed, cases, &|| self.pool.should_stop())
+    }
+
+    fn sample(&self, collector: &mut Collector, job: SamplingJob) -> RunResult<()> {
+        let test = collector.test;
+        let runner = collector.runner;
+        let should_stop = || self.pool.should_stop();
+        let seed = self.seed_for(test, job.round);
+        let mut sampler = Sampler::new(collector, seed, job.cases).until(&should_stop);
+        if job.round == 0 {
+            sampler.look_for_undefined()?;
         }
-        let main_mode = sampler.collector.explainer.runner.plain_form().mode;
-        sampler.search(main_mode, job.round <= 1, sampler.left(), stop)?;
-        sampler.collector.conclude()?;
-        sampler
-            .collector
-            .try_all_forms(few || (job.round > 0 && !stop()))
+        for variation in self.variations(test, runner, job.round)? {
+            sampler.try_variation(variation)?;
+        }
+        for _ in 0..compiler_programs(runner, job.round) {
+            if should_stop() {
+                break;
+            }
+            sampler.try_variation(Variation::Constants(Mode::default()))?;
+        }
+        let start = if job.round <= LAST_ROUND_OF_SIMPLE_CASES {
+            SimpleCases::First
+        } else {
+            SimpleCases::Skip
+        };
+        sampler.finish_with_buffers(runner.plain_form().mode, start)
+    }
+
+    /// The variations whose turn it is in a round.
+    fn variations(
+        &self,
+        test: &KernelTest,
+        runner: &KernelRunner,
+        round: u64,
+    ) -> PrepareResult<Vec<Variation>> {
+        let Some(mut turn) = variation_turn(round) else {
+            return Ok(Vec::new());
+        };
+        // With many tests a run may end in round 1, so there the seed picks which variation comes first.
+        if !self.has_few_tests() {
+            turn += self.seed_for(test, u64::MAX) >> 8;
+        }
+        let all = Variation::all(runner)?;
+        let period = all.len().clamp(1, ROUNDS_FOR_ALL_VARIATIONS as usize);
+        let first = turn as usize % period;
+        Ok(all.into_iter().skip(first).step_by(period).collect())
+    }
+
+    fn other_forms(&self, round: u64) -> OtherForms {
+        let has_time = round > 0 && !self.pool.should_stop();
+        if self.has_few_tests() || has_time {
+            OtherForms::ForAll
+        } else {
+            OtherForms::ForAccusations
+        }
     }
 
     /// A test's cases do not depend on what else is being tested.
-    fn hash(&self, test: &KernelTest, round: u64) -> u64 {
-        let digest =
-            sha1_smol::Sha1::from(format!("{} {} {round}", self.seed, test.contract.label))
-                .digest()
-                .bytes();
+    fn seed_for(&self, test: &KernelTest, round: u64) -> u64 {
+        let text = format!("{} {} {round}", self.seed, test.contract.label);
+        let digest = sha1_smol::Sha1::from(text).digest().bytes();
         bytemuck::pod_read_unaligned(&digest[..8])
+    }
+}
+
+/// A number that goes up by one from each round that has variations to the next. `None` for any other round.
+fn variation_turn(round: u64) -> Option<u64> {
+    let has_variations =
+        round <= LAST_ROUND_OF_VARIATIONS || round.is_multiple_of(LATER_VARIATION_PERIOD);
+    if round == 0 || !has_variations {
+        return None;
+    }
+    let later_turn = LAST_ROUND_OF_VARIATIONS + round / LATER_VARIATION_PERIOD;
+    Some(later_turn.min(round - 1))
+}
+
+/// How many more programs of constants a round has. A compiler's faults lie more in programs than in operands.
+fn compiler_programs(runner: &KernelRunner, round: u64) -> u64 {
+    if runner.backend.properties().has_compiler && runner.takes_constants(Mode::default()) {
+        round.saturating_mul(2).min(MAX_COMPILER_PROGRAMS)
+    } else {
+        0
     }
 }

@@ -1,356 +1,294 @@
-//! Turns wrong results into findings: explain, shrink, then try every form.
+//! Turns what goes wrong in some work on a test into findings: explain, shrink, then try every form.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::KernelTest;
-use super::baseline::Baseline;
-use super::fixed_cases::FixedCases;
+use super::crashes::crash_findings;
 use super::forms::{sort_forms, try_all_forms};
-use crate::corpus::{Comparison, Example, Finding, Measurement};
-use crate::device::runner::{CrashOrHang, RunError, RunResult, catch_refusal};
-use crate::device::{PrepareError, PrepareResult, Refusal};
-use crate::kernel::{Form, Mode, Plan};
-use crate::reference::{Batch, Cause, Checker, Mismatch, Region, Worst};
-use crate::triage::{Class, Explainer, Shrinker, Verdict, judge_crash};
+use super::job_result::{JobResult, Warning};
+use super::kernel_test::KernelTest;
+use super::measurer::Measurer;
+use crate::corpus::{Example, Finding};
+use crate::device::runner::{CrashOrHang, KernelRunner, RunError, RunResult};
+use crate::device::{PrepareError, Refusal};
+use crate::kernel::{Form, Plan};
+use crate::reference::{Batch, Cause, Checker, Mismatch, Region, Tally};
+use crate::triage::{Class, Explainer, Shrinker, Verdict};
+
+/// Which findings are tried in every form once they are shrunk. That costs a pipeline for each mode.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OtherForms {
+    ForAll,
+    ForAccusations,
+    ForNone,
+}
+
+/// How some work on a test ended.
+pub enum Ending {
+    Finished,
+    /// The test cannot be run.
+    Refused(Refusal),
+    /// It is a finding now, and later work on the test leaves out the cases behind it.
+    CrashedOrHung(Box<CrashOrHang>),
+}
 
 pub struct Collector<'a> {
     pub test: &'a KernelTest,
     pub explainer: &'a Explainer<'a>,
-    /// The first failure of each class in each region.
-    leads: BTreeMap<(Class, Region), (Form, Mismatch)>,
-    /// The largest error in each region.
-    peaks: [Option<f64>; 4],
-    /// One for each accepted text, if the kernel has been edited since.
-    baselines: Vec<Baseline<'a>>,
-    /// The first case of each class that shows the edited kernel to be worse.
-    regressions: BTreeMap<Class, String>,
+    pub runner: &'a KernelRunner<'a>,
+    pub measurer: Measurer<'a>,
+    /// The first failure of each class in each region, until it is made a finding.
+    pending: BTreeMap<(Class, Region), (Form, Mismatch)>,
+    /// Among the results that are only inaccurate.
+    largest_errors: BTreeMap<Region, f64>,
     pub findings: Vec<Finding>,
+    pub tally: Tally,
+    pub warning: Option<Warning>,
+    refusal: Option<Refusal>,
 }
 
 impl<'a> Collector<'a> {
     pub fn new(test: &'a KernelTest, explainer: &'a Explainer<'a>) -> Self {
-        let backend = explainer.runner.backend;
         Self {
             test,
             explainer,
-            leads: BTreeMap::new(),
-            peaks: [None; 4],
-            baselines: test
-                .earlier_texts()
-                .iter()
-                .map(|text| Baseline::new(text, backend))
-                .collect(),
-            regressions: BTreeMap::new(),
+            runner: &explainer.runner,
+            measurer: Measurer::new(test, explainer),
+            pending: BTreeMap::new(),
+            largest_errors: BTreeMap::new(),
             findings: Vec::new(),
+            tally: Tally::default(),
+            warning: None,
+            refusal: None,
         }
     }
 
-    /// Runs a batch under a plan without constants, and notes a sample of its wrong results.
+    /// Does the work, and makes findings of the failures that it adds and of any crash or hang. Every search goes
+    /// through here, so an error that comes out is one that ends the run.
+    pub fn collect(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> RunResult<OtherForms>,
+    ) -> Result<Ending> {
+        let outcome = work(self).and_then(|other_forms| {
+            self.make_findings()?;
+            self.try_other_forms(other_forms)
+        });
+        let ending = match outcome {
+            Ok(()) => Ending::Finished,
+            Err(RunError::Refusal(refusal)) => Ending::Refused(refusal),
+            Err(RunError::CrashOrHang(crash)) => self.add_crash(crash)?,
+            Err(RunError::Other(error)) => return Err(error),
+        };
+        if let Ending::Refused(refusal) = &ending {
+            self.refusal = Some(refusal.clone());
+        }
+        Ok(ending)
+    }
+
+    /// `test` is the test's index in the command's work.
+    pub fn into_result(self, test: usize) -> JobResult {
+        JobResult {
+            test,
+            tally: self.tally,
+            findings: self.findings,
+            warning: self.warning,
+            unsupported: self.refusal,
+        }
+    }
+
+    /// Runs a batch under a plan without constants, and adds a sample of its wrong results.
     pub fn check(
         &mut self,
         plan: &Plan,
         checker: &mut Checker,
         batch: &mut Batch,
     ) -> RunResult<()> {
-        let form = Form::buffers(self.test.contract.signature.arity(), plan.mode);
-        let excluded = self.explainer.runner.run(plan, batch)?;
+        let form = self.runner.buffer_form(plan.mode);
+        let excluded = self.runner.run(plan, batch)?;
         let wrong_before = checker.tally.wrong;
         let sample = checker.sample(batch)?;
         checker.tally.cases -= excluded;
         checker.tally.excluded += excluded;
-        sample
-            .into_iter()
-            .try_for_each(|(_, mismatch)| self.note(form, mismatch))?;
+        for (_, mismatch) in sample {
+            self.add_failure(form, mismatch)?;
+        }
         if checker.tally.wrong > wrong_before {
-            self.note_changes(form, batch)?;
+            self.add_changed_failures(form, batch)?;
         }
         Ok(())
     }
 
-    /// Notes a sample of the wrong results that differ from those of the accepted text.
-    pub fn note_changes(&mut self, form: Form, batch: &Batch) -> RunResult<()> {
-        for index in 0..self.baselines.len() {
-            for mismatch in self.baselines[index].changed_failures(form, batch)? {
-                self.note(form, mismatch)?;
+    pub fn add_failure(&mut self, form: Form, mismatch: Mismatch) -> RunResult<()> {
+        let class = self.explainer.classify(form, &mismatch)?;
+        self.keep_if_first(class, form, mismatch);
+        if class.cause == Cause::Inaccurate
+            && let Some(error) = mismatch.error
+        {
+            let largest = self.largest_errors.entry(mismatch.region).or_insert(error);
+            *largest = largest.max(error);
+        }
+        self.measurer.look_for_regression(class, form, &mismatch)
+    }
+
+    /// Adds a sample of the wrong results that differ from those of the kernel's accepted text.
+    pub fn add_changed_failures(&mut self, form: Form, batch: &Batch) -> RunResult<()> {
+        for mismatch in self.measurer.changed_failures(form, batch)? {
+            self.add_failure(form, mismatch)?;
+        }
+        Ok(())
+    }
+
+    /// Adds the worst result that the checker has seen in each region.
+    pub fn add_peaks(&mut self, form: Form, checker: &Checker) -> RunResult<()> {
+        for peak in checker.peaks.iter().flatten() {
+            if let Some(mismatch) = Mismatch::confirm(&self.test.contract, peak.operands, peak.got)
+            {
+                self.add_failure(form, mismatch)?;
             }
         }
         Ok(())
     }
 
-    pub fn note(&mut self, form: Form, mismatch: Mismatch) -> RunResult<()> {
-        let class = self.explainer.classify(form, &mismatch)?;
-        self.leads
+    fn keep_if_first(&mut self, class: Class, form: Form, mismatch: Mismatch) {
+        self.pending
             .entry((class, mismatch.region))
             .or_insert((form, mismatch));
-        if class.cause == Cause::Inaccurate && mismatch.error > self.peaks[mismatch.region as usize]
-        {
-            self.peaks[mismatch.region as usize] = mismatch.error;
+    }
+
+    fn add_crash(&mut self, crash: Box<CrashOrHang>) -> Result<Ending> {
+        let findings = match crash_findings(self.test, self.explainer, &crash) {
+            Ok(findings) => findings,
+            Err(PrepareError::Refusal(refusal)) => return Ok(Ending::Refused(refusal)),
+            Err(PrepareError::Other(error)) => return Err(error),
+        };
+        for finding in findings {
+            self.add_finding(finding);
         }
-        // With constants, asking the accepted text would cost a pipeline for each case.
-        if !form.has_constants()
-            && !self.regressions.contains_key(&class)
-            && let Some((accepted, baseline)) = self.baseline(class)
-            && let Ok(cases) = catch_refusal(self.test.fixed_cases(self.explainer, form))?
-            && let Some(why) = baseline.worsening_at(accepted, &cases, &mismatch)
-        {
-            self.regressions.insert(class, why);
+        // The failures from before it are kept, unless shrinking them meets the same end.
+        if let Err(RunError::Other(error)) = self.make_findings() {
+            return Err(error);
         }
-        Ok(())
+        Ok(Ending::CrashedOrHung(crash))
     }
 
-    /// A generated program is tried on a few cases and then dropped, so nothing more is learnt about it.
-    fn is_exploring(&self) -> bool {
-        self.test.contract.reference.program().is_some()
-    }
-
-    /// The accepted finding of a class with its text, if the kernel has been edited since.
-    fn baseline(&self, class: Class) -> Option<(&Finding, &Baseline<'a>)> {
-        let accepted = self.test.accepted(class)?;
-        Some((
-            accepted,
-            self.baselines
-                .iter()
-                .find(|baseline| baseline.is_text_of(accepted))?,
-        ))
-    }
-
-    /// `None` if the kernel cannot be run in that form.
-    fn measurement(&self, form: Form, class: Class) -> RunResult<Option<Measurement>> {
-        let cases = catch_refusal(self.test.fixed_cases(self.explainer, form))?;
-        Ok(cases
-            .ok()
-            .map(|cases| cases.measurement(self.explainer, class)))
-    }
-
-    /// Gives a sighting its figures on the fixed cases, and says how it compares with the accepted text.
-    pub fn measure(&self, finding: &mut Finding) -> RunResult<()> {
-        if self.is_exploring() {
+    fn make_findings(&mut self) -> RunResult<()> {
+        if self.pending.is_empty() {
             return Ok(());
         }
-        let class = finding.class;
-        for form in self
-            .test
-            .accepted(class)
-            .unwrap_or(finding)
-            .measured_forms()
-        {
-            finding.measurements.extend(self.measurement(form, class)?);
+        self.add_fixed_case_failures()?;
+        let mut shrinker = Shrinker::new(self.explainer);
+        while let Some((&(class, region), &(form, mismatch))) = self.pending.first_key_value() {
+            let mut finding = match self.known_finding(class, region) {
+                Some(finding) => finding,
+                None => {
+                    let shrunk = shrinker.shrink(form, class, mismatch)?;
+                    self.new_finding(class, region, form, &shrunk)?
+                }
+            };
+            let largest_error = self.largest_errors.get(&region).copied();
+            finding.examples[0].largest_error =
+                largest_error.filter(|_| class.cause == Cause::Inaccurate);
+            self.measurer.measure(&mut finding)?;
+            // Only now, so that a crash on the way does not lose the failure.
+            self.pending.pop_first();
+            self.add_finding(finding);
         }
-        finding.comparison = match (self.regressions.get(&class), self.baseline(class)) {
-            (Some(why), _) => Comparison::Worse(why.clone()),
-            (None, Some((_, baseline))) => baseline.compare(class, &finding.measurements),
-            (None, None) => Comparison::NotMade,
-        };
         Ok(())
     }
 
     /// The fixed cases are run once anything has failed, and what fails among them is a finding too.
-    fn note_fixed_cases(&mut self) -> RunResult<()> {
-        if self.leads.is_empty() || self.is_exploring() {
-            return Ok(());
-        }
-        let form = self.explainer.runner.plain_form();
-        if let Ok(cases) = catch_refusal(self.test.fixed_cases(self.explainer, form))? {
-            for &(class, mismatch) in &cases.failures {
-                self.leads
-                    .entry((class, mismatch.region))
-                    .or_insert((form, mismatch));
+    fn add_fixed_case_failures(&mut self) -> RunResult<()> {
+        let form = self.runner.plain_form();
+        if let Some(fixed) = self.test.fixed_results(self.explainer, form)? {
+            for &(class, mismatch) in &fixed.failures {
+                self.keep_if_first(class, form, mismatch);
             }
         }
         Ok(())
     }
 
-    pub fn note_peaks(&mut self, form: Form, peaks: [Option<Worst>; 4]) -> RunResult<()> {
-        let confirm = |peak: Worst| Mismatch::confirm(&self.test.contract, peak.operands, peak.got);
-        let confirmed: Vec<_> = peaks.into_iter().flatten().filter_map(confirm).collect();
-        confirmed
-            .into_iter()
-            .try_for_each(|mismatch| self.note(form, mismatch))
+    /// With the example that the test has already for this class and region, which need not be shrunk again.
+    fn known_finding(&self, class: Class, region: Region) -> Option<Finding> {
+        let known = self.test.known_finding(class)?;
+        let example = known
+            .examples
+            .iter()
+            .find(|example| example.region == region)?;
+        Some(
+            self.test
+                .finding_again(self.runner.device(), &known, *example),
+        )
     }
 
-    /// Makes findings of what was noted. One that the test already knows is not shrunk again.
-    pub fn conclude(&mut self) -> RunResult<()> {
-        self.note_fixed_cases()?;
-        let mut shrinker = Shrinker::new(self.explainer);
-        let device = self.explainer.runner.backend.device();
-        while let Some((&(class, region), &(form, lead))) = self.leads.first_key_value() {
-            let known = self
-                .test
-                .known()
-                .iter()
-                .find(|known| known.class == class)
-                .cloned();
-            let example = known.as_ref().and_then(|known| {
-                known
-                    .examples
-                    .iter()
-                    .find(|example| example.region == region)
-            });
-            let mut finding = match (&known, example) {
-                (Some(known), Some(&example)) => {
-                    let forms = if known.examples[0].region == region {
-                        known.forms.clone()
-                    } else {
-                        Default::default()
-                    };
-                    Finding {
-                        forms,
-                        ..self
-                            .test
-                            .finding(device, class, known.reason.clone(), example)
-                    }
-                }
-                _ => {
-                    let shrunk = shrinker.shrink(form, class, lead)?;
-                    let Mismatch {
-                        operands,
-                        expected,
-                        got,
-                        ..
-                    } = shrunk;
-                    let example = Example {
-                        region,
-                        form,
-                        operands,
-                        expected,
-                        got: Some(got),
-                        largest_error: None,
-                    };
-                    self.test.finding(
-                        device,
-                        class,
-                        self.explainer.judge(form, &shrunk)?.reason,
-                        example,
-                    )
-                }
-            };
-            finding.examples[0].largest_error =
-                self.peaks[region as usize].filter(|_| class.cause == Cause::Inaccurate);
-            self.measure(&mut finding)?;
-            self.leads.pop_first();
-            self.add(finding);
-        }
-        Ok(())
+    fn new_finding(
+        &self,
+        class: Class,
+        region: Region,
+        form: Form,
+        shrunk: &Mismatch,
+    ) -> RunResult<Finding> {
+        let reason = self.explainer.judge(form, shrunk)?.reason;
+        let example = Example {
+            region,
+            form,
+            operands: shrunk.operands,
+            expected: shrunk.expected,
+            got: Some(shrunk.got),
+            largest_error: None,
+        };
+        Ok(self
+            .test
+            .finding(self.runner.device(), class, reason, example))
     }
 
-    fn add(&mut self, finding: Finding) {
+    fn add_finding(&mut self, finding: Finding) {
         match self
             .findings
             .iter_mut()
-            .find(|known| known.class == finding.class)
+            .find(|earlier| earlier.class == finding.class)
         {
-            Some(known) => known.extend(&finding),
+            Some(earlier) => earlier.extend(&finding),
             None => self.findings.push(finding),
         }
     }
 
-    /// Tries in every form each finding that has not been yet, or only the accusations among them.
-    pub fn try_all_forms(&mut self, all: bool) -> RunResult<()> {
-        let runner = &self.explainer.runner;
-        let known = self.test.known().clone();
-        let outranked = |finding: &Finding| {
-            known.iter().any(|known| {
-                known.class == finding.class
-                    && known.examples[0].region < finding.examples[0].region
-            })
-        };
-        let mut pending: Vec<_> = self
-            .findings
-            .iter_mut()
-            .filter(|finding| {
-                finding.forms.fails.is_empty() && !finding.is_crash_or_hang() && !outranked(finding)
-            })
-            .filter(|finding| all || finding.class.verdict <= Verdict::Compiler)
-            .collect();
-        if pending.is_empty() {
+    fn try_other_forms(&mut self, other_forms: OtherForms) -> RunResult<()> {
+        let mut chosen = Vec::new();
+        for finding in &mut self.findings {
+            if other_forms.includes(finding) && lacks_forms(self.test, finding) {
+                chosen.push(finding);
+            }
+        }
+        if chosen.is_empty() {
             return Ok(());
         }
-        let outcomes = try_all_forms(
-            runner,
-            &pending
-                .iter()
-                .map(|finding| finding.examples[0].operands)
-                .collect::<Vec<_>>(),
-        )?;
-        for (finding, outcomes) in pending.iter_mut().zip(outcomes) {
+        let cases: Vec<_> = chosen
+            .iter()
+            .map(|finding| finding.examples[0].operands)
+            .collect();
+        let outcomes = try_all_forms(self.runner, &cases)?;
+        for (finding, outcomes) in chosen.into_iter().zip(outcomes) {
             finding.forms = sort_forms(self.explainer, finding, &outcomes)?;
         }
         Ok(())
     }
+}
 
-    /// Takes the outcome of work on the test. A crash or hang becomes a finding, and is left out from then on. Gives
-    /// the reason if the test cannot be run, and passes any other error on.
-    pub fn settle(&mut self, outcome: RunResult<()>) -> Result<Option<Refusal>> {
-        let crash = match outcome {
-            Ok(()) => return Ok(None),
-            Err(RunError::Refusal(refusal)) => return Ok(Some(refusal)),
-            Err(RunError::CrashOrHang(crash)) => *crash,
-            Err(RunError::Other(error)) => return Err(error),
-        };
-        match self.add_crash(crash) {
-            Ok(()) => Ok(None),
-            Err(PrepareError::Refusal(refusal)) => Ok(Some(refusal)),
-            Err(PrepareError::Other(error)) => Err(error),
+impl OtherForms {
+    fn includes(self, finding: &Finding) -> bool {
+        match self {
+            OtherForms::ForAll => true,
+            OtherForms::ForAccusations => finding.class.verdict <= Verdict::Compiler,
+            OtherForms::ForNone => false,
         }
     }
+}
 
-    fn add_crash(&mut self, crash: CrashOrHang) -> PrepareResult<()> {
-        let mut crashes = vec![crash];
-        let measurement = if self.is_exploring() {
-            None
-        } else {
-            Some(self.exclude(&mut crashes)?)
-        };
-        for crash in &crashes {
-            let mut finding = self.crash_finding(crash)?;
-            finding.measurements.extend(measurement.clone());
-            self.add(finding);
-        }
-        // What was noted before is kept, unless shrinking it meets the same end.
-        match self.conclude() {
-            Err(RunError::Other(error)) => Err(error.into()),
-            _ => Ok(()),
-        }
-    }
-
-    /// Leaves out a crash or hang, and adds every other one among the fixed cases. Gives how much of those is left out.
-    fn exclude(&self, crashes: &mut Vec<CrashOrHang>) -> PrepareResult<Measurement> {
-        let runner = &self.explainer.runner;
-        let form = Form::buffers(self.test.contract.signature.arity(), Mode::default());
-        let fixed = FixedCases::new(self.explainer, form)?;
-        while let Some(latest) = crashes.last() {
-            self.test.exclusions.add(runner, latest)?;
-            match runner.evaluate(form, &fixed.cases) {
-                Ok(_) | Err(RunError::Refusal(_)) => break,
-                Err(RunError::CrashOrHang(crash)) => crashes.push(*crash),
-                Err(RunError::Other(error)) => return Err(error.into()),
-            }
-        }
-        Ok(fixed.measurement_of_exclusions(self.explainer))
-    }
-
-    fn crash_finding(&self, crash: &CrashOrHang) -> PrepareResult<Finding> {
-        let runner = &self.explainer.runner;
-        let CrashOrHang { form, operands, .. } = *crash;
-        let (cause, judgement) = judge_crash(runner, crash)?;
-        let expected = runner.contract.expected(operands);
-        let region = runner.contract.regions.region(operands, expected);
-        let example = Example {
-            region,
-            form,
-            operands,
-            expected,
-            got: None,
-            largest_error: None,
-        };
-        let class = Class {
-            verdict: judgement.verdict,
-            cause,
-        };
-        Ok(self
-            .test
-            .finding(runner.backend.device(), class, judgement.reason, example))
-    }
+/// Only a finding's first example has forms, so they are not wanted if an example from a better region is known.
+fn lacks_forms(test: &KernelTest, finding: &Finding) -> bool {
+    let region = finding.examples[0].region;
+    let known = test.known_finding(finding.class);
+    let has_better_example = known.is_some_and(|known| known.examples[0].region < region);
+    finding.forms.fails.is_empty() && !finding.is_crash_or_hang() && !has_better_example
 }

@@ -1,10 +1,12 @@
 //! Running a kernel on a fixed set of cases, so that two texts or two drivers can be compared.
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 
 use crate::corpus::{ErrorSize, Measurement, RegionFailures};
-use crate::device::PrepareResult;
-use crate::device::runner::RunResult;
+use crate::device::runner::{KernelRunner, RunResult};
+use crate::device::{DeviceId, PrepareResult};
 use crate::generate::simple_cases;
 use crate::kernel::Form;
 use crate::reference::{Checker, Mismatch, Operands, Region, Results, Signature};
@@ -15,82 +17,153 @@ const USER_KERNEL_CASES: usize = 4096;
 const BUILT_IN_CASES: usize = 256;
 const CASES_PER_RECIPE: usize = 2;
 
-/// The fixed cases of one form, and those of them that fail.
+type ErrorsByRegion = BTreeMap<Region, Vec<ErrorSize>>;
+
+/// The fixed cases of one form, on one device.
 pub struct FixedCases {
     pub form: Form,
     pub cases: Vec<Operands>,
     /// The region of each case.
     regions: Vec<Region>,
+    signature: Signature,
+    device: DeviceId,
+}
+
+/// What a kernel made of them.
+pub struct FixedResults {
+    cases: FixedCases,
+    /// One for each case.
     results: Vec<Results>,
     is_wrong: Vec<bool>,
     pub failures: Vec<(Class, Mismatch)>,
 }
 
 impl FixedCases {
-    /// The cases, not yet run.
-    pub fn new(explainer: &Explainer, form: Form) -> PrepareResult<Self> {
+    /// `None` for a generated program. Nobody edits one or means it to be right, so how often it fails says nothing.
+    pub fn choose(explainer: &Explainer, form: Form) -> PrepareResult<Option<Self>> {
         let runner = &explainer.runner;
         let contract = runner.contract;
-        let count = if runner.kernel.origin.is_some() {
-            USER_KERNEL_CASES
-        } else {
-            BUILT_IN_CASES
-        };
-        let rng = &mut Rng::with_seed(0);
-        let mut cases = match form.has_constants() {
-            true => {
-                let slots = vec![form.constants(); runner.slots()?];
-                explainer
-                    .generator
-                    .table(&mut rng.fork(), rng, &slots, count)
-                    .concat()
-            }
-            false => {
-                let mut cases = simple_cases(contract);
-                cases.truncate(count / 4);
-                cases.extend(explainer.generator.sample(
-                    rng,
-                    count - cases.len(),
-                    CASES_PER_RECIPE,
-                ));
-                cases
-            }
-        };
+        if contract.reference.program().is_some() {
+            return Ok(None);
+        }
+        let mut cases = draw_cases(explainer, form)?;
         cases.sort_unstable();
         cases.dedup();
         let regions = cases
             .iter()
             .map(|&operands| contract.region(operands))
             .collect();
-        Ok(Self {
+        Ok(Some(Self {
             form,
-            regions,
             cases,
-            results: Vec::new(),
-            is_wrong: Vec::new(),
-            failures: Vec::new(),
+            regions,
+            signature: contract.signature,
+            device: runner.device().clone(),
+        }))
+    }
+
+    pub fn run(self, explainer: &Explainer) -> RunResult<FixedResults> {
+        let runner = &explainer.runner;
+        let batch = runner.evaluate(self.form, &self.cases)?;
+        let results: Vec<_> = (0..batch.len()).map(|lane| batch.results(lane)).collect();
+        let mut is_wrong = vec![false; batch.len()];
+        let mut failures = Vec::new();
+        for (lane, _) in Checker::new(runner.contract, 0).wrong_lanes(&batch)? {
+            if let Some(mismatch) =
+                Mismatch::confirm(runner.contract, self.cases[lane], results[lane])
+            {
+                is_wrong[lane] = true;
+                failures.push((explainer.classify(self.form, &mismatch)?, mismatch));
+            }
+        }
+        Ok(FixedResults {
+            cases: self,
+            results,
+            is_wrong,
+            failures,
         })
     }
 
-    pub fn run(mut self, explainer: &Explainer) -> RunResult<Self> {
-        let contract = explainer.runner.contract;
-        let batch = explainer.runner.evaluate(self.form, &self.cases)?;
-        self.results = (0..batch.len()).map(|lane| batch.results(lane)).collect();
-        self.is_wrong = vec![false; batch.len()];
-        for (lane, _) in Checker::new(contract, 0).wrong_lanes(&batch)? {
-            if let Some(mismatch) =
-                Mismatch::confirm(contract, self.cases[lane], batch.results(lane))
-            {
-                self.is_wrong[lane] = true;
-                self.failures
-                    .push((explainer.classify(self.form, &mismatch)?, mismatch));
+    /// Measures the cases that are left out because they crash or hang.
+    pub fn measure_exclusions(&self, runner: &KernelRunner) -> Measurement {
+        let excluded = runner.excluded(self.form);
+        let mut errors = ErrorsByRegion::new();
+        for (&operands, &region) in self.cases.iter().zip(&self.regions) {
+            if excluded.holds(self.signature, operands) {
+                errors.entry(region).or_default().push(ErrorSize::default());
             }
         }
-        Ok(self)
+        self.measurement(errors)
+    }
+
+    fn measurement(&self, errors: ErrorsByRegion) -> Measurement {
+        let mut regions = Vec::new();
+        for (region, errors) in errors {
+            let cases = self
+                .regions
+                .iter()
+                .filter(|&&other| other == region)
+                .count();
+            regions.extend(RegionFailures::new(region, cases as u32, errors));
+        }
+        Measurement {
+            device: self.device.clone(),
+            form: self.form,
+            case_set: self.hash(),
+            regions,
+        }
+    }
+
+    /// Tells this set from those of other versions of the generator.
+    fn hash(&self) -> String {
+        let mut hash = sha1_smol::Sha1::new();
+        for case in &self.cases {
+            for bits in &case[..self.form.arity] {
+                hash.update(&bits.to_le_bytes());
+            }
+        }
+        hash.digest().to_string()[..8].into()
+    }
+}
+
+fn draw_cases(explainer: &Explainer, form: Form) -> PrepareResult<Vec<Operands>> {
+    let runner = &explainer.runner;
+    let generator = explainer.generator;
+    let count = match runner.kernel.origin {
+        Some(_) => USER_KERNEL_CASES,
+        None => BUILT_IN_CASES,
+    };
+    let rng = &mut Rng::with_seed(0);
+    if form.has_constants() {
+        let slots = vec![form.constants(); runner.slots()?];
+        return Ok(generator
+            .table(&mut rng.fork(), rng, &slots, count)
+            .concat());
+    }
+    let mut cases = simple_cases(runner.contract);
+    cases.truncate(count / 4);
+    cases.extend(generator.sample(rng, count - cases.len(), CASES_PER_RECIPE));
+    Ok(cases)
+}
+
+impl FixedResults {
+    pub fn form(&self) -> Form {
+        self.cases.form
+    }
+
+    /// Measures the failures of one class.
+    pub fn measurement(&self, class: Class) -> Measurement {
+        let mut errors = ErrorsByRegion::new();
+        for (_, mismatch) in self.failures.iter().filter(|(other, _)| *other == class) {
+            let error = error_size(self.cases.signature, class, mismatch);
+            errors.entry(mismatch.region).or_default().push(error);
+        }
+        self.cases.measurement(errors)
     }
 
     /// Whether an edit has moved errors about, and has not only mended some cases or only broken some.
-    pub fn is_rearranged_from(&self, before: &Self, signature: Signature) -> bool {
+    pub fn is_rearranged_from(&self, before: &Self) -> bool {
+        let signature = self.cases.signature;
         let mut has_mended = false;
         let mut has_broken = false;
         for (lane, (&now, &earlier)) in self.results.iter().zip(&before.results).enumerate() {
@@ -103,71 +176,10 @@ impl FixedCases {
         }
         has_mended && has_broken
     }
-
-    /// The failures of one class.
-    pub fn measurement(&self, explainer: &Explainer, class: Class) -> Measurement {
-        let own = self.failures.iter().filter(|(other, _)| *other == class);
-        self.summarise(
-            explainer,
-            own.map(|(_, mismatch)| (mismatch.region, error_size(explainer, class, mismatch))),
-        )
-    }
-
-    /// The cases that are left out because they crash or hang.
-    pub fn measurement_of_exclusions(&self, explainer: &Explainer) -> Measurement {
-        let runner = &explainer.runner;
-        let excluded = runner.excluded(self.form);
-        let cases = self.cases.iter().zip(&self.regions);
-        let left_out =
-            cases.filter(|&(&operands, _)| excluded.holds(runner.contract.signature, operands));
-        self.summarise(
-            explainer,
-            left_out.map(|(_, &region)| (region, ErrorSize::default())),
-        )
-    }
-
-    fn summarise(
-        &self,
-        explainer: &Explainer,
-        failures: impl Iterator<Item = (Region, ErrorSize)>,
-    ) -> Measurement {
-        let mut failures: Vec<_> = failures.collect();
-        failures.sort_by_key(|(region, _)| *region);
-        let regions = failures
-            .chunk_by(|left, right| left.0 == right.0)
-            .filter_map(|failures| {
-                let region = failures[0].0;
-                let cases = self
-                    .regions
-                    .iter()
-                    .filter(|&&other| other == region)
-                    .count();
-                RegionFailures::new(
-                    region,
-                    cases as u32,
-                    failures.iter().map(|&(_, error)| error).collect(),
-                )
-            });
-        let arity = self.form.arity;
-        let bytes: Vec<_> = self
-            .cases
-            .iter()
-            .flat_map(|case| &case[..arity])
-            .flat_map(|bits| bits.to_le_bytes())
-            .collect();
-        let hash = sha1_smol::Sha1::from(bytes).digest().to_string();
-        Measurement {
-            device: explainer.runner.backend.device().clone(),
-            form: self.form,
-            case_set: hash[..8].into(),
-            regions: regions.collect(),
-        }
-    }
 }
 
 /// What an undefined instruction leaves is as bad as can be, whatever it happens to be this time.
-pub fn error_size(explainer: &Explainer, class: Class, mismatch: &Mismatch) -> ErrorSize {
-    let signature = explainer.runner.contract.signature;
+pub fn error_size(signature: Signature, class: Class, mismatch: &Mismatch) -> ErrorSize {
     match class.verdict {
         Verdict::Undefined => ErrorSize {
             ulp: ErrorSize::ceiling(signature.output(0)),

@@ -1,14 +1,14 @@
 //! One kernel under one contract, with what a command has learnt of it so far.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use anyhow::Result;
 
-use super::Named;
-use super::fixed_cases::FixedCases;
+use super::fixed_cases::{FixedCases, FixedResults};
+use super::named::Named;
 use crate::corpus::{
     self, Comparison, Event, Example, Finding, Forms, Outcome, Status, UserKernel,
 };
@@ -27,21 +27,21 @@ pub struct KernelTest {
     /// Why some form of it cannot be run, though the plain one can.
     pub refused_form: OnceLock<String>,
     /// Set once the device has refused it, or it has a crash or hang that is not accepted.
-    pub retired: AtomicBool,
+    is_stopped: AtomicBool,
     pub user_kernel: Option<UserKernel>,
     /// See [`corpus::configuration`].
     pub configuration: String,
     pub named: Named,
     pub exclusions: Exclusions,
-    accepted: OnceLock<Accepted>,
-    fixed_cases: Mutex<HashMap<Form, Arc<FixedCases>>>,
+    accepted: OnceLock<AcceptedFindings>,
+    fixed_results: Mutex<HashMap<Form, Arc<FixedResults>>>,
     rankings: Rankings,
     /// Findings whose examples need not be shrunk again.
     known: Mutex<Vec<Finding>>,
 }
 
 /// What the corpus accepts of a kernel.
-struct Accepted {
+struct AcceptedFindings {
     findings: Vec<Finding>,
     /// The texts that they are about, other than the kernel's present one.
     earlier_texts: Vec<KernelTest>,
@@ -50,37 +50,52 @@ struct Accepted {
 impl KernelTest {
     /// Fails if a user's kernel does not compile, or the contract leaves no case.
     pub fn new(kernel: Kernel, contract: Contract) -> Result<Self> {
-        let copy = |origin| {
-            anyhow::Ok(UserKernel {
-                origin,
+        let user_kernel = match &kernel.origin {
+            Some(origin) => Some(UserKernel {
+                origin: origin.clone(),
                 copy: kernel.standalone()?,
-            })
+            }),
+            None => None,
         };
-        let (user_kernel, generator) = (
-            kernel.origin.clone().map(copy).transpose()?,
-            Generator::new(&contract)?,
-        );
+        let generator = Generator::new(&contract)?;
         Ok(Self {
             configuration: corpus::configuration(&contract, kernel.origin.as_ref()),
             named: Named::default(),
             exclusions: Exclusions::default(),
             accepted: OnceLock::new(),
-            fixed_cases: Mutex::default(),
+            fixed_results: Mutex::default(),
             kernel,
             contract,
             generator,
             refused_form: OnceLock::new(),
-            retired: false.into(),
+            is_stopped: AtomicBool::new(false),
             user_kernel,
             rankings: Rankings::default(),
             known: Mutex::default(),
         })
     }
 
+    /// It leaves out the cases that are known to crash or hang.
+    pub fn runner<'a>(&'a self, backend: &'a dyn Backend) -> KernelRunner<'a> {
+        KernelRunner::new(backend, &self.kernel, &self.contract).excluding(&self.exclusions)
+    }
+
     pub fn explainer<'a>(&'a self, backend: &'a dyn Backend) -> Explainer<'a> {
-        let runner =
-            KernelRunner::new(backend, &self.kernel, &self.contract).excluding(&self.exclusions);
-        Explainer::new(runner, &self.generator, &self.rankings)
+        Explainer::new(self.runner(backend), &self.generator, &self.rankings)
+    }
+
+    /// Whether no more jobs are started for it.
+    pub fn is_stopped(&self) -> bool {
+        self.is_stopped.load(Ordering::Relaxed)
+    }
+
+    pub fn stop(&self) {
+        self.is_stopped.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether a search tries generated programs in place of its kernel.
+    pub fn stands_for_many_programs(&self) -> bool {
+        self.contract.reference.program().is_some() && self.kernel.origin.is_none()
     }
 
     /// The text of a user's kernel.
@@ -90,24 +105,21 @@ impl KernelTest {
 
     /// Tells it, once, of its stored findings on the device that it is tested on.
     pub fn set_stored<'a>(&self, stored: impl IntoIterator<Item = &'a Finding>) {
-        let findings: Vec<_> = stored
+        let accepted = stored
             .into_iter()
-            .filter(|finding| finding.status == Status::Known)
-            .cloned()
-            .collect();
-        let mut texts: Vec<_> = findings
-            .iter()
-            .filter(|finding| !finding.is_crash_or_hang())
-            .filter_map(Finding::text)
-            .collect();
-        texts.sort_unstable();
-        texts.dedup();
-        texts.retain(|&text| Some(text) != self.text());
+            .filter(|finding| finding.status == Status::Known);
+        let findings: Vec<_> = accepted.cloned().collect();
+        let mut texts = BTreeSet::new();
+        for finding in &findings {
+            if !finding.is_crash_or_hang() && finding.text() != self.text() {
+                texts.extend(finding.text());
+            }
+        }
         let earlier_texts = texts
             .into_iter()
             .filter_map(|text| self.with_text(text))
             .collect();
-        self.accepted.get_or_init(|| Accepted {
+        self.accepted.get_or_init(|| AcceptedFindings {
             findings,
             earlier_texts,
         });
@@ -128,8 +140,8 @@ impl KernelTest {
     }
 
     pub fn accepted(&self, class: Class) -> Option<&Finding> {
-        self.accepted
-            .get()?
+        let accepted = self.accepted.get()?;
+        accepted
             .findings
             .iter()
             .find(|finding| finding.class == class)
@@ -142,22 +154,26 @@ impl KernelTest {
             .map_or(&[], |accepted| &accepted.earlier_texts)
     }
 
-    /// The fixed cases of a form, which are run once.
-    pub fn fixed_cases(&self, explainer: &Explainer, form: Form) -> RunResult<Arc<FixedCases>> {
-        let all = || {
-            self.fixed_cases
-                .lock()
-                .expect("nothing panics while it holds the fixed cases")
-        };
-        if let Some(known) = all().get(&form) {
-            return Ok(known.clone());
+    /// The fixed cases of a form are run once. `None` if there are none, or the form is refused.
+    pub fn fixed_results(
+        &self,
+        explainer: &Explainer,
+        form: Form,
+    ) -> RunResult<Option<Arc<FixedResults>>> {
+        if let Some(results) = lock(&self.fixed_results).get(&form) {
+            return Ok(Some(results.clone()));
         }
-        let cases = FixedCases::new(explainer, form)?.run(explainer)?;
-        Ok(all().entry(form).or_insert(cases.into()).clone())
+        let Ok(Some(results)) = catch_refusal(run_fixed_cases(explainer, form))? else {
+            return Ok(None);
+        };
+        let mut by_form = lock(&self.fixed_results);
+        Ok(Some(
+            by_form.entry(form).or_insert(Arc::new(results)).clone(),
+        ))
     }
 
-    /// Takes the outcome of work in some other form than the plain one, which a device or compiler may refuse.
-    pub fn tolerate(&self, outcome: RunResult<()>) -> RunResult<()> {
+    /// Takes the outcome of work in some other form than the plain one. If that was refused, the report will say so.
+    pub fn allow_refused_form(&self, outcome: RunResult<()>) -> RunResult<()> {
         if let Err(reason) = catch_refusal(outcome)? {
             self.refused_form
                 .get_or_init(|| format!("in some forms, {reason}"));
@@ -165,16 +181,37 @@ impl KernelTest {
         Ok(())
     }
 
-    pub fn known(&self) -> MutexGuard<'_, Vec<Finding>> {
-        self.known
-            .lock()
-            .expect("nothing panics while it holds the findings")
+    /// The finding of this class whose examples need not be shrunk again.
+    pub fn known_finding(&self, class: Class) -> Option<Finding> {
+        let known = lock(&self.known);
+        known.iter().find(|finding| finding.class == class).cloned()
+    }
+
+    /// From now on, the examples of these findings are not shrunk again.
+    pub fn add_known(&self, findings: &[Finding]) {
+        let mut known = lock(&self.known);
+        for finding in findings {
+            match known.iter_mut().find(|earlier| earlier.is(finding)) {
+                Some(earlier) => earlier.extend(finding),
+                None => known.push(finding.clone()),
+            }
+        }
     }
 
     /// Whether a finding is about this kernel under this configuration, whatever its text was.
     pub fn is_named_in(&self, finding: &Finding) -> bool {
         finding.is_about(self.contract.label, &self.kernel.name)
             && finding.configuration == self.configuration
+    }
+
+    /// A new sighting of an earlier finding, at one of its examples.
+    pub fn finding_again(&self, device: &DeviceId, earlier: &Finding, example: Example) -> Finding {
+        let mut finding = self.finding(device, earlier.class, earlier.reason.clone(), example);
+        // The forms are those of the first example.
+        if example.region == earlier.examples[0].region {
+            finding.forms = earlier.forms.clone();
+        }
+        finding
     }
 
     pub fn finding(
@@ -214,4 +251,15 @@ impl KernelTest {
             short_device_keys: false,
         }
     }
+}
+
+fn run_fixed_cases(explainer: &Explainer, form: Form) -> RunResult<Option<FixedResults>> {
+    let cases = FixedCases::choose(explainer, form)?;
+    cases.map(|cases| cases.run(explainer)).transpose()
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .expect("nothing panics while it holds a test's state")
 }

@@ -1,30 +1,48 @@
 //! Looking for wrong results: by sampling, by trying everything, or under libFuzzer.
+//!
+//! A [`WorkerPool`] runs jobs, each on one [`KernelTest`]. In a job, a [`Sampler`] or a sweep runs cases, and a
+//! [`Collector`] makes findings of those that fail. The [`Recorder`] stores each [`JobResult`] and sums them up.
 
+mod attempt;
 mod baseline;
+mod buffer_search;
 mod campaign;
 mod collector;
+mod constants;
+mod crashes;
 mod fixed_cases;
 mod forms;
+mod job_result;
 mod kernel_test;
+mod measurer;
+mod named;
 mod pool;
 mod programs;
-mod record;
 mod recorder;
 mod sampler;
+mod schedule;
 mod selection;
-mod space;
+mod shard;
+mod summary;
 mod sweep;
 mod untested;
+mod variation;
 
-pub use campaign::{Budget, Campaign};
-pub use collector::Collector;
-pub use forms::{Attempt, attempt_case, name_forms, try_all_forms};
+pub use attempt::{Attempt, attempt_case};
+pub use buffer_search::SimpleCases;
+pub use campaign::Campaign;
+pub use collector::{Collector, Ending, OtherForms};
+pub use forms::{name_forms, try_all_forms};
+pub use job_result::{JobResult, Warning};
 pub use kernel_test::KernelTest;
-pub use pool::{Connect, Shard, WorkerPool};
-pub use programs::{CASES_PER_TREE, ProgramSearch};
-pub use record::SweepRecord;
-pub use recorder::{JobResult, Recorder, Summary, Tested, Warning};
-pub use sampler::{Sampler, Step};
+pub use named::Named;
+pub use pool::{Connect, WorkerPool};
+pub use programs::{CASES_PER_PROGRAM, ProgramSearch};
+pub use recorder::Recorder;
+pub use sampler::Sampler;
+pub use schedule::Budget;
 pub use selection::{KernelChoice, LabelFilter, LeftOut, Selection, Work, names_meant_by};
-pub use sweep::{Swept, size as sweep_size, sweep};
-pub use untested::Named;
+pub use shard::Shard;
+pub use summary::{Summary, Tested};
+pub use sweep::{SweepRecord, Swept, size as sweep_size, sweep};
+pub use variation::Variation;

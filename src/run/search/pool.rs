@@ -2,49 +2,22 @@
 //! That order is what lets a seed repeat a run exactly.
 
 use std::collections::BTreeMap;
-use std::str::FromStr;
+
+use std::iter::Enumerate;
+use std::panic::resume_unwind;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, mpsc};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread;
 use std::time::Instant;
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Result, ensure};
 
+use super::shard::Shard;
 use crate::device::Backend;
 
 /// Opens a back end on the calling thread.
 pub type Connect<'a> = &'a (dyn Fn() -> Result<Box<dyn Backend>> + Sync);
-
-/// One of several machines' share of the jobs: `I/N`, with I from 1 to N.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shard {
-    pub index: u64,
-    pub count: u64,
-}
-
-impl Shard {
-    pub const WHOLE: Shard = Shard { index: 1, count: 1 };
-
-    pub fn owns(self, job: u64) -> bool {
-        job % self.count == self.index - 1
-    }
-}
-
-impl FromStr for Shard {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let parse = |(index, count): (&str, &str)| {
-            Some(Shard {
-                index: index.trim().parse().ok()?,
-                count: count.trim().parse().ok()?,
-            })
-        };
-        text.split_once('/')
-            .and_then(parse)
-            .filter(|shard| (1..=shard.count).contains(&shard.index))
-            .context("write I/N, with I from 1 to N")
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct WorkerPool<'a> {
@@ -73,37 +46,21 @@ impl WorkerPool<'_> {
         &self,
         jobs: impl Iterator<Item = Job> + Send,
         work: impl Fn(&dyn Backend, Job) -> Result<Output> + Sync,
-        mut take: impl FnMut(Output) -> Result<()>,
+        take: impl FnMut(Output) -> Result<()>,
     ) -> Result<()> {
-        let (jobs, failed) = (Mutex::new(jobs.enumerate()), AtomicBool::new(false));
-        // The first job runs however short the time, so that a command always tests something.
-        let next = || {
-            jobs.lock().ok()?.next().filter(|(index, _)| {
-                *index == 0 || !(self.should_stop() || failed.load(Ordering::Relaxed))
-            })
+        let queue = JobQueue {
+            pool: self,
+            jobs: Mutex::new(jobs.enumerate()),
+            has_failed: AtomicBool::new(false),
         };
-        std::thread::scope(|scope| {
+        thread::scope(|scope| {
             let (sender, receiver) = mpsc::sync_channel(self.threads);
-            let labour = |sender: mpsc::SyncSender<_>| {
-                // A thread that gets no job starts no driver.
-                let Some(first) = next() else { return Ok(()) };
-                let backend = (self.connect)()?;
-                for (index, job) in std::iter::once(first).chain(std::iter::from_fn(next)) {
-                    sender
-                        .send((index, work(&*backend, job)?))
-                        .ok()
-                        .context("the results are no longer wanted")?;
-                }
-                anyhow::Ok(())
-            };
-            let mut threads = Vec::new();
+            let mut workers = Vec::new();
             for _ in 0..self.threads {
-                let (sender, failed) = (sender.clone(), &failed);
-                let body =
-                    move || labour(sender).inspect_err(|_| failed.store(true, Ordering::Relaxed));
-                match std::thread::Builder::new().spawn_scoped(scope, body) {
-                    Ok(thread) => threads.push(thread),
-                    Err(error) if threads.is_empty() => {
+                let sender = sender.clone();
+                match thread::Builder::new().spawn_scoped(scope, || queue.serve(&work, sender)) {
+                    Ok(worker) => workers.push(worker),
+                    Err(error) if workers.is_empty() => {
                         return Err(error).context("cannot start a thread");
                     }
                     // Those that have started do all the jobs.
@@ -111,20 +68,77 @@ impl WorkerPool<'_> {
                 }
             }
             drop(sender);
-            let (mut waiting, mut due) = (BTreeMap::new(), 0);
-            for (index, output) in receiver {
-                waiting.insert(index, output);
-                while let Some(output) = waiting.remove(&due) {
-                    due += 1;
-                    take(output)?;
-                }
+            take_in_order(receiver, take)?;
+            for worker in workers {
+                worker.join().unwrap_or_else(|panic| resume_unwind(panic))?;
             }
-            waiting.into_values().try_for_each(&mut take)?;
-            threads.into_iter().try_for_each(|thread| {
-                thread
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            })
+            Ok(())
         })
     }
+}
+
+/// The jobs that no thread has started yet, each with its number.
+struct JobQueue<'a, Jobs> {
+    pool: &'a WorkerPool<'a>,
+    jobs: Mutex<Enumerate<Jobs>>,
+    has_failed: AtomicBool,
+}
+
+impl<Jobs: Iterator> JobQueue<'_, Jobs> {
+    fn next(&self) -> Option<(usize, Jobs::Item)> {
+        let (number, job) = self.jobs.lock().ok()?.next()?;
+        let is_over = self.pool.should_stop() || self.has_failed.load(Ordering::Relaxed);
+        // The first job runs however short the time, so that a command always tests something.
+        (number == 0 || !is_over).then_some((number, job))
+    }
+
+    /// One thread's life. If it fails, the others start no more jobs.
+    fn serve<Output>(
+        &self,
+        work: &impl Fn(&dyn Backend, Jobs::Item) -> Result<Output>,
+        outputs: SyncSender<(usize, Output)>,
+    ) -> Result<()> {
+        let outcome = self.run_jobs(work, outputs);
+        if outcome.is_err() {
+            self.has_failed.store(true, Ordering::Relaxed);
+        }
+        outcome
+    }
+
+    fn run_jobs<Output>(
+        &self,
+        work: &impl Fn(&dyn Backend, Jobs::Item) -> Result<Output>,
+        outputs: SyncSender<(usize, Output)>,
+    ) -> Result<()> {
+        let mut next = self.next();
+        // A thread that gets no job starts no driver.
+        if next.is_none() {
+            return Ok(());
+        }
+        let backend = (self.pool.connect)()?;
+        while let Some((number, job)) = next {
+            let output = work(&*backend, job)?;
+            let sent = outputs.send((number, output));
+            ensure!(sent.is_ok(), "the results are no longer wanted");
+            next = self.next();
+        }
+        Ok(())
+    }
+}
+
+fn take_in_order<Output>(
+    outputs: Receiver<(usize, Output)>,
+    mut take: impl FnMut(Output) -> Result<()>,
+) -> Result<()> {
+    let mut waiting = BTreeMap::new();
+    let mut due = 0;
+    for (number, output) in outputs {
+        waiting.insert(number, output);
+        while let Some(output) = waiting.remove(&due) {
+            due += 1;
+            take(output)?;
+        }
+    }
+    // These came after a job that failed.
+    waiting.into_values().try_for_each(take)
 }

@@ -1,6 +1,6 @@
-//! The op `fold`: many small trees with few cases each, since a folding rule goes wrong for a shape.
+//! Generated programs: many small ones with few cases each, since a folding rule goes wrong for a shape.
 //!
-//! Nobody means a random tree to be right, so only accusations, crashes and hangs are findings.
+//! Nobody means a random program to be right, so only accusations, crashes and hangs are findings.
 
 use std::path::Path;
 
@@ -8,173 +8,240 @@ use anyhow::{Context, Result};
 use arbitrary::Unstructured;
 use fastrand::Rng;
 
-use super::{Collector, JobResult, KernelTest};
+use super::collector::{Collector, Ending, OtherForms};
+use super::job_result::JobResult;
+use super::kernel_test::KernelTest;
 use crate::corpus::Finding;
+use crate::device::runner::RunResult;
 use crate::device::{Backend, PrepareError, PrepareResult};
 use crate::generate::simple_cases;
 use crate::kernel::{Form, Origin, Source};
-use crate::reference::{Contract, GeneratedProgram, Limits, Mismatch, Operands, Tally};
-use crate::triage::Verdict;
+use crate::reference::{Contract, GeneratedProgram, Limits, Mismatch, Operands};
+use crate::triage::{Explainer, Verdict};
 
-pub const CASES_PER_TREE: u64 = 256;
-const VERDICTS_PER_TREE: usize = 64;
-const BYTES_PER_TREE: usize = 96;
+pub const CASES_PER_PROGRAM: u64 = 256;
+const CASES_PER_RECIPE: usize = 4;
+const VERDICTS_PER_PROGRAM: usize = 64;
+const BYTES_PER_PROGRAM: usize = 96;
 
-/// Tries trees in place of one test's kernel.
+/// Tries programs in place of one test's kernel.
 pub struct ProgramSearch<'a> {
     backend: &'a dyn Backend,
+    /// The test that stands for them all. Its own kernel is the simplest program.
     root: &'a KernelTest,
-    pub entry: JobResult,
+    pub result: JobResult,
 }
 
-/// A verdict, and whether it is about a crash or hang.
-type Symptom = (Verdict, bool);
+/// What a program is run on, and every simpler one in its place.
+struct ProgramInputs {
+    form: Form,
+    cases: Vec<Operands>,
+}
+
+/// What a program does that is worth a report. Shrinking keeps it the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Misbehaviour {
+    WrongResult(Verdict),
+    CrashOrHang(Verdict),
+}
 
 impl<'a> ProgramSearch<'a> {
+    /// `index` is the root's in the command's work.
     pub fn new(backend: &'a dyn Backend, root: &'a KernelTest, index: usize) -> Self {
-        let entry = JobResult {
-            test: index,
-            tally: Tally::default(),
-            findings: Vec::new(),
-            warning: None,
-            unsupported: None,
-        };
         Self {
             backend,
             root,
-            entry,
+            result: JobResult::empty(index),
         }
     }
 
-    /// Tries random trees, at least one, until the cases are spent or `stop` says so.
-    pub fn search(mut self, seed: u64, cases: u64, stop: &dyn Fn() -> bool) -> Result<JobResult> {
+    /// Tries random programs, at least one, until the cases are used up or `should_stop` says so.
+    pub fn search(
+        mut self,
+        seed: u64,
+        cases: u64,
+        should_stop: &dyn Fn() -> bool,
+    ) -> Result<JobResult> {
         let mut rng = Rng::with_seed(seed);
-        for spent in (0..cases).step_by(CASES_PER_TREE as usize) {
-            let bytes: [u8; BYTES_PER_TREE] = std::array::from_fn(|_| rng.u8(..));
-            self.try_tree(
-                &mut Unstructured::new(&bytes),
-                CASES_PER_TREE.min(cases - spent),
-            )?;
-            if self.entry.unsupported.is_some() || stop() {
+        for used in (0..cases).step_by(CASES_PER_PROGRAM as usize) {
+            let bytes: [u8; BYTES_PER_PROGRAM] = std::array::from_fn(|_| rng.u8(..));
+            let count = CASES_PER_PROGRAM.min(cases - used);
+            self.try_program(&mut Unstructured::new(&bytes), count)?;
+            if self.result.unsupported.is_some() || should_stop() {
                 break;
             }
         }
-        Ok(self.entry)
+        Ok(self.result)
     }
 
     /// Tries the program that these bytes make, and gives its [`GeneratedProgram::features`].
-    pub fn try_tree(&mut self, bytes: &mut Unstructured, cases: u64) -> Result<Vec<u64>> {
+    pub fn try_program(&mut self, bytes: &mut Unstructured, cases: u64) -> Result<Vec<u64>> {
         let seed: u16 = bytes.arbitrary()?;
         let text = program_of(self.root)?.generate(bytes)?;
-        let test = self.test(&text)?;
+        let test = self.test_of(&text)?;
         let features = program_of(&test)?.features();
-        if let Err(error) = self.pursue(test, &mut Rng::with_seed(seed.into()), cases) {
-            // A compiler that refuses one tree may take the next, unless it refuses a bare leaf too.
-            let refusal = match error {
-                PrepareError::Refusal(refusal) => refusal,
-                PrepareError::Other(error) => return Err(error),
-            };
-            let leaf = self.root.explainer(self.backend).runner;
-            tracing::info!(text, "{refusal}");
-            if leaf
-                .alone(leaf.plain_form(), self.root.generator.fallback)
-                .is_err()
-            {
-                self.entry.unsupported = Some(refusal);
+        match self.run_and_report(test, &mut Rng::with_seed(seed.into()), cases) {
+            Ok(()) => {}
+            Err(PrepareError::Refusal(refusal)) => {
+                tracing::info!(text, "{refusal}");
+                // A compiler that refuses one program may take the next, unless it refuses the simplest too.
+                if !self.root_runs() {
+                    self.result.unsupported = Some(refusal);
+                }
             }
+            Err(PrepareError::Other(error)) => return Err(error),
         }
         Ok(features)
     }
 
-    fn pursue(&mut self, mut test: KernelTest, rng: &mut Rng, count: u64) -> PrepareResult<()> {
-        let modes = self.backend.modes(&test.kernel)?;
-        let form = Form::buffers(2, modes[rng.usize(..modes.len())]);
-        let (mut cases, rungs) = (
-            self.root.generator.sample(rng, count as usize, 4),
-            simple_cases(&self.root.contract),
-        );
-        for case in cases.iter_mut().step_by(2) {
-            *case = rng.choice(&rungs).copied().unwrap_or(*case);
-        }
-        let (symptom, _) = self.examine(&test, form, &cases, false)?;
-        self.entry.tally.cases += count;
-        if symptom.is_none() {
+    fn root_runs(&self) -> bool {
+        let runner = self.root.runner(self.backend);
+        let case = self.root.generator.fallback;
+        runner.alone(runner.plain_form(), case).is_ok()
+    }
+
+    fn run_and_report(&mut self, test: KernelTest, rng: &mut Rng, count: u64) -> PrepareResult<()> {
+        let inputs = self.draw_inputs(&test, rng, count)?;
+        let misbehaviour = self.misbehaviour(&test, &inputs)?;
+        self.result.tally.cases += count;
+        let Some(misbehaviour) = misbehaviour else {
             return Ok(());
+        };
+        let mut simplest = test;
+        while let Some(simpler) = self.simpler_with(misbehaviour, &simplest, &inputs)? {
+            simplest = simpler;
         }
-        'shrinking: loop {
-            for text in program_of(&test)?.simpler() {
-                let simpler = self.test(&text)?;
-                if self.examine(&simpler, form, &cases, false)?.0 == symptom {
-                    test = simpler;
-                    continue 'shrinking;
-                }
-            }
-            break;
-        }
-        for mut finding in self.examine(&test, form, &cases, true)?.1 {
-            finding.reason = format!("in {}, {}", program_of(&test)?.text(), finding.reason);
-            self.entry.tally.wrong += 1;
-            self.entry.findings.push(finding);
+        let text = program_of(&simplest)?.text();
+        for mut finding in self.findings(&simplest, &inputs)? {
+            finding.reason = format!("in {text}, {}", finding.reason);
+            self.result.tally.wrong += 1;
+            self.result.findings.push(finding);
         }
         Ok(())
     }
 
-    fn test(&self, text: &str) -> Result<KernelTest> {
+    /// Buffer operands in any one mode. Every other case is a simple one.
+    fn draw_inputs(
+        &self,
+        test: &KernelTest,
+        rng: &mut Rng,
+        count: u64,
+    ) -> PrepareResult<ProgramInputs> {
+        let modes = self.backend.modes(&test.kernel)?;
+        let mode = modes[rng.usize(..modes.len())];
+        let form = Form::buffers(test.contract.signature.arity(), mode);
+        let generator = &self.root.generator;
+        let mut cases = generator.sample(rng, count as usize, CASES_PER_RECIPE);
+        let simple = simple_cases(&self.root.contract);
+        for case in cases.iter_mut().step_by(2) {
+            *case = rng.choice(&simple).copied().unwrap_or(*case);
+        }
+        Ok(ProgramInputs { form, cases })
+    }
+
+    /// The simplest program, one step from this one, that misbehaves in the same way.
+    fn simpler_with(
+        &self,
+        misbehaviour: Misbehaviour,
+        test: &KernelTest,
+        inputs: &ProgramInputs,
+    ) -> PrepareResult<Option<KernelTest>> {
+        for text in program_of(test)?.simpler() {
+            let simpler = self.test_of(&text)?;
+            if self.misbehaviour(&simpler, inputs)? == Some(misbehaviour) {
+                return Ok(Some(simpler));
+            }
+        }
+        Ok(None)
+    }
+
+    fn test_of(&self, text: &str) -> Result<KernelTest> {
+        let root = &self.root.contract;
         let limits = Limits {
             tree: Some(text.into()),
-            ..self.root.contract.limits.clone()
+            ..root.limits.clone()
         };
-        let contract = Contract::new(self.root.contract.label, &limits)?;
-        let kernel =
-            Origin::from(Source::Program(text.into())).load(Path::new(""), &contract.reference)?;
+        let contract = Contract::new(root.label, &limits)?;
+        let origin = Origin::from(Source::Program(text.into()));
+        let kernel = origin.load(Path::new(""), &contract.reference)?;
         KernelTest::new(kernel, contract)
     }
 
-    /// The first thing worth a report that the tree does, and with `conclude` its finding, with the operands shrunk.
-    fn examine(
+    /// Far cheaper than [`Self::findings`], since no operands are shrunk.
+    fn misbehaviour(
         &self,
         test: &KernelTest,
-        form: Form,
-        cases: &[Operands],
-        conclude: bool,
-    ) -> PrepareResult<(Option<Symptom>, Vec<Finding>)> {
-        let explainer = test.explainer(self.backend);
-        let (mut collector, mut accused) = (Collector::new(test, &explainer), None);
-        let mut work = || {
-            let batch = explainer.runner.evaluate(form, cases)?;
-            let confirm =
-                |lane| Mismatch::confirm(&test.contract, cases[lane], batch.results(lane));
-            let mut wrong: Vec<_> = (0..cases.len()).filter_map(confirm).collect();
-            wrong.sort_by_key(|mismatch| mismatch.region);
-            for mismatch in wrong.into_iter().take(VERDICTS_PER_TREE) {
-                if let verdict @ (Verdict::Driver | Verdict::Compiler) =
-                    explainer.verdict(form, &mismatch)?
-                {
-                    accused = Some((verdict, false));
-                    if conclude {
-                        collector.note(form, mismatch)?;
-                        collector.conclude()?;
-                    }
-                    break;
-                }
-            }
+        inputs: &ProgramInputs,
+    ) -> PrepareResult<Option<Misbehaviour>> {
+        let mut accusation = None;
+        let crashes = self.collect(test, |collector| {
+            accusation = first_accusation(collector.explainer, inputs)?;
             Ok(())
-        };
-        let outcome = work();
-        if let Some(refusal) = collector.settle(outcome)? {
-            return Err(refusal.into());
+        })?;
+        Ok(match (accusation, crashes.first()) {
+            (Some((verdict, _)), _) => Some(Misbehaviour::WrongResult(verdict)),
+            (None, Some(crash)) => Some(Misbehaviour::CrashOrHang(crash.class.verdict)),
+            (None, None) => None,
+        })
+    }
+
+    fn findings(&self, test: &KernelTest, inputs: &ProgramInputs) -> PrepareResult<Vec<Finding>> {
+        self.collect(test, |collector| {
+            match first_accusation(collector.explainer, inputs)? {
+                Some((_, mismatch)) => collector.add_failure(inputs.form, mismatch),
+                None => Ok(()),
+            }
+        })
+    }
+
+    /// The findings of some work on one program.
+    fn collect(
+        &self,
+        test: &KernelTest,
+        work: impl FnOnce(&mut Collector) -> RunResult<()>,
+    ) -> PrepareResult<Vec<Finding>> {
+        let explainer = test.explainer(self.backend);
+        let mut collector = Collector::new(test, &explainer);
+        let ending = collector.collect(|collector| {
+            work(collector)?;
+            Ok(OtherForms::ForNone)
+        })?;
+        match ending {
+            Ending::Refused(refusal) => Err(refusal.into()),
+            Ending::Finished | Ending::CrashedOrHung(_) => Ok(collector.findings),
         }
-        let broke_down = collector
-            .findings
-            .first()
-            .map(|finding| (finding.class.verdict, true));
-        Ok((accused.or(broke_down), collector.findings))
     }
 }
 
+/// A wrong result that is a driver's or a compiler's fault, from the most ordinary region that has one.
+fn first_accusation(
+    explainer: &Explainer,
+    inputs: &ProgramInputs,
+) -> RunResult<Option<(Verdict, Mismatch)>> {
+    let runner = &explainer.runner;
+    let batch = runner.evaluate(inputs.form, &inputs.cases)?;
+    let mut wrong = Vec::new();
+    for (lane, &operands) in inputs.cases.iter().enumerate() {
+        wrong.extend(Mismatch::confirm(
+            runner.contract,
+            operands,
+            batch.results(lane),
+        ));
+    }
+    wrong.sort_by_key(|mismatch| mismatch.region);
+    for mismatch in wrong.into_iter().take(VERDICTS_PER_PROGRAM) {
+        let verdict = explainer.verdict(inputs.form, &mismatch)?;
+        if matches!(verdict, Verdict::Driver | Verdict::Compiler) {
+            return Ok(Some((verdict, mismatch)));
+        }
+    }
+    Ok(None)
+}
+
 fn program_of(test: &KernelTest) -> Result<&dyn GeneratedProgram> {
-    test.contract
+    let contract = &test.contract;
+    contract
         .reference
         .program()
-        .with_context(|| format!("{} is no generated program", test.contract.label))
+        .with_context(|| format!("{} is no generated program", contract.label))
 }

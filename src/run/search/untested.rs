@@ -2,23 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{Summary, Tested};
+use super::named::Named;
+use super::selection::LeftOut;
+use super::summary::{Summary, Tested};
 use crate::corpus::{Finding, TestedDtype};
 use crate::device::Refusal;
 use crate::reference::Label;
-
-/// Which parts of a kernel's choice the user named, and did not leave to a default or a family.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Named {
-    /// It is the user's own kernel.
-    pub own_kernel: bool,
-    /// It is the user's own, and in a file, whose text can change under one name.
-    pub own_file: bool,
-    /// It is a built-in kernel, chosen by its name.
-    pub built_in: bool,
-    pub op: bool,
-    pub dtype: bool,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Obstacle {
@@ -30,57 +19,74 @@ enum Obstacle {
 }
 
 /// One kernel on one label.
-struct Item<'a> {
+struct WorkItem<'a> {
     label: Label,
     kernel: Option<&'a str>,
     named: Named,
-    /// `None` if it was tested.
+    /// With the reason to print. `None` if it was tested.
     obstacle: Option<(Obstacle, String)>,
     was_tested_before: bool,
 }
 
-impl Item<'_> {
-    /// The things named that it is part of, each with whether it is at fault if no other part was tested.
-    fn names(&self) -> Vec<(String, bool)> {
-        let Label { op, dtype } = self.label;
-        let Named {
-            own_kernel,
-            built_in,
-            ..
-        } = self.named;
-        let kernel = self.kernel.unwrap_or_default();
-        let obstacle = self.obstacle.as_ref().map(|(obstacle, _)| *obstacle);
-        let was_reached = obstacle != Some(Obstacle::NotReached);
-        let must_run = match obstacle {
+impl WorkItem<'_> {
+    fn obstacle(&self) -> Option<Obstacle> {
+        self.obstacle.as_ref().map(|&(obstacle, _)| obstacle)
+    }
+
+    /// Whether it is not enough that some other part of what was named has run.
+    fn must_run_itself(&self) -> bool {
+        let named = self.named;
+        match self.obstacle() {
             None => false,
             Some(Obstacle::DoesNotFit) => {
-                own_kernel && (self.named.dtype || self.was_tested_before)
+                named.own_kernel && (named.dtype || self.was_tested_before)
             }
-            Some(Obstacle::Failed) => self.named != Named::default(),
-            Some(Obstacle::NotReached) => own_kernel,
-        };
-        let names = [
-            (must_run, format!("{op} {dtype} {kernel}"), true),
-            (own_kernel, format!("{op} {kernel}"), true),
-            (
-                built_in && self.named.dtype,
-                format!("{kernel} on {dtype}"),
-                was_reached,
-            ),
-            (built_in, kernel.to_owned(), true),
-            (
-                self.named.op && self.named.dtype,
-                format!("{op} {dtype}"),
-                was_reached,
-            ),
-            (self.named.op, op.to_string(), was_reached),
-            (self.named.dtype, dtype.to_string(), true),
-        ];
+            Some(Obstacle::Failed) => named != Named::default(),
+            Some(Obstacle::NotReached) => named.own_kernel,
+        }
+    }
+
+    /// The things named that it is part of, the narrowest first. Some part of each must be tested. A short run is not
+    /// expected to reach every op, though, so an item whose turn never came answers for fewer of them.
+    fn names(&self) -> Vec<String> {
+        let Label { op, dtype } = self.label;
+        let kernel = self.kernel.unwrap_or_default();
+        let named = self.named;
+        let was_reached = self.obstacle() != Some(Obstacle::NotReached);
+        let mut names = Vec::new();
+        if self.must_run_itself() {
+            names.push(format!("{op} {dtype} {kernel}"));
+        }
+        if named.own_kernel {
+            names.push(format!("{op} {kernel}"));
+        }
+        if named.built_in && named.dtype && was_reached {
+            names.push(format!("{kernel} on {dtype}"));
+        }
+        if named.built_in {
+            names.push(kernel.to_owned());
+        }
+        if named.op && named.dtype && was_reached {
+            names.push(format!("{op} {dtype}"));
+        }
+        if named.op && was_reached {
+            names.push(op.to_string());
+        }
+        if named.dtype {
+            names.push(dtype.to_string());
+        }
         names
-            .into_iter()
-            .filter(|(is_named, ..)| *is_named)
-            .map(|(_, name, at_fault)| (name, at_fault))
-            .collect()
+    }
+
+    /// `None` if it was tested.
+    fn reason(&self) -> Option<String> {
+        let (obstacle, reason) = self.obstacle.as_ref()?;
+        let mut reason = reason.clone();
+        if *obstacle == Obstacle::DoesNotFit && self.was_tested_before && !self.named.dtype {
+            reason +=
+                "; an earlier run tested it, so if that is meant, name the dtypes that it takes";
+        }
+        Some(reason)
     }
 }
 
@@ -98,55 +104,50 @@ impl Summary {
     pub fn untestable(&self, before: &BTreeSet<TestedDtype>) -> Vec<String> {
         let mut items = self.items(before, &|_| true);
         for item in &mut items {
-            item.obstacle
-                .take_if(|(obstacle, _)| *obstacle == Obstacle::NotReached);
+            if item.obstacle() == Some(Obstacle::NotReached) {
+                item.obstacle = None;
+            }
         }
         self.describe(&items)
     }
 
-    fn describe(&self, items: &[Item]) -> Vec<String> {
+    fn describe(&self, items: &[WorkItem]) -> Vec<String> {
         let tested = items.iter().filter(|item| item.obstacle.is_none());
-        let covered: BTreeSet<_> = tested.flat_map(Item::names).map(|(name, _)| name).collect();
+        let covered: BTreeSet<_> = tested.flat_map(WorkItem::names).collect();
         let mut lines = Vec::new();
         let mut reported = BTreeSet::new();
         for item in items {
-            let Some((obstacle, reason)) = &item.obstacle else {
+            let Some(reason) = item.reason() else {
                 continue;
             };
-            let mut names = item.names();
-            names.retain(|(name, at_fault)| *at_fault && !covered.contains(name));
-            let Some((name, _)) = names.first() else {
-                continue;
-            };
-            if reported.contains(name) {
-                continue;
+            let mut missing = item.names();
+            missing.retain(|name| !covered.contains(name));
+            if let Some(narrowest) = missing.first()
+                && !reported.contains(narrowest)
+            {
+                lines.push(format!("{narrowest} on {}: {reason}", self.device.key));
+                reported.extend(missing);
             }
-            let mut reason = reason.clone();
-            if *obstacle == Obstacle::DoesNotFit && item.was_tested_before && !item.named.dtype {
-                reason += "; an earlier run tested it, so if that is meant, name the dtypes that it takes";
-            }
-            lines.push(format!("{name} on {}: {reason}", self.device.key));
-            reported.extend(names.into_iter().map(|(name, _)| name));
         }
         lines
     }
 
     /// The user's kernel files that have run.
     pub fn tested_dtypes(&self) -> BTreeSet<TestedDtype> {
-        let ran = self
-            .tested
+        self.tested
             .iter()
-            .filter(|tested| tested.named.own_file && tested.tally.cases > 0);
-        ran.map(|tested| self.tested_dtype(tested.contract.label, &tested.kernel))
+            .filter(|tested| tested.named.own_file && tested.tally.cases > 0)
+            .map(|tested| self.tested_dtype(tested))
             .collect()
     }
 
-    fn tested_dtype(&self, label: Label, kernel: &str) -> TestedDtype {
+    fn tested_dtype(&self, tested: &Tested) -> TestedDtype {
+        let Label { op, dtype } = tested.contract.label;
         TestedDtype {
-            kernel: kernel.into(),
-            op: label.op,
+            kernel: tested.kernel.clone(),
+            op,
             device: self.device.key.clone(),
-            dtype: label.dtype,
+            dtype,
         }
     }
 
@@ -154,46 +155,40 @@ impl Summary {
         &self,
         before: &BTreeSet<TestedDtype>,
         fails: &impl Fn(&Finding) -> bool,
-    ) -> Vec<Item<'_>> {
+    ) -> Vec<WorkItem<'_>> {
         let mut items = Vec::new();
         for tested in &self.tested {
-            items.push(Item {
+            items.push(WorkItem {
                 label: tested.contract.label,
                 kernel: Some(&tested.kernel),
                 named: tested.named,
                 obstacle: obstacle(tested, fails),
-                was_tested_before: before
-                    .contains(&self.tested_dtype(tested.contract.label, &tested.kernel)),
+                was_tested_before: before.contains(&self.tested_dtype(tested)),
             });
         }
-        // Whether a kernel compiles does not depend on the device.
-        let compiled: BTreeSet<_> = before
-            .iter()
-            .map(|each| (each.kernel.as_str(), each.op, each.dtype))
-            .collect();
         for left_out in &self.left_out {
-            let Label { op, dtype } = left_out.label;
-            let kernel = left_out.kernel.as_deref();
-            let stopped_compiling = kernel
-                .zip(left_out.compile_error.as_ref())
-                .filter(|&(kernel, _)| compiled.contains(&(kernel, op, dtype)));
-            items.push(Item {
+            let reason = left_out.compile_error.as_ref().unwrap_or(&left_out.reason);
+            items.push(WorkItem {
                 label: left_out.label,
-                kernel,
+                kernel: left_out.kernel.as_deref(),
                 named: left_out.named,
-                obstacle: Some((
-                    Obstacle::DoesNotFit,
-                    left_out
-                        .compile_error
-                        .as_ref()
-                        .unwrap_or(&left_out.reason)
-                        .clone(),
-                )),
-                was_tested_before: stopped_compiling.is_some(),
+                obstacle: Some((Obstacle::DoesNotFit, reason.clone())),
+                was_tested_before: has_stopped_compiling(left_out, before),
             });
         }
         items
     }
+}
+
+/// Whether a kernel compiles does not depend on the device, so an earlier run on any counts.
+fn has_stopped_compiling(left_out: &LeftOut, before: &BTreeSet<TestedDtype>) -> bool {
+    let (Some(kernel), Some(_)) = (&left_out.kernel, &left_out.compile_error) else {
+        return false;
+    };
+    let Label { op, dtype } = left_out.label;
+    before
+        .iter()
+        .any(|earlier| earlier.kernel == *kernel && earlier.op == op && earlier.dtype == dtype)
 }
 
 fn obstacle(tested: &Tested, fails: &impl Fn(&Finding) -> bool) -> Option<(Obstacle, String)> {
@@ -206,7 +201,7 @@ fn obstacle(tested: &Tested, fails: &impl Fn(&Finding) -> bool) -> Option<(Obsta
     }
     match &tested.unsupported {
         Some(Refusal::Unsupported(reason)) => Some((Obstacle::DoesNotFit, reason.clone())),
-        Some(refusal) => Some((Obstacle::Failed, refusal.to_string())),
+        Some(Refusal::Rejected(reason)) => Some((Obstacle::Failed, reason.clone())),
         None if tested.has_no_answers() => Some((Obstacle::Failed, Tested::NO_ANSWERS.into())),
         None if tested.is_unreached() => Some((Obstacle::NotReached, Summary::NOT_REACHED.into())),
         None => None,

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::launch::{Buffers, Launcher, Worst, probes};
-use super::{POISON, ShaderDevice};
+use super::launch::{Buffers, Launcher, WorstElement, probes};
+use super::shader_device::{POISON, ShaderDevice};
 use crate::kernel::Launch;
 use crate::reference::{Operands, Reference};
 use crate::spirv::{Interpreter, Invocation, Pipeline, Place, Stop};
@@ -14,7 +14,7 @@ use crate::spirv::{Interpreter, Invocation, Pipeline, Place, Stop};
 /// With more in a dispatch, they are not searched.
 const MAX_INVOCATIONS: usize = 1 << 17;
 
-pub struct Culprit {
+pub struct ChosenInvocation {
     index: u32,
     /// The contents of the pipeline's inputs and then its outputs.
     buffers: Buffers,
@@ -31,7 +31,14 @@ struct Stores {
     stop: Option<Stop>,
 }
 
-pub struct CulpritFinder {
+impl Stores {
+    fn writers_of(&self, places: &[Place]) -> Vec<u32> {
+        let by_place = places.iter().filter_map(|place| self.writers.get(place));
+        by_place.flatten().copied().collect()
+    }
+}
+
+pub struct InvocationFinder {
     device: Rc<RefCell<dyn ShaderDevice>>,
     /// What the device runs, which is a compiler's output if one is under test.
     pipeline: Pipeline,
@@ -40,93 +47,83 @@ pub struct CulpritFinder {
     /// Once it has crashed or hung, the device is not asked again.
     device_failed: Cell<bool>,
     /// A verdict asks several things about one case.
-    last: RefCell<Option<(Operands, Rc<Culprit>)>>,
+    last: RefCell<Option<(Operands, Rc<ChosenInvocation>)>>,
     stores: OnceCell<Stores>,
 }
 
-impl CulpritFinder {
+impl InvocationFinder {
     pub fn new(
         device: Rc<RefCell<dyn ShaderDevice>>,
         pipeline: Pipeline,
         launch: Launch,
         reference: Arc<dyn Reference>,
     ) -> Self {
-        let device_failed = Cell::new(false);
         Self {
             device,
             pipeline,
             launch,
             reference,
-            device_failed,
+            device_failed: Cell::new(false),
             last: RefCell::default(),
             stores: OnceCell::new(),
         }
     }
 
-    pub fn find(&self, interpreter: &Interpreter, operands: Operands) -> Rc<Culprit> {
+    pub fn find(&self, interpreter: &Interpreter, operands: Operands) -> Rc<ChosenInvocation> {
         let mut last = self.last.borrow_mut();
-        last.take_if(|(known, _)| *known != operands);
-        last.get_or_insert_with(|| (operands, Rc::new(self.search(interpreter, operands))))
-            .1
-            .clone()
+        if let Some((known, chosen)) = &*last
+            && *known == operands
+        {
+            return chosen.clone();
+        }
+        let chosen = Rc::new(self.search(interpreter, operands));
+        *last = Some((operands, chosen.clone()));
+        chosen
     }
 
     /// The first invocation and element, with the case at every element. It needs no device.
-    pub fn first(&self, operands: Operands) -> Culprit {
-        self.culprit(self.launch.inputs_of(operands), 0)
+    pub fn first(&self, operands: Operands) -> ChosenInvocation {
+        self.first_invocation(self.launch.inputs_of(operands), 0)
     }
 
-    pub fn invocation<'a>(&'a self, culprit: &'a Culprit) -> Invocation<'a> {
-        self.invocation_at(culprit.index, &culprit.buffers)
+    pub fn invocation<'a>(&'a self, chosen: &'a ChosenInvocation) -> Invocation<'a> {
+        self.invocation_at(chosen.index, &chosen.buffers)
     }
 
     /// Whether the first invocation's results change with what their buffers held before.
     pub fn reads_old_results(&self, interpreter: &Interpreter) -> bool {
-        let [_, probe, _] = probes(self.reference.signature());
-        let stored_over = |byte: u8| {
-            let buffers = [self.launch.inputs_of(probe), self.launch.outputs(byte)].concat();
-            let stored =
-                interpreter.emulate(&self.invocation_at(0, &buffers), &mut |step| step.ideal);
-            stored
-                .into_iter()
-                .map(|value| (value.place, value.bits))
-                .collect::<HashMap<_, _>>()
-        };
-        stored_over(POISON) != stored_over(1)
+        self.stores_over(interpreter, POISON) != self.stores_over(interpreter, 1)
     }
 
-    fn search(&self, interpreter: &Interpreter, operands: Operands) -> Culprit {
+    /// What the first invocation stores when the results' buffers start with this in every byte.
+    fn stores_over(&self, interpreter: &Interpreter, byte: u8) -> HashMap<Place, u64> {
+        let [_, probe, _] = probes(self.reference.signature());
+        let mut buffers = self.launch.inputs_of(probe);
+        buffers.extend(self.launch.outputs(byte));
+        let stored =
+            interpreter.emulate(&self.invocation_at(0, &buffers), &mut |step| step.ideal);
+        stored
+            .into_iter()
+            .map(|value| (value.place, value.bits))
+            .collect()
+    }
+
+    fn search(&self, interpreter: &Interpreter, operands: Operands) -> ChosenInvocation {
         let Some(worst) = self.worst(operands) else {
             return self.first(operands);
         };
-        let mut culprit = self.culprit(worst.inputs, worst.element);
+        let mut chosen = self.first_invocation(worst.inputs, worst.element);
         // The usual case needs no search.
         if worst.everywhere
             && !self.launch.has_length
-            && self.first_is_representative(interpreter, &culprit)
+            && self.first_is_representative(interpreter, &chosen)
         {
-            return culprit;
+            return chosen;
         }
         let stores = self.stores.get_or_init(|| self.all_stores(interpreter));
-        let writers: Vec<u32> = culprit
-            .places
-            .iter()
-            .filter_map(|place| stores.writers.get(place))
-            .flatten()
-            .copied()
-            .collect();
-        let results = |&index: &u32| {
-            interpreter
-                .ideal(
-                    &self.invocation_at(index, &culprit.buffers),
-                    &culprit.places,
-                )
-                .results
-        };
-        let agree = writers
-            .windows(2)
-            .all(|pair| results(&pair[0]) == results(&pair[1]));
-        culprit.doubt = match &stores.stop {
+        let writers = stores.writers_of(&chosen.places);
+        let agree = self.writers_agree(interpreter, &writers, &chosen);
+        chosen.doubt = match &stores.stop {
             // That invocation may have stored anywhere.
             Some(stop) if writers.is_empty() || !worst.everywhere => Some(stop.clone()),
             _ if writers.is_empty() && !worst.unwritten => {
@@ -137,17 +134,32 @@ impl CulpritFinder {
             )),
             _ => None,
         };
-        culprit.index = writers.first().copied().unwrap_or(0);
-        culprit
+        chosen.index = writers.first().copied().unwrap_or(0);
+        chosen
     }
 
-    fn worst(&self, operands: Operands) -> Option<Worst> {
+    /// Whether these invocations all give the chosen element the same results.
+    fn writers_agree(
+        &self,
+        interpreter: &Interpreter,
+        writers: &[u32],
+        chosen: &ChosenInvocation,
+    ) -> bool {
+        let results = |index: u32| {
+            let invocation = self.invocation_at(index, &chosen.buffers);
+            interpreter.ideal(&invocation, &chosen.places).results
+        };
+        writers
+            .windows(2)
+            .all(|pair| results(pair[0]) == results(pair[1]))
+    }
+
+    fn worst(&self, operands: Operands) -> Option<WorstElement> {
         if self.device_failed.get() {
             return None;
         }
-        let device = &mut *self.device.borrow_mut();
-        let mut launcher = Launcher {
-            device,
+        let launcher = Launcher {
+            device: &*self.device,
             pipeline: &self.pipeline,
             launch: &self.launch,
             reference: &*self.reference,
@@ -159,7 +171,7 @@ impl CulpritFinder {
     }
 
     /// The first invocation, for an element of a dispatch with these inputs.
-    fn culprit(&self, mut buffers: Buffers, element: usize) -> Culprit {
+    fn first_invocation(&self, mut buffers: Buffers, element: usize) -> ChosenInvocation {
         buffers.extend(self.launch.outputs(POISON));
         let outputs = self.pipeline.outputs.iter().zip(&self.launch.output_widths);
         let places = outputs
@@ -168,7 +180,7 @@ impl CulpritFinder {
                 offset: element * width,
             })
             .collect();
-        Culprit {
+        ChosenInvocation {
             index: 0,
             buffers,
             places,
@@ -177,9 +189,13 @@ impl CulpritFinder {
     }
 
     /// Whether the first invocation stores the element, or shows what keeps the interpreter from it.
-    fn first_is_representative(&self, interpreter: &Interpreter, culprit: &Culprit) -> bool {
-        let first = self.invocation(culprit);
-        interpreter.ideal(&first, &culprit.places).results.is_ok()
+    fn first_is_representative(
+        &self,
+        interpreter: &Interpreter,
+        chosen: &ChosenInvocation,
+    ) -> bool {
+        let first = self.invocation(chosen);
+        interpreter.ideal(&first, &chosen.places).results.is_ok()
             || interpreter.ideal(&first, &[]).results.is_err()
     }
 
@@ -209,12 +225,8 @@ impl CulpritFinder {
     }
 
     fn invocation_at<'a>(&'a self, index: u32, buffers: &'a Buffers) -> Invocation<'a> {
-        let bindings = self
-            .pipeline
-            .inputs
-            .iter()
-            .chain(&self.pipeline.outputs)
-            .copied();
+        let pipeline = &self.pipeline;
+        let bindings = pipeline.inputs.iter().chain(&pipeline.outputs).copied();
         Invocation {
             index,
             inputs: bindings.zip(buffers.iter().map(Vec::as_slice)).collect(),

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::corpus;
 use crate::reference::Tally;
 
+/// One that has been done.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Chunk {
     pub tally: Tally,
@@ -41,9 +42,9 @@ impl SweepRecord {
     /// The sum over its chunks.
     pub fn tally(&self) -> Tally {
         let mut tally = Tally::default();
-        self.chunks
-            .values()
-            .for_each(|chunk| tally.add(&chunk.tally));
+        for chunk in self.chunks.values() {
+            tally.add(&chunk.tally);
+        }
         tally
     }
 
@@ -53,8 +54,8 @@ impl SweepRecord {
 
     /// Adds the chunks to those at `path`, which another shard may be writing too.
     pub fn save(&self, path: &Path) -> Result<()> {
-        self.update(path, |stored| stored.chunks.extend(self.chunks.clone()))
-            .map(drop)
+        self.update(path, |stored| stored.chunks.extend(self.chunks.clone()))?;
+        Ok(())
     }
 
     /// Changes the record at `path`, or this one if there is none, as one step.
@@ -63,6 +64,7 @@ impl SweepRecord {
         lock.lock()?;
         let mut record = Self::load(path).unwrap_or_else(|_| self.clone());
         change(&mut record);
-        corpus::replace(path, &serde_json::to_vec(&record)?).map(|()| record)
+        corpus::replace(path, &serde_json::to_vec(&record)?)?;
+        Ok(record)
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use crate::number::Dtype;
 use crate::number::lanes::{Aligned, LANES, Lanes, fill, vectorised};
-use crate::reference::{Batch, Contract, Counter, MAX_OPERANDS, NO_OPERANDS, Operands};
+use crate::reference::{Batch, Contract, Counter, Label, MAX_OPERANDS, NO_OPERANDS, Operands};
 
 /// Minutes to hours at the rates of a software driver.
 const MAX_CASES: u128 = 1 << 36;
@@ -13,15 +13,34 @@ const MAX_CASES: u128 = 1 << 36;
 #[derive(Clone, Copy)]
 struct Axis {
     dtype: Dtype,
+    /// The least ordinal. `None` for all bit patterns.
     first: Option<i128>,
     len: u128,
 }
 
 impl Axis {
+    fn new(dtype: Dtype, bounds: Option<(i128, i128)>) -> Self {
+        let len = match bounds {
+            Some((least, greatest)) => (greatest - least + 1) as u128,
+            None => 1 << dtype.bits,
+        };
+        Self {
+            dtype,
+            first: bounds.map(|(least, _)| least),
+            len,
+        }
+    }
+
     fn at(self, index: u64) -> u64 {
-        self.first.map_or(index, |first| {
-            self.dtype.at_ordinal(first + i128::from(index))
-        })
+        match self.first {
+            Some(first) => self.dtype.at_ordinal(first + i128::from(index)),
+            None => index,
+        }
+    }
+
+    /// Whether it is one fixed value, or some bits of a case's 32-bit index.
+    fn is_countable(&self) -> bool {
+        self.dtype.bits <= 32 && (self.first.is_none() || self.len == 1)
     }
 }
 
@@ -44,35 +63,18 @@ impl<'a> Space<'a> {
             "{} has no end of programs; use `run`",
             label.op
         );
-        let axis = |(dtype, bounds): (Dtype, Option<(i128, i128)>)| match bounds {
-            Some((least, greatest)) => Axis {
-                dtype,
-                first: Some(least),
-                len: (greatest - least + 1) as u128,
-            },
-            None => Axis {
-                dtype,
-                first: None,
-                len: 1 << dtype.bits,
-            },
-        };
-        let axes: Vec<_> = signature.inputs().zip(contract.bounds).map(axis).collect();
-        let size = axes
-            .iter()
-            .fold(1u128, |size, axis| size.saturating_mul(axis.len));
-        let bits: f64 = axes.iter().map(|axis| (axis.len as f64).log2()).sum();
-        ensure!(
-            size <= MAX_CASES,
-            "{label} has 2^{} = {:.1e} cases, and a sweep takes at most 2^36; narrow it with --fix or --range, or use `run`",
-            (bits * 10.0).round() / 10.0,
-            bits.exp2()
-        );
-        let countable =
-            |axis: &Axis| axis.dtype.bits <= 32 && (axis.first.is_none() || axis.len == 1);
-        let counts = size <= 1 << 32 && axes.iter().all(countable);
+        let mut axes = Vec::new();
+        let mut size = 1u128;
+        for (dtype, bounds) in signature.inputs().zip(contract.bounds) {
+            let axis = Axis::new(dtype, bounds);
+            size = size.saturating_mul(axis.len);
+            axes.push(axis);
+        }
+        ensure!(size <= MAX_CASES, too_large(label, &axes));
+        let is_countable = size <= 1 << 32 && axes.iter().all(Axis::is_countable);
         Ok(Self {
             contract,
-            counter: counts.then(|| counter(&axes)),
+            counter: is_countable.then(|| counter(&axes)),
             axes,
             size: size as u64,
         })
@@ -112,10 +114,8 @@ impl<'a> Space<'a> {
                     lanes,
                 );
             }
-            if self
-                .contract
-                .domain
-                .is_some_and(|domain| domain.replace_outside(NO_OPERANDS, block))
+            if let Some(domain) = self.contract.domain
+                && domain.replace_outside(NO_OPERANDS, block)
             {
                 return false;
             }
@@ -130,7 +130,8 @@ impl<'a> Space<'a> {
         let mut indices = [0; MAX_OPERANDS];
         let mut operands = NO_OPERANDS;
         for (index, axis) in self.axes.iter().enumerate() {
-            (indices[index], rest) = (rest % axis.len as u64, rest / axis.len as u64);
+            indices[index] = rest % axis.len as u64;
+            rest /= axis.len as u64;
             operands[index] = axis.at(indices[index]);
         }
         let domain = self.contract.domain;
@@ -152,13 +153,25 @@ impl<'a> Space<'a> {
     }
 }
 
+fn too_large(label: Label, axes: &[Axis]) -> String {
+    let bits: f64 = axes.iter().map(|axis| (axis.len as f64).log2()).sum();
+    let rounded_bits = (bits * 10.0).round() / 10.0;
+    let cases = bits.exp2();
+    format!(
+        "{label} has 2^{rounded_bits} = {cases:.1e} cases, and a sweep takes at most 2^36; \
+         narrow it with --fix or --range, or use `run`"
+    )
+}
+
 fn counter(axes: &[Axis]) -> Counter {
-    let (mut counter, mut shift) = (Counter::default(), 0);
+    let mut counter = Counter::default();
+    let mut shift = 0;
     for (index, axis) in axes.iter().enumerate() {
         if axis.first.is_some() {
             counter.fixed[index] = axis.at(0) as u32;
         } else {
-            (counter.shift[index], counter.mask[index]) = (shift, axis.dtype.mask() as u32);
+            counter.shift[index] = shift;
+            counter.mask[index] = axis.dtype.mask() as u32;
             shift += axis.dtype.bits;
         }
     }
@@ -167,6 +180,9 @@ fn counter(axes: &[Axis]) -> Counter {
 
 vectorised! {
     fn count(first: u64, fixed: u32, shift: u32, mask: u32, out: &mut Lanes<u64>) {
-        fill(out, |lane| u64::from(fixed) | first.wrapping_add(lane as u64) >> shift & u64::from(mask))
+        fill(out, |lane| {
+            let case = first.wrapping_add(lane as u64);
+            u64::from(fixed) | ((case >> shift) & u64::from(mask))
+        })
     }
 }

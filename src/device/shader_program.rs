@@ -1,0 +1,178 @@
+//! A kernel as a shader on a device, perhaps by way of a compiler under test.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::anyhow;
+
+use super::backend::{Compilation, Program};
+use super::error::DeviceResult;
+use super::invocations::InvocationFinder;
+use super::launch::Launcher;
+use super::model::Model;
+use super::shader_device::{Dispatch, ShaderDevice};
+use super::via::CompilerUnderTest;
+use crate::kernel::{Launch, Shader};
+use crate::number::lanes::LANES;
+use crate::reference::{Batch, Reference};
+use crate::spirv::Pipeline;
+
+const READS_RESULTS: &str = "the module reads a result's buffer before it writes it, so that buffer is an operand too; \
+                             give each operand and each result a buffer of its own";
+
+pub struct ShaderProgram {
+    device: Rc<RefCell<dyn ShaderDevice>>,
+    reference: Arc<dyn Reference>,
+    original: ShaderWithModel,
+    compiler: Option<CompilerUnderTest>,
+    /// The compiler's output, made when it is first run: the original is often wanted only as a model.
+    compiled: OnceCell<ShaderWithModel>,
+    has_compiler_failed: Cell<bool>,
+    is_launch_checked: Cell<bool>,
+}
+
+struct ShaderWithModel {
+    shader: Shader,
+    /// Made when it is first needed. `None` if the module cannot be interpreted.
+    model: OnceCell<Option<Model>>,
+}
+
+impl ShaderWithModel {
+    fn new(shader: Shader) -> Self {
+        Self {
+            shader,
+            model: OnceCell::new(),
+        }
+    }
+}
+
+impl ShaderProgram {
+    pub fn new(
+        device: Rc<RefCell<dyn ShaderDevice>>,
+        reference: Arc<dyn Reference>,
+        shader: Shader,
+        compiler: Option<CompilerUnderTest>,
+    ) -> Self {
+        Self {
+            device,
+            reference,
+            original: ShaderWithModel::new(shader),
+            compiler,
+            compiled: OnceCell::new(),
+            has_compiler_failed: Cell::new(false),
+            is_launch_checked: Cell::new(false),
+        }
+    }
+
+    fn original_pipeline(&self) -> &Pipeline {
+        &self.original.shader.pipeline
+    }
+
+    /// What the device is given.
+    fn pipeline(&self) -> DeviceResult<&Pipeline> {
+        let Some(compiler) = &self.compiler else {
+            return Ok(self.original_pipeline());
+        };
+        if let Some(compiled) = self.compiled.get() {
+            return Ok(&compiled.shader.pipeline);
+        }
+        let mut shader = self.original.shader.clone();
+        shader.pipeline = compiler
+            .compile(&shader.pipeline)
+            .inspect_err(|_| self.has_compiler_failed.set(true))?;
+        let compiled = self.compiled.get_or_init(|| ShaderWithModel::new(shader));
+        Ok(&compiled.shader.pipeline)
+    }
+
+    fn model_of<'a>(&self, lazy: &'a ShaderWithModel) -> Option<&'a Model> {
+        lazy.model
+            .get_or_init(|| self.new_model(&lazy.shader))
+            .as_ref()
+    }
+
+    fn new_model(&self, shader: &Shader) -> Option<Model> {
+        let finder = shader
+            .launch
+            .as_ref()
+            .map(|launch| self.invocation_finder(launch));
+        Model::new(shader, self.reference.signature(), finder)
+    }
+
+    /// It runs the compiler's output if there is any, and else the original.
+    fn invocation_finder(&self, launch: &Launch) -> InvocationFinder {
+        let mut pipeline = self.original_pipeline();
+        if !self.has_compiler_failed.get() {
+            pipeline = self.pipeline().unwrap_or(pipeline);
+        }
+        InvocationFinder::new(
+            self.device.clone(),
+            pipeline.clone(),
+            launch.clone(),
+            self.reference.clone(),
+        )
+    }
+
+    fn launcher<'a>(&'a self, pipeline: &'a Pipeline, launch: &'a Launch) -> Launcher<'a> {
+        Launcher {
+            device: &*self.device,
+            pipeline,
+            launch,
+            reference: &*self.reference,
+        }
+    }
+
+    /// Refuses a user's module that is not launched as it needs to be. What fails only at some length is a finding.
+    fn check_launch(&self, launch: &Launch) -> DeviceResult<()> {
+        if launch.has_length || self.is_launch_checked.get() {
+            return Ok(());
+        }
+        if launch.loads_results && self.model().is_some_and(Model::reads_old_results) {
+            return Err(anyhow!(READS_RESULTS).into());
+        }
+        self.launcher(self.original_pipeline(), launch).check()?;
+        self.is_launch_checked.set(true);
+        Ok(())
+    }
+}
+
+impl Program for ShaderProgram {
+    fn evaluate(&self, batch: &mut Batch) -> DeviceResult<()> {
+        let shader = &self.original.shader;
+        let pipeline = self.pipeline()?;
+        if let Some(launch) = &shader.launch {
+            self.check_launch(launch)?;
+            return self.launcher(pipeline, launch).evaluate(batch);
+        }
+        let lanes = batch.blocks() * LANES;
+        // A shader that makes its operands from the counter has no inputs, and any other has no push constants.
+        let inputs = &batch.inputs[..pipeline.inputs.len()];
+        let push = &bytemuck::bytes_of(&batch.counter)[..pipeline.push_bytes as usize];
+        let dispatch = Dispatch {
+            groups: (lanes / shader.lanes_per_group) as u32,
+            push,
+            inputs: inputs.iter().map(|column| column.bytes()).collect(),
+            outputs: batch
+                .outputs
+                .iter_mut()
+                .map(|column| column.bytes_mut())
+                .collect(),
+        };
+        self.device.borrow_mut().dispatch(pipeline, dispatch)
+    }
+
+    fn model(&self) -> Option<&Model> {
+        self.model_of(&self.original)
+    }
+
+    fn compilation(&self) -> Compilation<'_> {
+        if self.compiler.is_none() {
+            return Compilation::Direct;
+        }
+        match self.compiled.get() {
+            Some(compiled) => Compilation::Gave(self.model_of(compiled)),
+            None if self.has_compiler_failed.get() => Compilation::Broke,
+            None => Compilation::Gave(None),
+        }
+    }
+}

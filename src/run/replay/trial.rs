@@ -1,0 +1,68 @@
+//! Running one stored example.
+
+use anyhow::{Result, bail};
+
+use crate::corpus::{Example, Finding};
+use crate::device::PrepareResult;
+use crate::device::runner::{CrashOrHang, KernelRunner, RunError};
+use crate::kernel::Plan;
+use crate::reference::{Contract, Mismatch};
+
+/// As many as a search's programs have.
+const SLOTS: usize = 4;
+
+pub enum Trial {
+    Right,
+    /// With the program that gave it.
+    Wrong(Mismatch, Plan),
+    Broke(CrashOrHang),
+}
+
+impl Trial {
+    pub fn is_right(&self) -> bool {
+        matches!(self, Trial::Right)
+    }
+}
+
+/// Runs an example alone and then in the program that a search uses, since a driver may compile the two differently.
+pub fn try_example(runner: &KernelRunner, example: &Example) -> PrepareResult<Trial> {
+    let Example { form, operands, .. } = *example;
+    let as_in_a_search = Plan {
+        mode: form.mode,
+        slots: vec![form.slot(operands); SLOTS],
+    };
+    for plan in [Plan::alone(form, operands), as_in_a_search] {
+        let got = match runner.repeated(&plan, operands) {
+            Ok(got) => got,
+            Err(RunError::CrashOrHang(crash)) => return Ok(Trial::Broke(*crash)),
+            Err(RunError::Refusal(refusal)) => return Err(refusal.into()),
+            Err(RunError::Other(error)) => return Err(error.into()),
+        };
+        if let Some(mismatch) = Mismatch::confirm(runner.contract, operands, got) {
+            return Ok(Trial::Wrong(mismatch, plan));
+        }
+    }
+    Ok(Trial::Right)
+}
+
+/// The finding's examples that may be run under a contract, which need not be its own.
+pub fn admitted_examples<'a>(
+    contract: &'a Contract,
+    finding: &'a Finding,
+) -> impl Iterator<Item = &'a Example> {
+    finding
+        .examples
+        .iter()
+        .filter(|example| contract.admits(example.operands))
+}
+
+/// Fails if the contract leaves out an example, since the rest being right would not make the finding fixed.
+pub fn require_all_examples(contract: &Contract, finding: &Finding) -> Result<()> {
+    for example in &finding.examples {
+        if !contract.admits(example.operands) {
+            let call = contract.show_call(example.operands);
+            bail!("`{}` leaves out {call}", contract.limits);
+        }
+    }
+    Ok(())
+}
