@@ -105,7 +105,7 @@ pub enum Compilation<'a> {
     /// No compiler is under test.
     Direct,
     /// The compiler gave no module.
-    Broke,
+    Failed,
     /// With the model of the compiler's module, if that can be interpreted.
     Gave(Option<&'a Model>),
 }

@@ -100,8 +100,7 @@ impl InvocationFinder {
         let [_, probe, _] = probes(self.reference.signature());
         let mut buffers = self.launch.inputs_of(probe);
         buffers.extend(self.launch.outputs(byte));
-        let stored =
-            interpreter.emulate(&self.invocation_at(0, &buffers), &mut |step| step.ideal);
+        let stored = interpreter.emulate(&self.invocation_at(0, &buffers), &mut |step| step.ideal);
         stored
             .into_iter()
             .map(|value| (value.place, value.bits))

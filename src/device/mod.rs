@@ -22,7 +22,7 @@ mod via;
 pub mod vulkan;
 mod worker;
 
-pub use backend::{Backend, BackendProperties, Compilation, DeviceId, Program};
+pub use backend::{Backend, Compilation, DeviceId, Program};
 pub use detached::Detached;
 pub use error::{DeviceError, DeviceResult, Fault, PrepareError, PrepareResult, Refusal};
 pub use model::Model;

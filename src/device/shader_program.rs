@@ -171,7 +171,7 @@ impl Program for ShaderProgram {
         }
         match self.compiled.get() {
             Some(compiled) => Compilation::Gave(self.model_of(compiled)),
-            None if self.has_compiler_failed.get() => Compilation::Broke,
+            None if self.has_compiler_failed.get() => Compilation::Failed,
             None => Compilation::Gave(None),
         }
     }

@@ -33,10 +33,10 @@ pub fn judge(program: &dyn Program, operands: Operands, got: Results) -> Option<
 pub fn judge_crash(program: &dyn Program, fault: &Fault) -> Option<Judgement> {
     Some(match (program.compilation(), fault) {
         (Compilation::Direct, _) => return None,
-        (Compilation::Broke, Fault::Hang) => {
+        (Compilation::Failed, Fault::Hang) => {
             Verdict::Compiler.because("the compiler did not end within its time limit")
         }
-        (Compilation::Broke, _) => Verdict::Compiler.because(fault),
+        (Compilation::Failed, _) => Verdict::Compiler.because(fault),
         (Compilation::Gave(_), _) => {
             Verdict::Unexplained.because(format!("{fault}; the compiler's output may be invalid"))
         }

@@ -125,7 +125,7 @@ fn failing_shader(runner: &KernelRunner, example: &Example) -> Option<(Example, 
     let (got, plan) = match try_example(runner, example).ok()? {
         Trial::Right => return None,
         Trial::Wrong(mismatch, plan) => (Some(mismatch.got), plan),
-        Trial::Broke(_) => (None, Plan::alone(example.form, example.operands)),
+        Trial::CrashOrHang(_) => (None, Plan::alone(example.form, example.operands)),
     };
     let program = runner.program(&plan).ok()?;
     let model = match program.compilation() {

@@ -43,7 +43,7 @@ pub fn sweep(options: &Options, corpus: &Corpus, progress: &dyn Progress) -> Res
     if is_finished {
         swept.iter().try_for_each(Swept::close)?;
     }
-    let summary = recorder.close();
+    let summary = recorder.finish();
     progress.searched(&summary);
 
     let mut record = RunRecord::new(format!("sweep{}", options.only(Topic::SELECTION)));
@@ -89,7 +89,7 @@ impl SweepOutcome {
     /// The tests that were started and that the device can run.
     pub fn swept(&self) -> impl Iterator<Item = (&Tested, &SweepRecord)> {
         let started = self.summary.tested.iter().zip(&self.records);
-        started.filter(|(tested, _)| tested.unsupported.is_none())
+        started.filter(|(tested, _)| tested.refusal.is_none())
     }
 
     /// Whether all shards together have tried every case.

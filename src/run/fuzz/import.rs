@@ -98,7 +98,7 @@ pub fn import(
 
     let JobResult {
         mut findings,
-        unsupported,
+        refusal,
         ..
     } = run_input(corpus, backend, target, tests, &data)?;
     for finding in &mut findings {
@@ -110,7 +110,7 @@ pub fn import(
     if findings.iter().any(|finding| explains(finding, path)) {
         return Ok(Imported::new(path, Conclusion::Reproduced, findings, ""));
     }
-    let detail = why_not_shown(unsupported, &matched);
+    let detail = why_not_shown(refusal, &matched);
     Ok(Imported::new(
         path,
         Conclusion::CannotTell,

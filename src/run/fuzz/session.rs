@@ -44,7 +44,7 @@ impl FuzzSession {
         let refusals = refusals(backend, work)?;
         let mut recorder = Recorder::open(work, &corpus, backend.device().clone(), true)?;
         for (tested, refusal) in recorder.summary.tested.iter_mut().zip(refusals) {
-            tested.unsupported = refusal;
+            tested.refusal = refusal;
         }
         require_named_work(&recorder)?;
         let keep_going = env::var(KEEP_GOING_VARIABLE).unwrap_or_default();
@@ -62,12 +62,12 @@ impl FuzzSession {
             return Ok(Vec::new());
         };
         let test = result.test;
-        let is_refused = result.unsupported.is_some();
+        let is_refused = result.refusal.is_some();
         let shown: Vec<_> = self
             .new_findings(test)
             .map(|each| each.id.clone())
             .collect();
-        self.recorder.enter(result)?;
+        self.recorder.record(result)?;
         if is_refused {
             require_named_work(&self.recorder)?;
         }

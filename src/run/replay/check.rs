@@ -27,7 +27,7 @@ pub fn first_failure(
             let got = match try_example(&runner, example) {
                 Ok(Trial::Right) => continue,
                 Ok(Trial::Wrong(mismatch, _)) => Some(mismatch.got),
-                Ok(Trial::Broke(_)) => None,
+                Ok(Trial::CrashOrHang(_)) => None,
                 Err(error) => {
                     last_error = Some(error.into_error());
                     continue;

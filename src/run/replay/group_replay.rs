@@ -133,7 +133,7 @@ impl Replayer<'_> {
 
     fn is_flaky(&self, example: &Example, first: &Trial) -> PrepareResult<bool> {
         // A crash or hang has been seen twice already, and each more may cost a time limit.
-        if matches!(first, Trial::Broke(_)) {
+        if matches!(first, Trial::CrashOrHang(_)) {
             return Ok(false);
         }
         for _ in 1..TRIALS {
@@ -162,7 +162,7 @@ impl Replayer<'_> {
             Trial::Wrong(mismatch, _) => {
                 self.collect_other(|others| others.add_failure(example.form, mismatch))?
             }
-            Trial::Broke(crash) => {
+            Trial::CrashOrHang(crash) => {
                 let (cause, _) = judge_crash(&self.runner, &crash)?;
                 if cause != finding.class.cause {
                     return self.collect_other(|_| Err(crash.into()));

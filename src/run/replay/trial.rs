@@ -15,7 +15,7 @@ pub enum Trial {
     Right,
     /// With the program that gave it.
     Wrong(Mismatch, Plan),
-    Broke(CrashOrHang),
+    CrashOrHang(CrashOrHang),
 }
 
 impl Trial {
@@ -34,7 +34,7 @@ pub fn try_example(runner: &KernelRunner, example: &Example) -> PrepareResult<Tr
     for plan in [Plan::alone(form, operands), as_in_a_search] {
         let got = match runner.repeated(&plan, operands) {
             Ok(got) => got,
-            Err(RunError::CrashOrHang(crash)) => return Ok(Trial::Broke(*crash)),
+            Err(RunError::CrashOrHang(crash)) => return Ok(Trial::CrashOrHang(*crash)),
             Err(RunError::Refusal(refusal)) => return Err(refusal.into()),
             Err(RunError::Other(error)) => return Err(error.into()),
         };

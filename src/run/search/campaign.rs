@@ -48,12 +48,12 @@ impl Campaign<'_> {
             self.jobs(),
             |backend, job| self.run_job(backend, job),
             |result| {
-                recorder.enter(result)?;
+                recorder.record(result)?;
                 progress(&recorder);
                 Ok(())
             },
         )?;
-        Ok(recorder.close())
+        Ok(recorder.finish())
     }
 
     fn open_recorder(&self) -> Result<Recorder<'_>> {

@@ -93,7 +93,7 @@ impl<'a> Collector<'a> {
             tally: self.tally,
             findings: self.findings,
             warning: self.warning,
-            unsupported: self.refusal,
+            refusal: self.refusal,
         }
     }
 

@@ -11,7 +11,7 @@ pub struct JobResult {
     pub findings: Vec<Finding>,
     pub warning: Option<Warning>,
     /// Why the device could not run it.
-    pub unsupported: Option<Refusal>,
+    pub refusal: Option<Refusal>,
 }
 
 impl JobResult {
@@ -21,7 +21,7 @@ impl JobResult {
             tally: Tally::default(),
             findings: Vec::new(),
             warning: None,
-            unsupported: None,
+            refusal: None,
         }
     }
 }

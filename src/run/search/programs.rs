@@ -67,7 +67,7 @@ impl<'a> ProgramSearch<'a> {
             let bytes: [u8; BYTES_PER_PROGRAM] = std::array::from_fn(|_| rng.u8(..));
             let count = CASES_PER_PROGRAM.min(cases - used);
             self.try_program(&mut Unstructured::new(&bytes), count)?;
-            if self.result.unsupported.is_some() || should_stop() {
+            if self.result.refusal.is_some() || should_stop() {
                 break;
             }
         }
@@ -86,7 +86,7 @@ impl<'a> ProgramSearch<'a> {
                 tracing::info!(text, "{refusal}");
                 // A compiler that refuses one program may take the next, unless it refuses the simplest too.
                 if !self.root_runs() {
-                    self.result.unsupported = Some(refusal);
+                    self.result.refusal = Some(refusal);
                 }
             }
             Err(PrepareError::Other(error)) => return Err(error),

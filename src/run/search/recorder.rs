@@ -86,14 +86,14 @@ impl<'a> Recorder<'a> {
         self.seen.iter().flatten()
     }
 
-    pub fn enter(&mut self, result: JobResult) -> Result<()> {
+    pub fn record(&mut self, result: JobResult) -> Result<()> {
         let test = &self.tests[result.test];
         self.summary.warnings.extend(result.warning);
         let tested = &mut self.summary.tested[result.test];
         tested.tally.add(&result.tally);
         tested.gap = gap(test, tested);
-        if result.unsupported.is_some() {
-            tested.unsupported = result.unsupported;
+        if result.refusal.is_some() {
+            tested.refusal = result.refusal;
             test.stop();
         }
 
@@ -118,7 +118,7 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
-    pub fn close(mut self) -> Summary {
+    pub fn finish(mut self) -> Summary {
         let mut findings = self.seen.concat();
         Finding::sort(&mut findings);
         self.summary

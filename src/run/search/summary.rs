@@ -16,7 +16,7 @@ pub struct Tested {
     pub named: Named,
     pub tally: Tally,
     /// Why the device could not run it.
-    pub unsupported: Option<Refusal>,
+    pub refusal: Option<Refusal>,
     /// A crash or hang that is not accepted, after which no more of it was tested.
     pub stopped_by: Option<Finding>,
     /// Whether it is another shard's job to reach it first.
@@ -34,7 +34,7 @@ impl Tested {
             kernel: test.kernel.name.clone(),
             named: test.named,
             tally: Tally::default(),
-            unsupported: None,
+            refusal: None,
             stopped_by: None,
             is_in_other_shard: false,
             gap: None,
@@ -43,7 +43,7 @@ impl Tested {
 
     /// Why some or all of it was not tested.
     fn skip_reason(&self) -> Option<&str> {
-        if let Some(refusal) = &self.unsupported {
+        if let Some(refusal) = &self.refusal {
             Some(refusal.reason())
         } else if self.has_no_answers() {
             Some(Self::NO_ANSWERS)
@@ -64,7 +64,7 @@ impl Tested {
     /// Whether its turn never came, though nothing stood in its way.
     pub fn is_unreached(&self) -> bool {
         self.tally.tried() == 0
-            && self.unsupported.is_none()
+            && self.refusal.is_none()
             && self.stopped_by.is_none()
             && !self.is_in_other_shard
     }

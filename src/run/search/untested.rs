@@ -199,7 +199,7 @@ fn obstacle(tested: &Tested, fails: &impl Fn(&Finding) -> bool) -> Option<(Obsta
         );
         return (!fails(crash)).then_some((Obstacle::Failed, reason));
     }
-    match &tested.unsupported {
+    match &tested.refusal {
         Some(Refusal::Unsupported(reason)) => Some((Obstacle::DoesNotFit, reason.clone())),
         Some(Refusal::Rejected(reason)) => Some((Obstacle::Failed, reason.clone())),
         None if tested.has_no_answers() => Some((Obstacle::Failed, Tested::NO_ANSWERS.into())),

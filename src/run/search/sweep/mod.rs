@@ -73,7 +73,7 @@ pub fn sweep(
     let outcome = sweep.run(&mut record, recorder, pool, |cases| progress(cases, true));
 
     // What the device cannot run is no unfinished sweep.
-    let is_refused = recorder.summary.tested[index].unsupported.is_some();
+    let is_refused = recorder.summary.tested[index].refusal.is_some();
     if is_refused {
         let _ = fs::remove_file(&sweep.path);
     } else {
@@ -190,7 +190,7 @@ impl<'a> TestSweep<'a> {
         for (&number, chunk) in &record.chunks {
             if self.owns(number) {
                 let findings = chunk.findings.iter().map(|id| open[id].clone()).collect();
-                recorder.enter(JobResult {
+                recorder.record(JobResult {
                     tally: chunk.tally,
                     findings,
                     ..JobResult::empty(self.index)
@@ -224,7 +224,7 @@ impl<'a> TestSweep<'a> {
             |backend, number| Ok((number, self.run_chunk(backend, number)?)),
             |(number, result)| {
                 let chunk = self.chunk_of(&result);
-                recorder.enter(result)?;
+                recorder.record(result)?;
                 if !self.test.is_stopped() {
                     record.chunks.insert(number, chunk);
                 }
