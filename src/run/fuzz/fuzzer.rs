@@ -92,7 +92,7 @@ impl<'a> Fuzzer<'a> {
         let mut collector = Collector::new(test, &self.explainers[index]);
         collector.collect(|collector| {
             fuzzed.run(collector, &input)?;
-            Ok(OtherForms::ForAll)
+            Ok(OtherForms::AllFindings)
         })?;
         Ok(Some(collector.into_result(index)))
     }

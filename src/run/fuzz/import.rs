@@ -173,7 +173,7 @@ fn explains(finding: &Finding, artifact: &Path) -> bool {
 }
 
 /// Records the findings of one test, with their artifacts even where they were known.
-fn store(corpus: &Corpus, findings: &mut Vec<Finding>) -> Result<()> {
+fn store(corpus: &Corpus, findings: &mut [Finding]) -> Result<()> {
     let Some(first) = findings.first() else {
         return Ok(());
     };

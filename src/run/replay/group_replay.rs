@@ -201,7 +201,7 @@ impl Replayer<'_> {
     ) -> RunResult<()> {
         let ending = self.others.collect(|others| {
             work(others)?;
-            Ok(OtherForms::ForNone)
+            Ok(OtherForms::Skip)
         })?;
         match ending {
             Ending::Finished => Ok(()),
@@ -249,7 +249,7 @@ impl Replayer<'_> {
         let mut collector = Collector::new(self.test, self.explainer);
         let ending = collector.collect(|collector| {
             collector.measurer.measure(seen)?;
-            Ok(OtherForms::ForNone)
+            Ok(OtherForms::Skip)
         })?;
         if let Ending::CrashedOrHung(_) = ending {
             // Those cases are left out now.

@@ -60,7 +60,7 @@ impl<'a> NearbySearch<'a> {
         let mut collector = Collector::new(self.test, self.explainer);
         collector.collect(|collector| {
             work(collector)?;
-            Ok(OtherForms::ForNone)
+            Ok(OtherForms::Skip)
         })?;
         self.found.append(&mut collector.findings);
         Ok(())

@@ -172,9 +172,9 @@ impl Campaign<'_> {
     fn other_forms(&self, round: u64) -> OtherForms {
         let has_time = round > 0 && !self.pool.should_stop();
         if self.has_few_tests() || has_time {
-            OtherForms::ForAll
+            OtherForms::AllFindings
         } else {
-            OtherForms::ForAccusations
+            OtherForms::AccusationsOnly
         }
     }
 

@@ -19,9 +19,9 @@ use crate::triage::{Class, Explainer, Shrinker, Verdict};
 /// Which findings are tried in every form once they are shrunk. That costs a pipeline for each mode.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OtherForms {
-    ForAll,
-    ForAccusations,
-    ForNone,
+    AllFindings,
+    AccusationsOnly,
+    Skip,
 }
 
 /// How some work on a test ended.
@@ -278,9 +278,9 @@ impl<'a> Collector<'a> {
 impl OtherForms {
     fn includes(self, finding: &Finding) -> bool {
         match self {
-            OtherForms::ForAll => true,
-            OtherForms::ForAccusations => finding.class.verdict <= Verdict::Compiler,
-            OtherForms::ForNone => false,
+            OtherForms::AllFindings => true,
+            OtherForms::AccusationsOnly => finding.class.verdict <= Verdict::Compiler,
+            OtherForms::Skip => false,
         }
     }
 }

@@ -25,6 +25,8 @@ mod selection;
 mod shard;
 mod summary;
 mod sweep;
+#[cfg(test)]
+mod tests;
 mod untested;
 mod variation;
 

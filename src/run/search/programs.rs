@@ -204,7 +204,7 @@ impl<'a> ProgramSearch<'a> {
         let mut collector = Collector::new(test, &explainer);
         let ending = collector.collect(|collector| {
             work(collector)?;
-            Ok(OtherForms::ForNone)
+            Ok(OtherForms::Skip)
         })?;
         match ending {
             Ending::Refused(refusal) => Err(refusal.into()),

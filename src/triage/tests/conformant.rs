@@ -72,7 +72,7 @@ fn check_sound(kernel: Kernel, rng: &mut Rng) -> usize {
     let mut form_count = 0;
     for mode in backend.modes(&test.kernel).unwrap() {
         let one_for_each_form = test.generator.sample(rng, 27, 1);
-        let forms = runner.forms(mode).into_iter();
+        let forms = std::iter::once(runner.buffer_form(mode)).chain(runner.constant_forms(mode));
         let mut cases: Vec<_> = forms.zip(one_for_each_form).collect();
         form_count += cases.len();
         let from_buffers = buffers(&test.kernel, mode);

@@ -32,7 +32,7 @@ pub fn sweep_chunk(
         let ending = collector.collect(|collector| {
             tally = check_range(collector, space, range.clone())?;
             tally.wrong_at_other_lengths = check_other_lengths(collector, space, range.clone())?;
-            Ok(OtherForms::ForAll)
+            Ok(OtherForms::AllFindings)
         })?;
         match ending {
             Ending::Finished => collector.tally = tally,
