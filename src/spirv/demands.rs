@@ -1,4 +1,5 @@
-//! What a module may ask of a device. To give a driver anything else is undefined, so its crash would prove nothing.
+//! What a module may ask of a device. To give a driver anything else is undefined, so its crash
+//! would prove nothing.
 
 use std::collections::HashSet;
 

@@ -57,7 +57,8 @@ pub struct FloatControls {
     pub keeps_specials: bool,
     pub keeps_subnormals: bool,
     pub rounds_to_even: bool,
-    /// All widths with this flag must have the same mode for subnormals (`denormBehaviorIndependence`).
+    /// All widths with this flag must have the same mode for subnormals
+    /// (`denormBehaviorIndependence`).
     pub shares_denorm_mode: bool,
     /// The same for the rounding mode (`roundingModeIndependence`).
     pub shares_rounding_mode: bool,

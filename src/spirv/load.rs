@@ -40,7 +40,8 @@ pub fn check_entry(words: &[u32]) -> Result<()> {
     check_enabled(&module)
 }
 
-/// Refuses what would make rspirv panic: an instruction that is cut short, or a constant made of a constant's opcode.
+/// Refuses what would make rspirv panic: an instruction that is cut short, or a constant made of a
+/// constant's opcode.
 fn check_framing(words: &[u32]) -> Result<()> {
     let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
     while let Some(&first) = rest.first() {

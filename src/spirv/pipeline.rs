@@ -17,7 +17,8 @@ pub struct Pipeline {
     pub groups: Option<u32>,
     /// Whether it runs on a device with the maintenance8 feature enabled.
     pub maintenance8: bool,
-    /// Whether it runs on a device with robustBufferAccess enabled, which keeps its accesses within its buffers.
+    /// Whether it runs on a device with robustBufferAccess enabled, which keeps its accesses within
+    /// its buffers.
     #[serde(default)]
     pub robust: bool,
     /// Whether the module comes from a user's file or a compiler under test, and so may be invalid.

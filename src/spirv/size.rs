@@ -22,7 +22,8 @@ struct Size {
     call_depth: usize,
 }
 
-/// Fails for a module that could exhaust a driver's memory or stack. `copies` is how often it calls its kernel.
+/// Fails for a module that could exhaust a driver's memory or stack. `copies` is how often it calls
+/// its kernel.
 pub fn check_size(module: &Module, copies: usize) -> Result<()> {
     let size = measure(module)?;
     ensure!(
@@ -42,7 +43,8 @@ pub fn check_size(module: &Module, copies: usize) -> Result<()> {
 
 /// The scalars in the largest variable that the driver must find room for.
 fn largest_variable(module: &Module) -> u64 {
-    // For a type its scalars, for a pointer those of what it points to, and for a constant its value.
+    // For a type its scalars, for a pointer those of what it points to, and for a constant its
+    // value.
     let mut counts = HashMap::new();
     for global in &module.types_global_values {
         let count_of = |operand: &Operand| match operand.id_ref_any() {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::judgement::{Class, Judgement, Verdict};
 use super::model::ideal_results;
 use super::ranking::{Rankings, ResultSource};
-use super::verdict::{Ruling, WrongResult};
+use super::verdict::{CaseToJudge, Ruling};
 use crate::device::runner::{KernelRunner, RunResult};
 use crate::generate::Generator;
 use crate::kernel::Form;
@@ -51,8 +51,8 @@ impl<'a> Explainer<'a> {
 
     /// The verdict and its reason.
     pub fn judge(&self, form: Form, mismatch: &Mismatch) -> RunResult<Judgement> {
-        let wrong = WrongResult::new(&self.runner, form, mismatch);
-        Ok(wrong.give_reason(self.ruling(form, mismatch)?)?)
+        let case = CaseToJudge::new(&self.runner, form, mismatch);
+        Ok(case.give_reason(self.ruling(form, mismatch)?)?)
     }
 
     /// The verdict without its reason, which is cheaper.
@@ -94,7 +94,7 @@ impl<'a> Explainer<'a> {
         if let Some(ruling) = rulings.get(&key) {
             return Ok(ruling.clone());
         }
-        let ruling = WrongResult::new(&self.runner, form, mismatch).rule()?;
+        let ruling = CaseToJudge::new(&self.runner, form, mismatch).rule()?;
         if rulings.len() == MAX_CACHED_RULINGS {
             rulings.clear();
         }

@@ -8,7 +8,8 @@ use crate::kernel::{Form, Plan};
 use crate::reference::{Contract, Mismatch, NO_OPERANDS, Operands, Signature};
 use crate::spirv::{Stop, Undefined};
 
-/// The first of these cases that has finite operands and an answer, yet leaves the kernel undefined.
+/// The first of these cases that has finite operands and an answer, yet leaves the kernel
+/// undefined.
 pub fn undefined_reliance(
     runner: &KernelRunner,
     cases: &[Operands],

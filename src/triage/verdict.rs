@@ -29,14 +29,14 @@ impl Ruling {
     }
 }
 
-/// What a kernel gave for one case in one form.
-pub struct WrongResult<'a> {
+/// A wrong result that a kernel gave in one form.
+pub struct CaseToJudge<'a> {
     runner: &'a KernelRunner<'a>,
     form: Form,
     mismatch: &'a Mismatch,
 }
 
-impl<'a> WrongResult<'a> {
+impl<'a> CaseToJudge<'a> {
     pub fn new(runner: &'a KernelRunner<'a>, form: Form, mismatch: &'a Mismatch) -> Self {
         Self {
             runner,

@@ -7,7 +7,8 @@ use crate::number::{Format, power_of_two};
 use crate::reference::table::Op;
 use crate::spirv::precision::Interval;
 
-/// The error that regrouping may add at each instruction, in ULP of the terms. A new division costs 2.5.
+/// The error that regrouping may add at each instruction, in ULP of the terms. A new division costs
+/// 2.5.
 const ULPS: f64 = 3.0;
 
 /// An expression as a sum of products.
@@ -48,7 +49,8 @@ impl Terms {
         })
     }
 
-    /// Widens a result to hold that of every grouping. `None` if one may overflow, which permits anything.
+    /// Widens a result to hold that of every grouping. `None` if one may overflow, which permits
+    /// anything.
     pub fn widen(self, interval: Interval, format: Format) -> Option<Interval> {
         let rounding = ULPS * self.magnitude * power_of_two(-(format.fraction_bits as i32));
         // A partial product may underflow, and the other factors then magnify the loss.

@@ -115,7 +115,8 @@ fn add_fields(
     Ok(())
 }
 
-/// What a vector, sized array or structure consists of. `None` for anything else, or if it is empty.
+/// What a vector, sized array or structure consists of. `None` for anything else, or if it is
+/// empty.
 fn split(module: &Module, outer: &BlockPart) -> Option<Vec<BlockPart>> {
     let mut parts = Vec::new();
     let mut add = |type_id: Word, name: &str, offset: usize| {

@@ -12,7 +12,8 @@ use crate::testing::{
 };
 use crate::triage::{Verdict, judge_crash};
 
-/// Zero, the ends of each range, and for floats the subnormals, infinities and NaN, with both signs.
+/// Zero, the ends of each range, and for floats the subnormals, infinities and NaN, with both
+/// signs.
 fn edge_values(dtype: Dtype) -> Vec<u64> {
     let magnitudes = match dtype.format() {
         Some(format) => {
@@ -41,7 +42,8 @@ fn edge_values(dtype: Dtype) -> Vec<u64> {
 fn constant_operands_reach_the_kernel_bit_for_bit() {
     let backend = emulate(all_controls(), ideal);
     for &dtype in Dtype::ALL {
-        // Types that GLSL lacks come back as integers, since the harness would round a float result.
+        // Types that GLSL lacks come back as integers, since the harness would round a float
+        // result.
         let kernel = match dtype {
             Dtype::BF16 => source(
                 "to_u32",

@@ -1,4 +1,5 @@
-//! The ends of each precision rule, computed from the specification's text with mpmath and none of this crate.
+//! The ends of each precision rule, computed from the specification's text with mpmath and none of
+//! this crate.
 
 use crate::kernel::{Mode, Plan};
 use crate::number::Dtype;
@@ -8,7 +9,8 @@ use crate::testing::{DEFAULT, STRICT, buffers, instruction, operands, with_model
 const F32: Dtype = Dtype::F32;
 const F16: Dtype = Dtype::F16;
 
-/// An op, its operands, and the least and greatest permitted bits. `STRICT` here adds only NoContraction.
+/// An op, its operands, and the least and greatest permitted bits. `STRICT` here adds only
+/// NoContraction.
 type PermittedEnds = (&'static str, Dtype, &'static str, Mode, [u64; 2]);
 
 const BOUNDS: &[PermittedEnds] = &[
@@ -102,7 +104,8 @@ const FORMULAS: &[PermittedEnds] = &[
     ("atanh", F16, "0.5", DEFAULT, [0x3861, 0x3869]),
 ];
 
-/// Checks that both ends are permitted, and that the results `beyond(width)` steps past them are not.
+/// Checks that both ends are permitted, and that the results `beyond(width)` steps past them are
+/// not.
 fn check(&(op, dtype, case, mode, ends): &PermittedEnds, beyond: fn(i128) -> i128) {
     let kernel = instruction(op, dtype);
     let operands = operands(&kernel, case);

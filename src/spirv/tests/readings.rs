@@ -15,7 +15,8 @@ const F32: Dtype = Dtype::F32;
 
 #[test]
 fn division_may_multiply_by_a_reciprocal_unless_that_is_forbidden() {
-    // 1 / 7 lies between 0x3e124924 and 0x3e124925; 2.5 ULP reach down to 0x3e124923, and 7 times that is 1 - 2.75·2^-24.
+    // 1 / 7 lies between 0x3e124924 and 0x3e124925; 2.5 ULP reach down to 0x3e124923, and 7 times
+    // that is 1 - 2.75·2^-24.
     let divide = instruction("divide", F32);
     Plain.check(&divide, "7 7", &["0x3f7ffffd"], &["0x3f7ffffc"]);
     NoContraction.check(&divide, "7 7", &["0x3f7ffffe"], &["0x3f7ffffd"]);
@@ -138,7 +139,8 @@ fn what_a_liberty_can_make_undefined_permits_anything() {
         &["100"],
         &[],
     );
-    // Sin has no bound at 10, so the conversion and the division may be undefined, though neither is used.
+    // Sin has no bound at 10, so the conversion and the division may be undefined, though neither
+    // is used.
     for unused in ["int(sin(a))", "1 / floatBitsToInt(sin(a))"] {
         let kernel = source(
             "abs",

@@ -1,4 +1,5 @@
-//! A device that takes legal liberties at random is never accused, and sound kernels are right on it.
+//! A device that takes legal liberties at random is never accused, and sound kernels are right on
+//! it.
 
 use fastrand::Rng;
 

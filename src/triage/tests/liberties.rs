@@ -1,4 +1,5 @@
-//! `permitted` needs a liberty that leads to the result, and names it. Each result is worked out by hand.
+//! `permitted` needs a liberty that leads to the result, and names it. Each result is worked out by
+//! hand.
 
 use crate::number::Dtype;
 use crate::reference::Mismatch;
