@@ -208,3 +208,65 @@ fn a_merge_keeps_an_acceptance_only_against_what_is_no_worse() {
     project.text(&format!("{RUN_ADD} --corpus worse"), 1);
     project.text("merge worse", 1);
 }
+
+#[test]
+fn a_reopened_finding_is_still_compared_with_the_accepted_text() {
+    let project = accepted("shaders/add.glsl", WRONG_FOR_SEVEN, RUN_ADD);
+    let one_more = WRONG_FOR_SEVEN.replace("a == 7u", "a == 7u || (a == 97u && b == 2u)");
+    let refactored = WRONG_FOR_SEVEN.replace("a + b", "b + a");
+    for (kernel, status) in [
+        ("T kernel(T a, T b) { return a * b + 1000u; }", 1),
+        (&one_more, 1),
+        (&one_more, 1),
+        (&refactored, 0),
+    ] {
+        project.write("shaders/add.glsl", kernel);
+        project.text(RUN_ADD, status);
+    }
+}
+
+#[test]
+fn a_merge_reopens_a_text_that_was_never_compared() {
+    let project = accepted("shaders/add.glsl", WRONG_FOR_SEVEN, RUN_ADD);
+    let one_more = WRONG_FOR_SEVEN.replace("a == 7u", "a == 7u || (a == 97u && b == 2u)");
+    project.write("shaders/add.glsl", one_more);
+    project.text(&format!("{RUN_ADD} --corpus shard"), 1);
+    project.text("merge shard", 1);
+    project.write(
+        "shaders/add.glsl",
+        WRONG_FOR_SEVEN.replace("a + b", "b + a"),
+    );
+    project.text(RUN_ADD, 0);
+}
+
+#[test]
+fn a_refactoring_hides_no_new_fault_where_the_accepted_kernel_was_accurate() {
+    let project = accepted("shaders/gelu.glsl", GELU, RUN_GELU);
+    let edited = GELU
+        .replace("0.044715 * a * a * a", "a * a * a * 0.044715")
+        .replace(
+            "return",
+            "if (a > 1e-8 && a < 1.05e-8) return 7.0 * a; return",
+        );
+    project.write("shaders/gelu.glsl", edited);
+    assert_has(&reopened(&project.json(RUN_GELU, 1)), "now");
+}
+
+#[test]
+fn a_compiler_fault_that_spreads_to_other_forms_is_new() {
+    let run = "run --op add --dtype f32 --expr a+b --range a=1..9,b=1..9 --cases 1600 --seed 1 -j1 \
+               --via 'sh compiler {in} {out}'";
+    let miscompile =
+        "spirv-dis \"$1\" | sed s/OpFAdd/OpFSub/ | spirv-as --target-env spv1.5 -o \"$2\" -; exit";
+    for fault in [miscompile, "kill -KILL $$"] {
+        let project = Project::new();
+        let failing_on = |pattern: &str| {
+            format!("spirv-dis \"$1\" | grep -qE '{pattern}' && {{ {fault}; }}; cp \"$1\" \"$2\"")
+        };
+        project.write("compiler", failing_on("NoContraction"));
+        project.accept_baseline(run);
+        project.text(run, 0);
+        project.write("compiler", failing_on("NoContraction|OpConstant %float"));
+        assert_has(&reopened(&project.json(run, 1)), "now fails as");
+    }
+}

@@ -76,3 +76,33 @@ fn the_shards_of_a_sweep_join_into_the_whole() {
         "wrong on 0 of all 17,000,000 inputs",
     );
 }
+
+#[test]
+fn shards_that_left_a_kernel_untested_do_not_merge_into_a_pass() {
+    let project = Project::new();
+    project.write(
+        "compiler",
+        "spirv-dis \"$1\" | grep -q OpISub && exit 1; cp \"$1\" \"$2\"",
+    );
+    let sweep = "sweep --op negative --dtype i32 --range a=0..17000000 --expr=-a --expr 0-a -j1 \
+                 --via 'sh compiler {in} {out}'";
+    for index in 1..=2 {
+        project.text(&format!("{sweep} --shard {index}/2 --corpus s{index}"), 2);
+    }
+    project.text("merge s1 s2", 2);
+}
+
+#[test]
+fn the_shards_of_an_earlier_text_do_not_stand_in_for_a_missing_one() {
+    let project = Project::new();
+    let run =
+        "run --op floor --dtype f32 --kernel own.glsl --range a=1..9 --cases 2000 --seed 1 -j1";
+    project.write("own.glsl", FLOORS);
+    for index in 1..=2 {
+        project.text(&format!("{run} --shard {index}/2 --corpus s{index}"), 0);
+    }
+    project.text("merge s1 s2", 0);
+    project.write("own.glsl", "T kernel(T a) { return trunc(a); }");
+    project.text(&format!("{run} --shard 1/2 --corpus later"), 0);
+    assert_has(&project.text("merge later", 2), "lacks shard 2/2");
+}

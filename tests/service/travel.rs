@@ -219,3 +219,58 @@ fn thousands_of_findings_merge_and_list_whole() {
         "accepted 3,000 findings",
     );
 }
+
+#[test]
+fn a_nested_version_1_corpus_finds_its_kernels_in_another_checkout() {
+    let project = Project::new();
+    let stored = include_str!("version-1/add.toml");
+    project.write(
+        "tests/corpus/add.toml",
+        stored.replace("file = \"shaders/", "file = \"/elsewhere/checkout/shaders/"),
+    );
+    project.write("shaders/add.glsl", WRONG_FOR_SEVEN);
+    let run = project.json(&format!("{RUN_ADD} --corpus tests/corpus"), 0);
+    assert_eq!(run["findings"][0]["id"], "8263ed350be2");
+}
+
+#[test]
+fn a_version_1_id_is_not_given_to_another_configuration() {
+    let project = version_1("");
+    let stored = project.read("corpus/add.toml");
+    let limited = "[finding.limits]\nrange = ['a=1..9']\n\n[finding.source]\n";
+    project.write(
+        "corpus/add.toml",
+        stored.replace("[finding.source]\n", limited),
+    );
+    let id = project.json(RUN_ADD, 1)["findings"][0]["id"].take();
+    assert_ne!(id, "8263ed350be2");
+    project.text(&format!("triage accept {}", id.as_str().unwrap()), 0);
+    project.text("triage reopen 8263ed350be2", 0);
+    project.text(RUN_ADD, 0);
+}
+
+#[test]
+fn replay_does_not_pass_a_copy_in_place_of_a_file_that_it_may_not_read() {
+    let project = Project::new();
+    project.write(".ci/add.glsl", WRONG_FOR_SEVEN);
+    project.accept_baseline(&RUN_ADD.replace("shaders/", ".ci/"));
+    project.write(".ci/add.glsl", "T kernel(T a, T b) { return a * b; }");
+    assert_has(&project.text("replay", 2), "--kernel");
+}
+
+#[test]
+fn a_kernel_with_includes_from_outside_is_reproduced_from_its_copy() {
+    let project = Project::new();
+    project.write("lib/offset.glsl", "#define OFFSET 100u");
+    let kernel = WRONG_FOR_SEVEN.replace("100u", "OFFSET");
+    project.write(
+        "inside/shaders/add.glsl",
+        format!("#include \"offset.glsl\"\n{kernel}"),
+    );
+    let said = project.text_in("inside", &format!("{RUN_ADD} -I ../lib --json"), 1);
+    let run: Value = serde_json::from_str(said.lines().next().unwrap()).unwrap();
+    let id = run["findings"][0]["id"].as_str().unwrap();
+    project.text_in("inside", "triage accept --all", 0);
+    project.text_in("inside", &format!("repro {id} --out bug"), 0);
+    project.text_in("inside", "replay", 0);
+}

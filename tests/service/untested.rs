@@ -230,3 +230,33 @@ fn an_absurd_number_of_threads_works() {
         1000
     );
 }
+
+#[test]
+fn a_form_that_a_compiler_refuses_is_named() {
+    let project = Project::new();
+    project.write(
+        "compiler",
+        "spirv-dis \"$1\" | grep -q NoContraction && { echo no thanks; exit 1; }; cp \"$1\" \"$2\"",
+    );
+    let run = "run --op add --dtype f32 --expr a+b --range a=1..9,b=1..9 --cases 2000 -j1 \
+               --via 'sh compiler {in} {out}'";
+    assert_has(&project.text(run, 2), "no thanks");
+}
+
+#[test]
+fn a_night_fails_if_an_accepted_kernel_no_longer_compiles() {
+    let project = Project::new();
+    project.write("own.glsl", TRUNCATES);
+    project.accept_baseline(RUN_OWN);
+    project.write("own.glsl", "not GLSL");
+    assert_has(
+        &project.text("nightly --op floor --dtype f32 --time 3s -j1", 2),
+        "own.glsl",
+    );
+}
+
+#[test]
+fn an_unfinished_sweep_is_not_excused_by_a_finding() {
+    let sweep = "sweep --op negative --dtype i32 --expr a --expr 0-a --range a=0..40000000 -j1";
+    Project::new().text(&format!("{sweep} --time 1ms"), 2);
+}

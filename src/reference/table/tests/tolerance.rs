@@ -26,7 +26,7 @@ fn a_contract_accepts_up_to_its_bound_and_no_further() {
         ("exp2", "10", "--rtol 1e-3", "1025", true),
         ("exp2", "10", "--rtol 1e-3", "1025.1", false),
         ("exp2", "10", "--rtol 1e-3 --atol 0.1", "1025.1", true),
-        ("sin", "0", "--rtol 0.5", "1e-45", false),
+        ("sin", "0", "--ulp 0 --rtol 0.5", "1e-45", false),
     ] {
         let typed_op = typed_op(op, "f32");
         let operands = operands(typed_op, words);
