@@ -1,14 +1,14 @@
 //! `ulpfuzz completions`
 
-use crate::number::Dtype;
-use crate::reference::selectable_names;
-use crate::reference::table::Family;
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, Command};
 use strum::VariantArray;
 
 use super::output::{Exit, print};
+use crate::number::Dtype;
+use crate::reference::selectable_names;
+use crate::reference::table::Family;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]

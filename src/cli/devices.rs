@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
+use anyhow::Result;
+use serde_json::json;
+
+use super::output::{Exit, Output};
 use crate::device::vulkan::{self, Physical};
 use crate::kernel::{self, Feed, Mode, Plan, Shader};
 use crate::number::Dtype;
 use crate::reference::Reference;
 use crate::reference::table::{Op, TypedOp};
 use crate::report::text::table;
-use anyhow::Result;
-use serde_json::json;
-
-use super::output::{Exit, Output};
 
 /// List the Vulkan devices, the default first
 #[derive(clap::Args)]

@@ -1,11 +1,11 @@
 //! `ulpfuzz kernel`
 
-use crate::kernel::{self, SOUND};
-use crate::number::Dtype;
-use crate::reference::{self, Label, Limits};
 use anyhow::{Context, Result};
 
 use super::output::{Exit, print};
+use crate::kernel::{self, SOUND};
+use crate::number::Dtype;
+use crate::reference::{self, Label, Limits};
 use crate::run::commands::eval::single_op;
 
 /// Print a built-in kernel as GLSL that needs no other file

@@ -1,12 +1,12 @@
 //! `ulpfuzz list`
 
-use crate::reference::table::Op;
-use crate::reference::{NAMED_FORMULAS, NamedFormula, OpName, names_for};
-use crate::report::{ops, text};
 use anyhow::Result;
 use serde_json::json;
 
 use super::output::{Exit, Output};
+use crate::reference::table::Op;
+use crate::reference::{NAMED_FORMULAS, NamedFormula, OpName, names_for};
+use crate::report::{ops, text};
 
 /// List the ops, with their dtypes and built-in kernels
 #[derive(clap::Args)]

@@ -23,12 +23,13 @@ mod triage;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::device::vulkan;
-use crate::terminal;
 use anyhow::{Context, Result};
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 use output::Exit;
 use tracing::level_filters::LevelFilter;
+
+use crate::device::vulkan;
+use crate::terminal;
 
 /// Finds the inputs on which GPU arithmetic is wrong, shrinks them, and says whose fault it is
 #[derive(Parser)]

@@ -2,12 +2,12 @@
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
-use crate::api::Oracle;
-use crate::reference::Limits;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::contract::ReferenceArgs;
 use super::output::Exit;
+use crate::api::Oracle;
+use crate::reference::Limits;
 
 const MAX_LINE_BYTES: u64 = 1 << 16;
 /// How much of a bad line its message repeats.

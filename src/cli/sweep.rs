@@ -34,7 +34,7 @@ impl SweepArgs {
         let outcome = sweep(&self.options.0, &corpus, &Terminal::default())?;
         self.output
             .print(|| json(&outcome), || render(&outcome, &corpus.folder))?;
-        outcome.require_conclusion(&corpus)?;
+        outcome.require_conclusion()?;
         Ok(Exit::failing_if(outcome.fails()))
     }
 }

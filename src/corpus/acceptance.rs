@@ -5,6 +5,15 @@ use super::{Comparison, Example, Finding, Outcome, Status};
 use crate::reference::Cause;
 
 impl Finding {
+    /// What was accepted, even if a worsening has reopened it since.
+    pub fn acceptance(&self) -> Option<&Finding> {
+        match self.status {
+            Status::Known => Some(self),
+            Status::New => self.as_accepted.as_deref(),
+            Status::Fixed => None,
+        }
+    }
+
     pub fn accept(&mut self, note: Option<&str>) {
         self.status = Status::Known;
         self.note = Some(
@@ -69,6 +78,10 @@ impl Finding {
             let accepted = self.clone();
             self.reopen(&why);
             self.as_accepted = Some(accepted.into());
+            let is_same_case = self.examples[0].operands == seen.examples[0].operands;
+            if is_same_case && !seen.forms.fails.is_empty() {
+                self.forms = seen.forms.clone();
+            }
             // Even a line that repeats the last one tells `merge` that this is later than the acceptance.
             self.history.push(seen.history[0].clone());
         } else if self.has_same_text(seen) {

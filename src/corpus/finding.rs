@@ -50,6 +50,17 @@ pub struct Forms {
     pub passes: Vec<String>,
 }
 
+impl Forms {
+    /// Whether a name is among the failing forms, itself or as one of `any`.
+    pub fn fails_as(&self, name: &str) -> bool {
+        let mode = name.find('+').map_or("", |start| &name[start..]);
+        let whole_mode = format!("any{mode}");
+        self.fails
+            .iter()
+            .any(|own| own == name || *own == whole_mode)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Outcome {

@@ -13,14 +13,18 @@ use serde::{Deserialize, Serialize};
 pub enum Refusal {
     /// The device lacks something that the kernel or its dtype needs.
     Unsupported(String),
-    /// It should run, but a compiler under test will not take it, or too much of it crashes.
+    /// It should run, but a compiler under test will not take it.
     Rejected(String),
+    /// It is left out because it is known to crash or hang.
+    Excluded(String),
 }
 
 impl Refusal {
     pub fn reason(&self) -> &str {
         match self {
-            Refusal::Unsupported(reason) | Refusal::Rejected(reason) => reason,
+            Refusal::Unsupported(reason)
+            | Refusal::Rejected(reason)
+            | Refusal::Excluded(reason) => reason,
         }
     }
 }

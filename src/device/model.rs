@@ -2,7 +2,6 @@
 
 use super::invocations::InvocationFinder;
 use crate::kernel::Shader;
-
 use crate::reference::{Operands, Results, Signature};
 use crate::spirv::{Ideal, Interpreter, Invocation, ObservedRun, Place, Stop};
 

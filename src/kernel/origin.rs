@@ -186,7 +186,7 @@ impl Origin {
     pub fn load_confined(&self, root: &Path, reference: &Arc<dyn Reference>) -> Result<Kernel> {
         ensure!(
             self.is_in_project(root),
-            "{} is not a file of this project",
+            "{} is hidden or outside this folder, so it is read only if you name it with --kernel",
             self.name()
         );
         confine(self.load(root, reference)?)

@@ -272,5 +272,10 @@ fn a_kernel_with_includes_from_outside_is_reproduced_from_its_copy() {
     let id = run["findings"][0]["id"].as_str().unwrap();
     project.text_in("inside", "triage accept --all", 0);
     project.text_in("inside", &format!("repro {id} --out bug"), 0);
-    project.text_in("inside", "replay", 0);
+    assert_has(&project.text_in("inside", "replay", 2), "-I again");
+    project.text_in(
+        "inside",
+        "replay --op add --kernel shaders/add.glsl -I ../lib",
+        0,
+    );
 }

@@ -146,7 +146,7 @@ impl<'a> KernelRunner<'a> {
     /// The case in every lane of a plan. If the lanes disagree, the result is that of the first to differ.
     pub fn repeated(&self, plan: &Plan, operands: Operands) -> RunResult<Results> {
         if self.is_excluded(self.form_of(plan, 0), operands) {
-            return Err(Refusal::Rejected("the case crashes or hangs".into()).into());
+            return Err(Refusal::Excluded("the case crashes or hangs".into()).into());
         }
         let mut batch = self.filled_with(plan, operands);
         self.run_or_narrow(plan, &mut batch)?;
@@ -217,7 +217,7 @@ impl<'a> KernelRunner<'a> {
         if excluded.is_whole_form() {
             let reason =
                 "it crashes or hangs on too many cases to go round; --range can leave them out";
-            return Err(Refusal::Rejected(reason.into()).into());
+            return Err(Refusal::Excluded(reason.into()).into());
         }
         let (left_out, kept): (Vec<_>, Vec<_>) =
             (0..batch.len()).partition(|&lane| excluded.holds(signature, batch.operands(lane)));

@@ -32,6 +32,7 @@ struct Taken {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct SplitRun {
     title: String,
+    kernel_texts: String,
     shards: u64,
 }
 
@@ -57,6 +58,13 @@ pub fn merge(sources: &[PathBuf], into: &Corpus) -> Result<MergeOutcome> {
                 sweep.chunks.len(),
                 sweep.total_chunks
             ));
+        }
+        if sweep.is_mixed() {
+            let title = &sweep.title;
+            missing.push(format!(
+                "the parts of the sweep of {title} are from drivers that behave differently"
+            ));
+            continue;
         }
         sweeps.push(sweep);
     }
@@ -96,8 +104,11 @@ impl Taken {
         for run in runs {
             run.store(into)?;
             if let Some((_, shards, _)) = run.shard {
-                let title = run.title;
-                self.splits.insert(SplitRun { title, shards });
+                self.splits.insert(SplitRun {
+                    title: run.title,
+                    kernel_texts: run.kernel_texts,
+                    shards,
+                });
             }
         }
         Ok(())
@@ -111,6 +122,7 @@ impl SplitRun {
         for run in runs.iter().filter(|run| run.title == self.title) {
             if let Some((index, shards, true)) = run.shard
                 && shards == self.shards
+                && run.kernel_texts == self.kernel_texts
             {
                 finished.insert(index);
             }

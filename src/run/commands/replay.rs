@@ -156,10 +156,7 @@ impl ReplayOutcome {
         for (device, each) in self.replayed() {
             let finding = &each.finding;
             if each.is_missed(device) || (self.were_named && !ran.contains(&finding.id)) {
-                missed.push(format!(
-                    "{} of {} {} on {}: {}",
-                    finding.id, finding.contract.label, finding.kernel, device.key, each.detail
-                ));
+                missed.push(each.describe_miss(device));
             }
         }
         require_whole(&missed)?;

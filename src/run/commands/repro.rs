@@ -70,7 +70,8 @@ impl Reproducer {
             "{} runs no SPIR-V, so there is no shader to export",
             backend.device()
         );
-        let test = ReplayGroup::stored(finding).test(root, true)?;
+        let as_it_is_now = ReplayGroup::stored(finding).test(root, true);
+        let test = as_it_is_now.or_else(|_| stored_test(finding, root))?;
         let runner = KernelRunner::new(backend, &test.kernel, &test.contract);
         let mut examples = finding.examples.iter();
         let Some((example, shader)) = examples.find_map(|each| failing_shader(&runner, each))
@@ -99,13 +100,7 @@ impl Reproducer {
             "its shader depends on {device}, and it does not fail here; \
              choose that device as the run did"
         );
-        let mut group = ReplayGroup::stored(finding);
-        if let Some(user) = &finding.user_kernel {
-            let reference = &finding.contract.reference;
-            group.given = Some(user.origin.copy(root, reference, &user.copy)?);
-        }
-        let test = group.test(root, true);
-        let test = test.context("there is no shader to export")?;
+        let test = stored_test(finding, root).context("there is no shader to export")?;
         let plan = Plan::alone(example.form, example.operands);
         let shader = Shader::build(&test.kernel, &plan, &Features::default())?;
         Ok(Self {
@@ -118,6 +113,16 @@ impl Reproducer {
             manifest: None,
         })
     }
+}
+
+/// The kernel as it was when it failed.
+fn stored_test(finding: &Finding, root: &Path) -> Result<KernelTest> {
+    let mut group = ReplayGroup::stored(finding);
+    if let Some(user) = &finding.user_kernel {
+        let reference = &finding.contract.reference;
+        group.given = Some(user.origin.copy(root, reference, &user.copy)?);
+    }
+    group.test(root, true)
 }
 
 /// The example as it fails now, and the shader that reached the device. `None` if it does not fail.

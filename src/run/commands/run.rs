@@ -110,7 +110,7 @@ fn add_to_history(
 ) {
     let is_finished = untested.is_empty() && !is_interrupted();
     record.add_summary(summary);
-    record.add_shard(campaign.pool.shard, is_finished);
+    record.add_shard(campaign.pool.shard, campaign.work, is_finished);
     let plotting = WorkerPool {
         deadline: None,
         threads: 1,

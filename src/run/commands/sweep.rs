@@ -8,7 +8,6 @@ use crate::corpus::Corpus;
 use crate::device::Backend;
 use crate::run::config::KernelSet;
 use crate::run::history::RunRecord;
-use crate::run::interrupt::is_interrupted;
 use crate::run::options::{Options, Topic};
 use crate::run::progress::Progress;
 use crate::run::search::{self, Recorder, Summary, SweepRecord, Swept, Tested, WorkerPool};
@@ -20,6 +19,8 @@ pub struct SweepOutcome {
     records: Vec<SweepRecord>,
     /// Whether this shard has nothing left to do.
     is_finished: bool,
+    /// What was named and not tested.
+    untested: Vec<String>,
     fail_on: FailOn,
 }
 
@@ -48,13 +49,15 @@ pub fn sweep(options: &Options, corpus: &Corpus, progress: &dyn Progress) -> Res
 
     let mut record = RunRecord::new(format!("sweep{}", options.only(Topic::SELECTION)));
     record.add_summary(&summary);
-    record.add_shard(pool.shard, is_finished);
+    let untested = untested(&summary, corpus, &settings.fail_on)?;
+    record.add_shard(pool.shard, &work, is_finished && untested.is_empty());
     remember(&record, corpus);
     require_work(&summary)?;
     Ok(SweepOutcome {
         summary,
         records: swept.into_iter().map(|test| test.record).collect(),
         is_finished,
+        untested,
         fail_on: settings.fail_on.clone(),
     })
 }
@@ -102,15 +105,15 @@ impl SweepOutcome {
         self.fail_on.any_fails(&self.summary.findings)
     }
 
-    /// Fails if named work was not tested, or if time ran out before there was a new finding.
-    pub fn require_conclusion(&self, corpus: &Corpus) -> Result<()> {
+    /// Fails if named work was not tested, or if time ran out.
+    pub fn require_conclusion(&self) -> Result<()> {
         let tested = &self.summary.tested;
         let was_stopped = tested.iter().any(|test| test.stopped_by.is_some());
         if self.is_finished || was_stopped {
-            require_whole(&untested(&self.summary, corpus, &self.fail_on)?)?;
+            require_whole(&self.untested)?;
         }
         ensure!(
-            self.is_finished || (self.fails() && !is_interrupted()),
+            self.is_finished || (was_stopped && self.fails()),
             "the sweep is not finished; run the same command to resume it"
         );
         Ok(())

@@ -10,7 +10,7 @@ use crate::device::DeviceId;
 use crate::number::Dtype;
 use crate::reference::{Label, OpName, Tally};
 use crate::run::replay::{Replay, ReplayState};
-use crate::run::search::{Shard, Summary};
+use crate::run::search::{KernelTest, Shard, Summary, Work};
 
 static STARTED: LazyLock<SystemTime> = LazyLock::new(SystemTime::now);
 
@@ -69,6 +69,9 @@ pub struct RunRecord {
     pub device: Option<DeviceId>,
     /// I and N, and whether the shard did all its share.
     pub shard: Option<(u64, u64, bool)>,
+    /// A hash of the user's kernels. Shards of other texts are not parts of one run.
+    #[serde(default)]
+    pub kernel_texts: String,
     #[serde(rename = "units")]
     pub tests: Vec<TestRecord>,
     pub skipped: Vec<Skip>,
@@ -90,6 +93,7 @@ impl RunRecord {
             title,
             device: None,
             shard: None,
+            kernel_texts: String::new(),
             tests: Vec::new(),
             skipped: Vec::new(),
             changes: None,
@@ -139,7 +143,9 @@ impl RunRecord {
         self.changes = Some(changes);
     }
 
-    pub fn add_shard(&mut self, shard: Shard, finished: bool) {
+    pub fn add_shard(&mut self, shard: Shard, work: &Work, finished: bool) {
+        let texts: Vec<_> = work.tests.iter().filter_map(KernelTest::text).collect();
+        self.kernel_texts = sha1_smol::Sha1::from(texts.concat()).digest().to_string();
         self.shard = (shard != Shard::WHOLE).then_some((shard.index, shard.count, finished));
     }
 }

@@ -46,6 +46,13 @@ impl Stages<'_> {
 
         let replay = self.replay(slot)?;
         record.add_replay(&replay);
+        for each in &replay.replayed {
+            if each.is_missed(device) && !each.is_unreached() {
+                record
+                    .errors
+                    .push(format!("not replayed: {}", each.describe_miss(device)));
+            }
+        }
         self.progress.replayed(&replay);
         ensure!(!work.tests.is_empty(), "nothing was tested on {device}");
 

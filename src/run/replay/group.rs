@@ -75,10 +75,11 @@ impl ReplayGroup {
         self.findings.iter().any(|own| own.is(finding))
     }
 
-    /// Whether the user's file has gone or lies outside the project, so that the stored copy stands in for it.
+    /// Whether the user's file has gone, so that the stored copy stands in for it.
     pub fn uses_copy(&self, root: &Path) -> bool {
         let user = self.findings[0].user_kernel.as_ref();
-        self.given.is_none() && user.is_some_and(|user| !user.origin.is_in_project(root))
+        let file = user.and_then(|user| user.origin.file());
+        self.given.is_none() && file.is_some_and(|file| !root.join(file).exists())
     }
 
     /// `runs_spirv` says that the back end only compiles a kernel. Any other may run it as a program on this machine,
@@ -100,7 +101,13 @@ impl ReplayGroup {
             return test_of_copy(user, root, contract);
         }
         let kernel = user.origin.load_confined(root, &contract.reference)?;
-        KernelTest::new(kernel, contract)
+        let test = KernelTest::new(kernel, contract);
+        if test.is_err() && !user.origin.options.include.is_empty() {
+            return test.context(
+                "includes outside this folder are read only if you give --kernel and -I again",
+            );
+        }
+        test
     }
 }
 

@@ -241,7 +241,7 @@ impl Replayer<'_> {
         if let Some(found) = collector.findings.first_mut() {
             seen.measurements.append(&mut found.measurements);
         }
-        Ok(())
+        self.test.check_spread(self.explainer, seen)
     }
 
     /// The same for wrong results.

@@ -9,7 +9,8 @@ mod state;
 mod trial;
 mod update;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
 
 use anyhow::Result;
 pub use check::first_failure;
@@ -21,7 +22,11 @@ use update::update;
 
 use crate::corpus::{self, Corpus, Finding};
 use crate::device::{Backend, DeviceId};
+use crate::reference::OpName;
 use crate::run::search::WorkerPool;
+
+/// Storing rewrites a whole file, so results wait until it takes one part in so many of the time.
+const STORING_PERIOD: u32 = 10;
 
 /// What a replay on one device showed.
 pub struct Replay {
@@ -51,14 +56,24 @@ impl Replay {
         let corpus = corpus.for_device(device);
         let mut replay = Self::new(device);
         let mut waiting: BTreeSet<_> = (0..groups.len()).collect();
-        pool.run(
+        let mut unstored = Vec::new();
+        let mut next_store = Instant::now();
+        let outcome = pool.run(
             0..groups.len(),
             |backend, index| Ok((index, replay_group(&groups[index], &root, backend))),
             |(index, result)| {
                 waiting.remove(&index);
-                replay.store(&corpus, &groups[index], result)
+                unstored.push((&groups[index], result));
+                let start = Instant::now();
+                if start >= next_store {
+                    replay.store(&corpus, std::mem::take(&mut unstored))?;
+                    next_store = start + start.elapsed() * STORING_PERIOD;
+                }
+                Ok(())
             },
-        )?;
+        );
+        replay.store(&corpus, unstored)?;
+        outcome?;
         for index in waiting {
             for finding in &groups[index].findings {
                 replay.replayed.push(Replayed::unreached(finding));
@@ -79,21 +94,40 @@ impl Replay {
         backend: &dyn Backend,
     ) -> Result<()> {
         let result = replay_group(group, &corpus.root()?, backend);
-        self.store(corpus, group, result)
+        self.store(corpus, vec![(group, result)])
     }
 
-    fn store(&mut self, corpus: &Corpus, group: &ReplayGroup, result: GroupResult) -> Result<()> {
-        let op = group.findings[0].contract.label.op;
+    fn store(&mut self, corpus: &Corpus, results: Vec<(&ReplayGroup, GroupResult)>) -> Result<()> {
+        let mut by_op = BTreeMap::<OpName, Vec<_>>::new();
+        for (group, result) in results {
+            let op = group.findings[0].contract.label.op;
+            by_op.entry(op).or_default().push((group, result));
+        }
+        for (op, results) in by_op {
+            self.store_op(corpus, op, results)?;
+        }
+        Ok(())
+    }
+
+    fn store_op(
+        &mut self,
+        corpus: &Corpus,
+        op: OpName,
+        results: Vec<(&ReplayGroup, GroupResult)>,
+    ) -> Result<()> {
+        let mut others = Vec::new();
         corpus.update(op, |stored| {
-            for (finding, reproduction) in group.findings.iter().zip(result.reproductions) {
-                if let Ok(index) = corpus::position(stored, finding) {
-                    let replayed = update(&mut stored[index], reproduction, &self.device);
-                    self.replayed.push(replayed);
+            for (group, result) in results {
+                for (finding, reproduction) in group.findings.iter().zip(result.reproductions) {
+                    if let Ok(index) = corpus::position(stored, finding) {
+                        let replayed = update(&mut stored[index], reproduction, &self.device);
+                        self.replayed.push(replayed);
+                    }
                 }
+                others.extend(result.others.into_iter().filter(|other| !group.has(other)));
             }
         })?;
-        let mut others = distinct(result.others);
-        others.retain(|other| !group.has(other));
+        let mut others = distinct(others);
         if !others.is_empty() {
             corpus.record(op, &mut others)?;
         }

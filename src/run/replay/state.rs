@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::corpus::Finding;
 use crate::device::DeviceId;
 
+const UNREACHED: &str = "the replay ended before its turn";
+
 /// In the order that reports use: the worst news first.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
@@ -62,7 +64,26 @@ impl Replayed {
     }
 
     pub(super) fn unreached(finding: &Finding) -> Self {
-        Self::not_run(finding, "the replay ended before its turn", false)
+        Self::not_run(finding, UNREACHED, false)
+    }
+
+    /// Whether it is only that time ran out.
+    pub fn is_unreached(&self) -> bool {
+        self.detail == UNREACHED
+    }
+
+    /// A line for the list of what was not tested.
+    pub fn describe_miss(&self, device: &DeviceId) -> String {
+        let Finding {
+            id,
+            contract,
+            kernel,
+            ..
+        } = &self.finding;
+        format!(
+            "{id} of {} {kernel} on {}: {}",
+            contract.label, device.key, self.detail
+        )
     }
 
     pub fn not_run(finding: &Finding, reason: &str, is_unsupported: bool) -> Self {

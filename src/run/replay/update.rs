@@ -77,7 +77,7 @@ impl FindingUpdate<'_> {
         }
         if sighting.is_from_copy {
             self.details
-                .push("from the stored copy, since its file is not in this folder".into());
+                .push("from the stored copy, since its file has gone".into());
         }
         if self.before.status == Status::Known {
             self.details.extend(self.stored.reopened.clone());

@@ -9,8 +9,11 @@ use super::kernel_test::KernelTest;
 use crate::corpus::{Comparison, ErrorSize, Finding, Measurement};
 use crate::device::Backend;
 use crate::kernel::Form;
-use crate::reference::{Batch, Checker, Mismatch, Region, Results};
+use crate::reference::{Batch, Cause, Checker, Contract, Mismatch, Operands, Region, Results};
 use crate::triage::{Class, Explainer};
+
+/// A few dozen cases may miss the largest error nearby, so the margin is wide.
+const NEARBY_ERROR_FACTOR: f64 = 64.0;
 
 /// The accepted text of a kernel, on one thread's back end. It may not run there at all, as stored Python never does,
 /// so a failure to run it only means that no comparison is made.
@@ -82,16 +85,19 @@ impl<'a> Baseline<'a> {
         let signature = accepted.contract.signature;
         let error = error_size(signature, accepted.class, mismatch);
         let own = self.fixed_results(edited.form())?;
-        // Rearranged float arithmetic fails on other cases than before, so there only a larger error says anything.
-        let is_rearranged = signature.output(0).is_float() && edited.is_rearranged_from(&own);
-        if is_rearranged && !error.is_clearly_above(largest_error(accepted, &own, mismatch.region))
-        {
-            return None;
-        }
         let runner = &self.explainer.runner;
         let batch = runner.evaluate(edited.form(), &[mismatch.operands]).ok()?;
         let before = batch.results(0);
         if !error.is_clearly_above(self.own_error(accepted.class, mismatch, before)) {
+            return None;
+        }
+        // Rearranged float arithmetic fails on other cases than before, so there it takes an error
+        // that is larger than any in the region, or far larger than those nearby.
+        let is_rearranged = signature.output(0).is_float() && edited.is_rearranged_from(&own);
+        if is_rearranged
+            && !error.is_clearly_above(largest_error(accepted, &own, mismatch.region))
+            && !self.is_far_above_nearby(accepted.class, edited.form(), mismatch, error)
+        {
             return None;
         }
         Some(format!(
@@ -100,6 +106,36 @@ impl<'a> Baseline<'a> {
             signature.show_results(mismatch.got),
             signature.show_results(before)
         ))
+    }
+
+    /// Whether an inaccuracy dwarfs its own around the same case. An error that is accepted where
+    /// the formula cancels says nothing of a place where it was accurate.
+    fn is_far_above_nearby(
+        &self,
+        class: Class,
+        form: Form,
+        edited: &Mismatch,
+        error: ErrorSize,
+    ) -> bool {
+        let contract = &self.test.contract;
+        let Some(tolerance) = contract
+            .tolerance
+            .filter(|_| class.cause == Cause::Inaccurate)
+        else {
+            return false;
+        };
+        let cases = nearby_cases(contract, edited.operands);
+        let Ok(batch) = self.explainer.runner.evaluate(form, &cases) else {
+            return false;
+        };
+        let mut largest = tolerance.ulp.max(1.0);
+        for (lane, &operands) in cases.iter().enumerate() {
+            if let Some(truth) = contract.reference.truth(operands) {
+                let own = ErrorSize::of(contract.signature, truth.expected, batch.results(lane));
+                largest = largest.max(own.ulp);
+            }
+        }
+        error.ulp > largest * NEARBY_ERROR_FACTOR
     }
 
     /// The error of its own result for the case of the edited kernel's failure.
@@ -111,6 +147,21 @@ impl<'a> Baseline<'a> {
             None => ErrorSize::of(contract.signature, edited.expected, own),
         }
     }
+}
+
+/// The case itself, and those with one float operand moved by a step of each size up to a binade.
+fn nearby_cases(contract: &Contract, operands: Operands) -> Vec<Operands> {
+    let mut cases = vec![operands];
+    for (index, dtype) in contract.signature.inputs().enumerate() {
+        let places = dtype.format().map_or(0, |format| format.fraction_bits);
+        for step in (0..places).flat_map(|place| [1 << place, -1 << place]) {
+            let mut case = operands;
+            case[index] = dtype.at_ordinal(dtype.ordinal(operands[index]) + step);
+            cases.push(case);
+        }
+    }
+    cases.retain(|&case| contract.admits(case));
+    cases
 }
 
 fn has_same_bytes(left: &Batch, right: &Batch) -> bool {

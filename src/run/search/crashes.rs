@@ -2,11 +2,18 @@
 
 use super::fixed_cases::FixedCases;
 use super::kernel_test::KernelTest;
+use super::spread;
 use crate::corpus::{Example, Finding};
 use crate::device::PrepareResult;
 use crate::device::runner::{CrashOrHang, KernelRunner, RunError};
 use crate::kernel::Mode;
-use crate::triage::{Class, Explainer, judge_crash};
+use crate::reference::Cause;
+use crate::triage::{Class, Explainer, Verdict, judge_crash};
+
+const COMPILER_CRASH: Class = Class {
+    verdict: Verdict::Compiler,
+    cause: Cause::Crash,
+};
 
 /// The findings for this crash or hang and for every other among the fixed cases. The test leaves them all out from
 /// now on, and each finding says how much of the fixed cases that is.
@@ -30,6 +37,16 @@ pub fn crash_findings(
     for crash in &crashes {
         let mut finding = crash_finding(test, runner, crash)?;
         finding.measurements.extend(measurement.clone());
+        // A fault that is spreading would otherwise hide behind its acceptance.
+        let is_first_of_class = findings
+            .iter()
+            .all(|other: &Finding| other.class != finding.class);
+        if is_first_of_class && finding.class == COMPILER_CRASH {
+            finding.forms = spread::crashing_forms(runner, crash.operands)?;
+            if let Err(RunError::Other(error)) = test.check_spread(explainer, &mut finding) {
+                return Err(error.into());
+            }
+        }
         findings.push(finding);
     }
     Ok(findings)

@@ -1,6 +1,6 @@
 //! One kernel under one contract, with what a command has learnt of it so far.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
@@ -9,11 +9,12 @@ use anyhow::Result;
 
 use super::fixed_cases::{FixedCases, FixedResults};
 use super::named::Named;
+use super::spread;
 use crate::corpus::{
     self, Comparison, Event, Example, Finding, Forms, Outcome, Status, UserKernel,
 };
 use crate::device::runner::{Exclusions, KernelRunner, RunResult, catch_refusal};
-use crate::device::{Backend, DeviceId};
+use crate::device::{Backend, DeviceId, Refusal};
 use crate::generate::Generator;
 use crate::kernel::{Form, Kernel};
 use crate::reference::Contract;
@@ -26,6 +27,8 @@ pub struct KernelTest {
     pub generator: Generator,
     /// Why some form of it cannot be run, though the plain one can.
     pub refused_form: OnceLock<String>,
+    /// The same, if it is a compiler that will not take the form.
+    pub rejected_form: OnceLock<String>,
     /// Set once the device has refused it, or it has a crash or hang that is not accepted.
     is_stopped: AtomicBool,
     pub user_kernel: Option<UserKernel>,
@@ -35,6 +38,8 @@ pub struct KernelTest {
     pub exclusions: Exclusions,
     accepted: OnceLock<AcceptedFindings>,
     fixed_results: Mutex<HashMap<Form, Arc<FixedResults>>>,
+    /// See [`spread::forms_now`].
+    accepted_forms_now: Mutex<BTreeMap<Class, Option<Forms>>>,
     rankings: Rankings,
     /// Findings whose examples need not be shrunk again.
     known: Mutex<Vec<Finding>>,
@@ -68,6 +73,8 @@ impl KernelTest {
             contract,
             generator,
             refused_form: OnceLock::new(),
+            rejected_form: OnceLock::new(),
+            accepted_forms_now: Mutex::default(),
             is_stopped: AtomicBool::new(false),
             user_kernel,
             rankings: Rankings::default(),
@@ -105,9 +112,7 @@ impl KernelTest {
 
     /// Tells it, once, of its stored findings on the device that it is tested on.
     pub fn set_stored<'a>(&self, stored: impl IntoIterator<Item = &'a Finding>) {
-        let accepted = stored
-            .into_iter()
-            .filter(|finding| finding.status == Status::Known);
+        let accepted = stored.into_iter().filter_map(Finding::acceptance);
         let findings: Vec<_> = accepted.cloned().collect();
         let mut texts = BTreeSet::new();
         for finding in &findings {
@@ -174,9 +179,30 @@ impl KernelTest {
 
     /// Takes the outcome of work in some other form than the plain one. If that was refused, the report will say so.
     pub fn allow_refused_form(&self, outcome: RunResult<()>) -> RunResult<()> {
-        if let Err(reason) = catch_refusal(outcome)? {
-            self.refused_form
-                .get_or_init(|| format!("in some forms, {reason}"));
+        let Err(refusal) = catch_refusal(outcome)? else {
+            return Ok(());
+        };
+        let reason = || format!("in some forms, {refusal}");
+        self.refused_form.get_or_init(reason);
+        if let Refusal::Rejected(_) = refusal {
+            self.rejected_form.get_or_init(reason);
+        }
+        Ok(())
+    }
+
+    /// Marks a sighting as worse if its accepted fault has spread. The forms are tried once.
+    pub fn check_spread(&self, explainer: &Explainer, seen: &mut Finding) -> RunResult<()> {
+        let Some(accepted) = self.accepted(seen.class) else {
+            return Ok(());
+        };
+        let known = lock(&self.accepted_forms_now).get(&seen.class).cloned();
+        let now = match known {
+            Some(now) => now,
+            None => spread::forms_now(explainer, accepted)?,
+        };
+        lock(&self.accepted_forms_now).insert(seen.class, now.clone());
+        if let Some(now) = now {
+            spread::compare(seen, accepted, now);
         }
         Ok(())
     }

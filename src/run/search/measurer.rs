@@ -55,7 +55,7 @@ impl<'a> Measurer<'a> {
             (None, Some((_, baseline))) => baseline.compare(class, &finding.measurements),
             (None, None) => Comparison::NotMade,
         };
-        Ok(())
+        self.test.check_spread(self.explainer, finding)
     }
 
     /// A sample of a batch's wrong results among those that differ from an accepted text's.

@@ -23,6 +23,7 @@ mod sampler;
 mod schedule;
 mod selection;
 mod shard;
+mod spread;
 mod summary;
 mod sweep;
 #[cfg(test)]

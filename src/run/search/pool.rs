@@ -2,7 +2,6 @@
 //! That order is what lets a seed repeat a run exactly.
 
 use std::collections::BTreeMap;
-
 use std::iter::Enumerate;
 use std::panic::resume_unwind;
 use std::sync::Mutex;

@@ -92,6 +92,7 @@ impl<'a> Recorder<'a> {
         let tested = &mut self.summary.tested[result.test];
         tested.tally.add(&result.tally);
         tested.gap = gap(test, tested);
+        tested.rejected_form = test.rejected_form.get().cloned();
         if result.refusal.is_some() {
             tested.refusal = result.refusal;
             test.stop();

@@ -23,6 +23,8 @@ pub struct Tested {
     pub is_in_other_shard: bool,
     /// Why some of it was left out, though the device can run it.
     pub gap: Option<String>,
+    /// The same, if a compiler will not take some form of it.
+    pub rejected_form: Option<String>,
 }
 
 impl Tested {
@@ -38,6 +40,7 @@ impl Tested {
             stopped_by: None,
             is_in_other_shard: false,
             gap: None,
+            rejected_form: None,
         }
     }
 

@@ -201,9 +201,12 @@ fn obstacle(tested: &Tested, fails: &impl Fn(&Finding) -> bool) -> Option<(Obsta
     }
     match &tested.refusal {
         Some(Refusal::Unsupported(reason)) => Some((Obstacle::DoesNotFit, reason.clone())),
-        Some(Refusal::Rejected(reason)) => Some((Obstacle::Failed, reason.clone())),
+        Some(Refusal::Rejected(reason) | Refusal::Excluded(reason)) => {
+            Some((Obstacle::Failed, reason.clone()))
+        }
         None if tested.has_no_answers() => Some((Obstacle::Failed, Tested::NO_ANSWERS.into())),
         None if tested.is_unreached() => Some((Obstacle::NotReached, Summary::NOT_REACHED.into())),
+        None if tested.named.own_kernel => Some((Obstacle::Failed, tested.rejected_form.clone()?)),
         None => None,
     }
 }

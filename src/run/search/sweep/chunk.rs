@@ -57,7 +57,7 @@ fn check_range(collector: &mut Collector, space: &Space, range: Range<u64>) -> R
     let form = runner.plain_form();
     if form.mode != Mode::default() {
         let reason = "it crashes or hangs in the plain form, the only one that a sweep tries";
-        return Err(Refusal::Rejected(reason.into()).into());
+        return Err(Refusal::Excluded(reason.into()).into());
     }
     let feed = if space.can_be_counted() && runner.backend.can_feed_index(runner.kernel) {
         Feed::Index

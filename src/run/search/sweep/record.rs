@@ -39,6 +39,12 @@ impl SweepRecord {
         self.chunks.len() as u64 == self.total_chunks
     }
 
+    /// Whether its chunks are from drivers that give one version and differ in their results.
+    pub fn is_mixed(&self) -> bool {
+        let behaviours: BTreeSet<_> = self.chunks.values().map(|chunk| &chunk.behaviour).collect();
+        behaviours.len() > 1
+    }
+
     /// The sum over its chunks.
     pub fn tally(&self) -> Tally {
         let mut tally = Tally::default();
