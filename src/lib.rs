@@ -31,6 +31,8 @@ mod cli;
 mod corpus;
 mod device;
 mod generate;
+#[doc(hidden)]
+pub mod internals;
 mod kernel;
 mod number;
 mod reference;

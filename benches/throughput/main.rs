@@ -4,8 +4,6 @@
 
 #![expect(clippy::print_stdout, reason = "it prints only its own figures")]
 
-mod baseline;
-mod cost;
 mod measure;
 mod peer;
 
@@ -15,26 +13,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
-use measure::{Measured, measure, ulpfuzz};
+use measure::{measure, ulpfuzz};
 use strum::VariantArray;
-use ulpfuzz::kernel;
-use ulpfuzz::number::Dtype;
-use ulpfuzz::op::{Family, Op, Signature};
-use ulpfuzz::run::fuzz::FuzzTarget;
+use ulpfuzz::fuzz::FuzzTarget;
+use ulpfuzz::internals::{first_kernel, mpfr_rate, sound_costs};
 
-/// Ops that stand for the families that are not measured whole.
-const OTHERS: [Op; 10] = [
-    Op::Add,
-    Op::Fma,
-    Op::Sqrt,
-    Op::Exp,
-    Op::Log,
-    Op::Sin,
-    Op::Pow,
-    Op::Gelu,
-    Op::Cast(&Dtype::F16),
-    Op::Cast(&Dtype::I32),
-];
+const BINARY: &str = env!("CARGO_BIN_EXE_ulpfuzz");
+/// Two whole families, and ops that stand for the others.
+const RUN_OPS: &str = "division,rounding,add,fma,sqrt,exp,log,sin,pow,gelu,to_f16,to_i32";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Section {
@@ -42,6 +28,8 @@ enum Section {
     Sweep,
     Fuzz,
     Sound,
+    /// A formula beside the op that means the same.
+    Formula,
     /// Five jobs of 2^32 cases that OpenCL-CTS does too.
     Peer,
     /// More of its ops, on 2^29 cases each.
@@ -60,7 +48,7 @@ struct Options {
     seconds: f64,
     /// Only these dtypes, under `run`
     #[arg(long, value_delimiter = ',')]
-    dtype: Vec<Dtype>,
+    dtype: Vec<String>,
     /// Cargo passes it.
     #[arg(long, hide = true)]
     bench: bool,
@@ -68,112 +56,141 @@ struct Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    let (cts, spell) = (
-        options.cts.as_deref(),
-        Duration::from_secs_f64(options.seconds),
-    );
-    for &section in Section::value_variants()
-        .iter()
-        .filter(|section| options.sections.is_empty() || options.sections.contains(section))
-    {
+    let cts = options.cts.as_deref();
+    let time = Duration::from_secs_f64(options.seconds);
+    for section in Section::value_variants() {
+        if !options.sections.is_empty() && !options.sections.contains(section) {
+            continue;
+        }
         match section {
             Section::Run => runs(&options)?,
             Section::Sweep => sweeps(options.seconds)?,
             Section::Fuzz => fuzz_targets(options.seconds * 15.0)?,
-            Section::Sound => cost::print()?,
-            Section::Peer => peer::compare(peer::WHOLE, false, cts, spell.mul_f64(40.0))?,
-            Section::Ops => peer::compare(peer::SAMPLED, true, cts, spell.mul_f64(6.0))?,
+            Section::Sound => sound_kernels()?,
+            Section::Formula => formula(options.seconds * 2.0)?,
+            Section::Peer => peer::WHOLE.compare(cts, time * 40)?,
+            Section::Ops => peer::SAMPLED.compare(cts, time * 6)?,
         }
     }
     Ok(())
 }
 
-/// Times the first built-in kernel of a signature, and prints its row.
-fn row(command: &str, signature: Signature, seconds: f64) -> Result<()> {
-    let Some(kernel) = kernel::built_in(signature).into_iter().next() else {
+/// Times the first built-in kernel of an op and dtype, and prints its row.
+fn row(command: &str, op: &str, dtype: &str, seconds: f64) -> Result<()> {
+    let Some(kernel) = first_kernel(op, dtype)? else {
         return Ok(());
     };
-    let work = format!(
-        "--op {} --dtype {} --kernel {} --time {seconds}",
-        signature.op, signature.dtype, kernel.name
-    );
-    let Some(Measured {
-        cases,
-        seconds,
-        megabytes,
-    }) = ulpfuzz(&format!("{command} {work}"))?
-    else {
+    let line = format!("{command} --op {op} --dtype {dtype} --kernel {kernel} --time {seconds}");
+    let Some(measured) = ulpfuzz(&line)? else {
         return Ok(());
     };
-    let (rate, plain) = (cases / seconds, baseline::rate(signature)?);
+    let plain = mpfr_rate(op, dtype)?;
     println!(
-        "{command:6}{:22}{:9.1} M/s{megabytes:6.0} MB{:8.1} M/s in MPFR{:7.1}x",
-        signature.to_string(),
-        rate / 1e6,
+        "{command:6}{:22}{:9.1} M/s{:6.0} MB{:8.1} M/s in MPFR{:7.1}x",
+        format!("{op} {dtype}"),
+        measured.rate() / 1e6,
+        measured.megabytes,
         plain / 1e6,
-        rate / plain
+        measured.rate() / plain
     );
     Ok(())
 }
 
+#[derive(serde::Deserialize)]
+struct Listing {
+    ops: Vec<ListedOp>,
+}
+
+#[derive(serde::Deserialize)]
+struct ListedOp {
+    op: String,
+    dtypes: Vec<String>,
+}
+
 fn runs(options: &Options) -> Result<()> {
-    let measured = |signature: &Signature| {
-        let whole = matches!(
-            signature.op.row().family,
-            Family::Division | Family::Rounding
-        );
-        (whole || OTHERS.contains(&signature.op))
-            && (options.dtype.is_empty() || options.dtype.contains(&signature.dtype))
-    };
-    Signature::all()
-        .filter(measured)
-        .try_for_each(|signature| row("run", signature, options.seconds))
+    let list = Command::new(BINARY)
+        .args(["list", "--json", "--op", RUN_OPS])
+        .output()?;
+    let listing: Listing = serde_json::from_slice(&list.stdout)?;
+    for ListedOp { op, dtypes } in listing.ops {
+        for dtype in dtypes {
+            if options.dtype.is_empty() || options.dtype.contains(&dtype) {
+                row("run", &op, &dtype, options.seconds)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn sweeps(seconds: f64) -> Result<()> {
-    let spaces = [
-        (Op::FloorDivide, Dtype::F16),
-        (Op::Remainder, Dtype::BF16),
-        (Op::Divmod, Dtype::I16),
-        (Op::Round, Dtype::F32),
-        (Op::Log, Dtype::F32),
-        (Op::Cast(&Dtype::F16), Dtype::F32),
-    ];
-    spaces
-        .into_iter()
-        .try_for_each(|(op, dtype)| row("sweep", Signature { op, dtype }, seconds))
+    for (op, dtype) in [
+        ("floor_divide", "f16"),
+        ("remainder", "bf16"),
+        ("divmod", "i16"),
+        ("round", "f32"),
+        ("log", "f32"),
+        ("to_f16", "f32"),
+    ] {
+        row("sweep", op, dtype, seconds)?;
+    }
+    Ok(())
+}
+
+/// One kernel, judged by the op table and by a formula.
+fn formula(seconds: f64) -> Result<()> {
+    let run = format!("run --expr 'a / (1.0 + exp(-a))' --dtype f32 --time {seconds}");
+    let op = ulpfuzz(&format!("{run} --op silu"))?.context("no f32 here")?;
+    let formula = ulpfuzz(&format!("{run} --ref 'a / (1 + exp(-a))'"))?.context("no f32 here")?;
+    println!(
+        "{:6}{:22}{:9.1} M/s{:6.0} MB{:8.1} M/s as silu{:7.2}x",
+        "ref",
+        "a / (1 + exp(-a))",
+        formula.rate() / 1e6,
+        formula.megabytes,
+        op.rate() / 1e6,
+        formula.rate() / op.rate()
+    );
+    Ok(())
+}
+
+fn sound_kernels() -> Result<()> {
+    let device = std::env::var("ULPFUZZ_DEVICE").ok();
+    for cost in sound_costs(BINARY.as_ref(), device.as_deref())? {
+        println!(
+            "sound {:22}{:7.2} ns a value;{:6.2} ns for {:20}{:5.1}x",
+            cost.label,
+            cost.sound_nanoseconds,
+            cost.naive_nanoseconds,
+            cost.naive_kernel,
+            cost.sound_nanoseconds / cost.naive_nanoseconds
+        );
+    }
+    Ok(())
 }
 
 fn fuzz_targets(seconds: f64) -> Result<()> {
-    ensure!(
-        Command::new("cargo")
-            .args(["fuzz", "build"])
-            .status()?
-            .success(),
-        "`cargo fuzz build` failed"
-    );
-    for target in FuzzTarget::VARIANTS.iter().map(FuzzTarget::to_string) {
-        let (corpus, inputs) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let build = Command::new("cargo").args(["fuzz", "build"]).status()?;
+    ensure!(build.success(), "`cargo fuzz build` failed");
+    for &target in FuzzTarget::VARIANTS {
+        let corpus = tempfile::tempdir()?;
+        let inputs = tempfile::tempdir()?;
         let mut command = Command::new("cargo");
         command
-            .args(["fuzz", "run", &target])
+            .args(["fuzz", "run", &target.to_string()])
             .arg(inputs.path())
-            .args(["--", &format!("-max_total_time={seconds:.0}")]);
-        let run = measure(
+            .args(["--", &format!("-max_total_time={seconds:.0}")])
+            .env("ULPFUZZ_CORPUS", corpus.path())
+            .env("ULPFUZZ_KEEP_GOING", "1");
+        if target == FuzzTarget::Formula {
+            let kernel = corpus.path().join("silu.glsl");
+            std::fs::write(&kernel, "T kernel(T a) { return a / (1.0 + exp(-a)); }")?;
             command
-                .env("ULPFUZZ_CORPUS", corpus.path())
-                .env("ULPFUZZ_KEEP_GOING", "1"),
-            None,
-        )?;
-        let report = run
-            .stderr
-            .lines()
-            .rev()
-            .find_map(|line| line.strip_suffix(" a second")?.rsplit(' ').next());
-        let rate: f64 = report
-            .context("the target reported no rate")?
-            .replace(',', "")
-            .parse()?;
+                .env("ULPFUZZ_REF", "a / (1 + exp(-a))")
+                .env("ULPFUZZ_DTYPE", "f32")
+                .env("ULPFUZZ_KERNEL", kernel);
+        }
+        let run = measure(&mut command, None)?;
+        let rate = last_rate(&run.stderr).context("the target reported no rate")?;
         println!(
             "{:6}{target:22}{:9.3} M/s{:6.0} MB, from an empty corpus",
             "fuzz",
@@ -182,4 +199,12 @@ fn fuzz_targets(seconds: f64) -> Result<()> {
         );
     }
     Ok(())
+}
+
+fn last_rate(log: &str) -> Option<f64> {
+    let mut reports = log
+        .lines()
+        .filter_map(|line| line.strip_suffix(" a second"));
+    let number = reports.next_back()?.rsplit(' ').next()?;
+    number.replace(',', "").parse().ok()
 }

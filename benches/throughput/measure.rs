@@ -18,13 +18,15 @@ pub struct Run {
 
 pub fn measure(command: &mut Command, limit: Option<Duration>) -> Result<Run> {
     let folder = tempfile::tempdir()?;
-    let (stdout, stderr) = (folder.path().join("stdout"), folder.path().join("stderr"));
+    let stdout = folder.path().join("stdout");
+    let stderr = folder.path().join("stderr");
     let start = Instant::now();
     let mut child = command
         .stdout(File::create(&stdout)?)
         .stderr(File::create(&stderr)?)
         .spawn()?;
-    let (mut peak, mut stopped) = (0, false);
+    let mut peak = 0;
+    let mut stopped = false;
     while child.try_wait()?.is_none() {
         peak = peak.max(resident_kilobytes(&child.id().to_string()));
         if limit.is_some_and(|limit| start.elapsed() > limit) {
@@ -33,7 +35,8 @@ pub fn measure(command: &mut Command, limit: Option<Duration>) -> Result<Run> {
         }
         std::thread::sleep(Duration::from_millis(25));
     }
-    let (seconds, code) = (start.elapsed().as_secs_f64(), child.wait()?.code());
+    let seconds = start.elapsed().as_secs_f64();
+    let code = child.wait()?.code();
     Ok(Run {
         code,
         stopped,
@@ -74,12 +77,18 @@ pub struct Measured {
     pub megabytes: f64,
 }
 
+impl Measured {
+    pub fn rate(&self) -> f64 {
+        self.cases / self.seconds
+    }
+}
+
 /// Runs the binary on an empty corpus. `None` if the device cannot run the work.
 pub fn ulpfuzz(line: &str) -> Result<Option<Measured>> {
     let corpus = tempfile::tempdir()?;
     let run = measure(
-        Command::new(env!("CARGO_BIN_EXE_ulpfuzz"))
-            .args(line.split(' '))
+        Command::new(crate::BINARY)
+            .args(shell_words::split(line)?)
             .arg("--json")
             .arg("--corpus")
             .arg(corpus.path()),

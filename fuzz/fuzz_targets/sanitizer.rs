@@ -28,10 +28,8 @@ pub fn test(input: ulpfuzz::fuzz::Bytes) {
             static mut __start___sancov_cntrs: u8;
             static mut __stop___sancov_cntrs: u8;
         }
-        let (start, stop) = (
-            &raw mut __start___sancov_cntrs,
-            &raw mut __stop___sancov_cntrs,
-        );
+        let start = &raw mut __start___sancov_cntrs;
+        let stop = &raw mut __stop___sancov_cntrs;
         start.write_bytes(0, stop.addr() - start.addr());
     }
 }

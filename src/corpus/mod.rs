@@ -25,7 +25,7 @@ pub use finding::{
     configuration,
 };
 pub use measurement::{ErrorSize, Measurement, RegionFailures};
-pub use tested::{TESTED_FILE, TestedDtype};
+pub use tested::TestedDtype;
 
 use crate::device::DeviceId;
 use crate::reference::{FORMULA, OpName, selectable_names};

@@ -19,7 +19,7 @@ use pool::ValueSource;
 pub use recipe::Recipe;
 use recipe::{Draw, Nudge};
 pub use simple_cases::simple_cases;
-pub use simplicity::{Complexity, complexity};
+pub use simplicity::complexity;
 
 use crate::number::lanes::{LANES, Lanes};
 use crate::reference::{Aimer, Batch, Block, Contract, Domain, MAX_OPERANDS, Operands};

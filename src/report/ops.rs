@@ -58,32 +58,39 @@ pub fn kernels(op: Op) -> Vec<String> {
     names
 }
 
-pub fn markdown() -> String {
-    let row = |op: Op| {
-        let row = op.row();
-        format!(
-            "| `{op}` | {} | {} | {} | {} | {} | {} |\n",
-            row.family,
-            row.meaning,
-            dtypes(op),
-            tolerance(op),
-            row.vulkan,
-            kernels(op).join(", ")
-        )
-    };
-    "| Op | Family | Result | Dtypes | Tolerance | Vulkan's float bound | Built-in kernels |\n|---|---|---|---|---|---|---|\n".to_owned() + &Op::all().map(row).collect::<String>()
-}
-
 #[cfg(test)]
 mod tests {
     use std::fs;
     use std::path::Path;
 
+    use super::*;
+
+    const HEADER: &str = "\
+        | Op | Family | Result | Dtypes | Tolerance | Vulkan's float bound | Built-in kernels |\n\
+        |---|---|---|---|---|---|---|\n";
+
+    fn markdown() -> String {
+        let mut text = HEADER.to_owned();
+        for op in Op::all() {
+            let row = op.row();
+            text += &format!(
+                "| `{op}` | {} | {} | {} | {} | {} | {} |\n",
+                row.family,
+                row.meaning,
+                dtypes(op),
+                tolerance(op),
+                row.vulkan,
+                kernels(op).join(", ")
+            );
+        }
+        text
+    }
+
     #[test]
     fn the_op_table_is_current() {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/ops.md");
         let page = fs::read_to_string(&path).unwrap();
-        let current = page[..page.find("| Op | Family |").unwrap()].to_owned() + &super::markdown();
+        let current = page[..page.find("| Op | Family |").unwrap()].to_owned() + &markdown();
         if std::env::var_os("ULPFUZZ_UPDATE_DOCS").is_some() {
             fs::write(&path, &current).unwrap();
         }

@@ -15,7 +15,7 @@ mod typed_op;
 
 pub use bound::{AllowedError, Bound};
 pub use inherited::Term;
-pub use ops::{Aim, Family, Op, Row};
+pub use ops::{Aim, Family, Op};
 pub use typed_op::TypedOp;
 
 use super::{
