@@ -1,152 +1,133 @@
 //! All that is known of one finding.
 
 use super::text::{table, ulp};
-use crate::corpus::{Example, Finding, Measurement, RegionFailures};
+use crate::corpus::{Artifact, Event, Example, Finding, Measurement, RegionFailures};
 use crate::kernel::{self, SOUND};
 use crate::number::Dtype;
-use crate::reference::{Label, OPERAND_NAMES, Results};
+use crate::reference::{Label, OPERAND_NAMES};
+
+/// As in `kernel, truncation`.
+pub fn fault(finding: &Finding) -> String {
+    format!("{}, {}", finding.class.verdict, finding.class.cause)
+}
+
+/// As in `floor f32 own.glsl`.
+pub fn subject(finding: &Finding) -> String {
+    format!("{} {}", finding.contract.label, finding.kernel)
+}
+
+/// As in `41 // 41 = 0, expected 1`.
+pub fn first_example(finding: &Finding) -> String {
+    finding.describe(&finding.examples[0])
+}
 
 /// The command that prints a kernel which is right, if there is one for the finding's op and dtype.
-pub fn fix(finding: &Finding) -> Option<String> {
+fn fix(finding: &Finding) -> Option<String> {
     let Label { op, dtype } = finding.contract.label;
-    let exists = finding.kernel != SOUND
-        && kernel::built_in(&finding.contract.reference)
-            .iter()
-            .any(|kernel| kernel.name == SOUND);
-    exists.then(|| format!("the kernel shaders/{op}/{SOUND}.glsl is right on every conformant device; `ulpfuzz kernel {op} {dtype}` prints it"))
+    let kernels = kernel::built_in(&finding.contract.reference);
+    if finding.kernel == SOUND || !kernels.iter().any(|kernel| kernel.name == SOUND) {
+        return None;
+    }
+    Some(format!(
+        "the kernel shaders/{op}/{SOUND}.glsl is right on every conformant device; \
+         `ulpfuzz kernel {op} {dtype}` prints it"
+    ))
 }
 
 /// Each fact with its label.
 pub fn facts(finding: &Finding) -> Vec<(&'static str, String)> {
-    let Finding {
-        class,
-        contract,
-        forms,
-        ..
-    } = finding;
-    let history: Vec<_> = finding
-        .history
-        .iter()
-        .map(|event| format!("{} on {}", event.outcome, event.device))
-        .collect();
-    let artifacts: Vec<_> = finding
-        .artifacts
-        .iter()
-        .map(|artifact| format!("{} of the target {}", artifact.sha1, artifact.target))
-        .collect();
-    let facts = [
+    let contract = &finding.contract;
+    let meaning = contract.reference.meaning();
+    let verdict = finding.class.verdict;
+    let cause = finding.class.cause;
+    let scope = finding.scope().unwrap_or("every device");
+    let passes = if finding.forms.fails.is_empty() {
+        "no other form has been tried yet".into()
+    } else {
+        finding.forms.passes.join(" ")
+    };
+    let measured: Vec<_> = finding.measurements.iter().filter_map(measured).collect();
+    let history: Vec<_> = finding.history.iter().map(event).collect();
+    let artifacts: Vec<_> = finding.artifacts.iter().map(artifact).collect();
+    let mut facts = vec![
         ("id", finding.id.clone()),
-        (
-            "op",
-            format!("{}: {}", contract.label, contract.reference.meaning()),
-        ),
+        ("op", format!("{}: {meaning}", contract.label)),
         ("kernel", finding.kernel.clone()),
-        ("verdict", format!("{}: {}", class.verdict, finding.reason)),
-        (
-            "cause",
-            format!("{}: {}", class.cause, class.cause.meaning()),
-        ),
-        (
-            "status",
-            format!(
-                "{} on {}",
-                finding.status,
-                finding.scope().unwrap_or("every device")
-            ),
-        ),
+        ("verdict", format!("{verdict}: {}", finding.reason)),
+        ("cause", format!("{cause}: {}", cause.meaning())),
+        ("status", format!("{} on {scope}", finding.status)),
         ("note", finding.note.clone().unwrap_or_default()),
         ("reopened", finding.reopened.clone().unwrap_or_default()),
-        ("limits", finding.contract.limits.to_string()),
+        ("limits", contract.limits.to_string()),
         ("fails as", finding.failing_forms().join(" ")),
-        (
-            "passes as",
-            if forms.fails.is_empty() {
-                "no other form has been tried yet".into()
-            } else {
-                forms.passes.join(" ")
-            },
-        ),
-        (
-            "measured",
-            finding
-                .measurements
-                .iter()
-                .filter_map(measured)
-                .collect::<Vec<_>>()
-                .join("; "),
-        ),
+        ("passes as", passes),
+        ("measured", measured.join("; ")),
         ("history", history.join("; ")),
         ("artifact", artifacts.join("; ")),
         ("fix", fix(finding).unwrap_or_default()),
     ];
+    facts.retain(|(_, fact)| !fact.is_empty());
     facts
-        .into_iter()
-        .filter(|(_, fact)| !fact.is_empty())
-        .collect()
+}
+
+fn event(event: &Event) -> String {
+    format!("{} on {}", event.outcome, event.device)
+}
+
+fn artifact(artifact: &Artifact) -> String {
+    format!("{} of the target {}", artifact.sha1, artifact.target)
 }
 
 /// The share of the fixed cases that fail in each region. `None` if none does.
 fn measured(measurement: &Measurement) -> Option<String> {
+    if measurement.regions.is_empty() {
+        return None;
+    }
     let share =
         |each: &RegionFailures| format!("{} of {} {}", each.failed, each.cases, each.region);
-    let shares = measurement
-        .regions
-        .iter()
-        .map(share)
-        .reduce(|all, next| all + ", " + &next)?;
+    let shares: Vec<_> = measurement.regions.iter().map(share).collect();
     Some(format!(
-        "{shares} cases fail as {} on {}",
-        measurement.form, measurement.device
+        "{} cases fail as {} on {}",
+        shares.join(", "),
+        measurement.form,
+        measurement.device
     ))
 }
 
-/// Each value of an example: its name, then as a decimal, a hex float and bits.
-pub fn values(finding: &Finding, example: &Example) -> Vec<[String; 4]> {
+/// A row for each value of an example: its name, then as a decimal, a hex float and bits.
+pub fn values(finding: &Finding, example: &Example) -> Vec<Vec<String>> {
     let signature = finding.contract.signature;
-    let row = |name: &str, dtype: Dtype, bits: u64| {
-        [
-            name.into(),
-            dtype.show(bits),
-            dtype.show_hex_float(bits),
-            dtype.show_bits(bits),
-        ]
-    };
-    let results = |name: &'static str, results: Results| {
-        signature
-            .outputs()
-            .zip(results)
-            .map(move |(dtype, bits)| row(name, dtype, bits))
-    };
-    let operands = signature
-        .inputs()
-        .zip(example.operands)
-        .zip(OPERAND_NAMES)
-        .map(|((dtype, bits), name)| row(name, dtype, bits));
-    operands
-        .chain(results("expected", example.expected))
-        .chain(example.got.into_iter().flat_map(|got| results("got", got)))
-        .collect()
+    let mut rows = Vec::new();
+    for (index, dtype) in signature.inputs().enumerate() {
+        rows.push(value(OPERAND_NAMES[index], dtype, example.operands[index]));
+    }
+    for (dtype, bits) in signature.outputs().zip(example.expected) {
+        rows.push(value("expected", dtype, bits));
+    }
+    for (dtype, bits) in signature.outputs().zip(example.got.into_iter().flatten()) {
+        rows.push(value("got", dtype, bits));
+    }
+    rows
+}
+
+fn value(name: &str, dtype: Dtype, bits: u64) -> Vec<String> {
+    vec![
+        name.into(),
+        dtype.show(bits),
+        dtype.show_hex_float(bits),
+        dtype.show_bits(bits),
+    ]
 }
 
 pub fn render(finding: &Finding) -> String {
-    let mut text = table(
-        &[],
-        facts(finding)
-            .into_iter()
-            .map(|(label, fact)| [label.into(), fact]),
-    );
+    let facts = facts(finding).into_iter();
+    let mut text = table(&[], facts.map(|(label, fact)| [label.into(), fact]));
     for example in &finding.examples {
-        text += &format!(
-            "\n{}, as {}: {}",
-            example.region,
-            example.form,
-            finding.describe(example)
-        );
-        text.extend(
-            example
-                .largest_error
-                .map(|error| format!("; errors there reach {}", ulp(error))),
-        );
+        let story = finding.describe(example);
+        text += &format!("\n{}, as {}: {story}", example.region, example.form);
+        if let Some(error) = example.largest_error {
+            text += &format!("; errors there reach {}", ulp(error));
+        }
         text += "\n";
         text += &table(&[], values(finding, example));
     }

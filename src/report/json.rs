@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::corpus::{Example, Finding, Measurement};
+use crate::corpus::{Event, Example, Finding, Measurement};
 use crate::number::Dtype;
-use crate::reference::{Contract, Operands, Results, Signature};
-use crate::run::search::{Summary, Tested};
+use crate::reference::{Label, Operands, Results, Signature, Worst};
+use crate::run::search::{Summary, Tested, Warning};
 
 pub fn operands(signature: Signature, operands: Operands) -> Value {
     signature.operand_words(operands, Dtype::show_bits).into()
@@ -34,24 +34,26 @@ fn example(finding: &Finding, example: &Example) -> Value {
     })
 }
 
-fn measurement(
-    Measurement {
-        device,
-        form,
-        regions,
-        ..
-    }: &Measurement,
-) -> Value {
-    json!({"device": device.key, "version": device.version, "form": form, "failures": regions})
+fn measurement(measurement: &Measurement) -> Value {
+    json!({
+        "device": measurement.device.key,
+        "version": measurement.device.version,
+        "form": measurement.form,
+        "failures": measurement.regions,
+    })
+}
+
+fn event(event: &Event) -> Value {
+    json!({
+        "device": event.device.key,
+        "version": event.device.version,
+        "outcome": event.outcome.to_string(),
+    })
 }
 
 pub fn finding(finding: &Finding) -> Value {
-    let examples: Vec<_> = finding
-        .examples
-        .iter()
-        .map(|each| example(finding, each))
-        .collect();
-    let history: Vec<_> = finding.history.iter().map(|event| json!({"device": event.device.key, "version": event.device.version, "outcome": event.outcome.to_string()})).collect();
+    let examples = finding.examples.iter().map(|each| example(finding, each));
+    let examples: Vec<_> = examples.collect();
     json!({
         "id": finding.id,
         "op": finding.contract.label.op,
@@ -66,7 +68,7 @@ pub fn finding(finding: &Finding) -> Value {
         "note": finding.note,
         "reopened": finding.reopened,
         "device": finding.scope(),
-        "history": history,
+        "history": finding.history.iter().map(event).collect::<Value>(),
         "limits": finding.contract.limits,
         "measured": finding.measurements.iter().map(measurement).collect::<Value>(),
         "inputs": examples[0]["inputs"],
@@ -80,30 +82,47 @@ pub fn findings(findings: &[Finding]) -> Value {
     findings.iter().map(finding).collect()
 }
 
-fn tested(
-    Tested {
-        contract,
-        kernel,
-        tally,
-        ..
-    }: &Tested,
-) -> Value {
-    let Contract {
-        label,
-        signature,
-        limits,
-        ..
-    } = contract;
-    let largest = tally.worst.map(|worst| json!({"ulp": worst.error, "inputs": operands(*signature, worst.operands), "got": results(*signature, worst.got)}));
-    json!({"op": label.op, "dtype": label.dtype, "kernel": kernel, "limits": limits, "cases": tally.cases, "wrong": tally.wrong, "outside_domain": tally.outside_domain, "undecided": tally.undecided, "largest_error": largest})
+fn tested(tested: &Tested) -> Value {
+    let contract = &tested.contract;
+    let tally = &tested.tally;
+    json!({
+        "op": contract.label.op,
+        "dtype": contract.label.dtype,
+        "kernel": tested.kernel,
+        "limits": contract.limits,
+        "cases": tally.cases,
+        "wrong": tally.wrong,
+        "outside_domain": tally.outside_domain,
+        "undecided": tally.undecided,
+        "largest_error": tally.worst.map(|worst| largest_error(contract.signature, worst)),
+    })
+}
+
+fn largest_error(signature: Signature, worst: Worst) -> Value {
+    json!({
+        "ulp": worst.error,
+        "inputs": operands(signature, worst.operands),
+        "got": results(signature, worst.got),
+    })
+}
+
+fn warning(warning: &Warning) -> Value {
+    let contract = &warning.contract;
+    json!({
+        "op": contract.label.op,
+        "dtype": contract.label.dtype,
+        "kernel": warning.kernel,
+        "inputs": operands(contract.signature, warning.operands),
+        "reason": warning.reason,
+    })
 }
 
 pub fn summary(summary: &Summary) -> Value {
-    let skipped = summary.skipped().into_iter().map(|(label, kernel, reason)| json!({"op": label.op, "dtype": label.dtype, "kernel": kernel, "reason": reason}));
-    let warnings = summary.warnings.iter().map(|warning| {
-        let Contract { label, signature, .. } = warning.contract;
-        json!({"op": label.op, "dtype": label.dtype, "kernel": warning.kernel, "inputs": operands(signature, warning.operands), "reason": warning.reason})
-    });
+    let mut skipped = Vec::new();
+    for (Label { op, dtype }, kernel, reason) in summary.skipped() {
+        skipped.push(json!({"op": op, "dtype": dtype, "kernel": kernel, "reason": reason}));
+    }
+    let reached = summary.tested.iter().filter(|each| each.tally.cases > 0);
     json!({
         "cases": summary.cases(),
         "wrong": summary.tested.iter().map(|tested| tested.tally.wrong).sum::<u64>(),
@@ -111,10 +130,10 @@ pub fn summary(summary: &Summary) -> Value {
         "seed": summary.seed,
         "device": summary.device.key,
         "version": summary.device.version,
-        "findings": summary.findings.iter().map(finding).collect::<Value>(),
-        "warnings": warnings.collect::<Value>(),
-        "tested": summary.tested.iter().filter(|each| each.tally.cases > 0).map(tested).collect::<Value>(),
-        "skipped": skipped.collect::<Value>(),
+        "findings": findings(&summary.findings),
+        "warnings": summary.warnings.iter().map(warning).collect::<Value>(),
+        "tested": reached.map(tested).collect::<Value>(),
+        "skipped": skipped,
     })
 }
 
@@ -123,17 +142,12 @@ pub fn together(mut runs: Vec<Value>) -> Value {
     if runs.len() == 1 {
         return runs.remove(0);
     }
-    let all = |key: &str| {
-        runs.iter()
-            .filter_map(|run| run[key].as_array())
-            .flatten()
-            .cloned()
-            .collect::<Value>()
-    };
+    let lists = runs.iter().filter_map(|run| run["findings"].as_array());
+    let findings = lists.flatten();
     json!({
         "cases": runs.iter().filter_map(|run| run["cases"].as_u64()).sum::<u64>(),
         "seconds": runs.iter().filter_map(|run| run["seconds"].as_f64()).sum::<f64>(),
-        "findings": all("findings"),
+        "findings": findings.cloned().collect::<Value>(),
         "runs": runs,
     })
 }

@@ -3,45 +3,50 @@
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::digest::{Cell, Digest};
+use super::coverage::{Cell, Coverage};
+use super::detail::first_example;
+use super::digest::Digest;
 use super::summary::brief;
+use crate::reference::Label;
 use crate::terminal::{plain, plain_lines};
 
 pub fn render(digest: &Digest) -> Result<String> {
     let mut report = Report::new("ulpfuzz");
     for coverage in &digest.devices {
-        let mut suite = TestSuite::new(plain(&coverage.device.key));
-        suite.add_property(("driver", plain(&coverage.device.version).as_str()));
-        let kernels = coverage
-            .cells
-            .iter()
-            .map(|((label, kernel), cell)| (label, kernel.as_str(), status(digest, cell)));
-        let left_out = coverage.left_out.iter().map(|(label, reason)| {
-            (
-                label,
-                "(no kernel)",
-                because(TestCaseStatus::skipped(), reason),
-            )
-        });
-        for (label, kernel, status) in kernels.chain(left_out) {
-            let mut case = TestCase::new(plain(&format!("{} {kernel}", label.dtype)), status);
-            case.set_classname(plain(&format!("{}.{}", coverage.device.key, label.op)));
-            suite.add_test_case(case);
-        }
-        report.add_test_suite(suite);
+        report.add_test_suite(device_suite(digest, coverage));
     }
     if !digest.errors.is_empty() {
-        let error = |(index, error): (usize, &String)| {
-            TestCase::new(
-                format!("error {}", index + 1),
-                because(TestCaseStatus::non_success(NonSuccessKind::Error), error),
-            )
-        };
-        let mut suite = TestSuite::new("nightly");
-        suite.add_test_cases(digest.errors.iter().enumerate().map(error));
-        report.add_test_suite(suite);
+        report.add_test_suite(error_suite(&digest.errors));
     }
     Ok(report.to_string()?)
+}
+
+fn device_suite(digest: &Digest, coverage: &Coverage) -> TestSuite {
+    let device = &coverage.device;
+    let mut suite = TestSuite::new(plain(&device.key));
+    suite.add_property(("driver", plain(&device.version).as_str()));
+    let mut add = |label: &Label, kernel: &str, status| {
+        let mut case = TestCase::new(plain(&format!("{} {kernel}", label.dtype)), status);
+        case.set_classname(plain(&format!("{}.{}", device.key, label.op)));
+        suite.add_test_case(case);
+    };
+    for ((label, kernel), cell) in &coverage.cells {
+        add(label, kernel, status(digest, cell));
+    }
+    for (label, reason) in &coverage.left_out {
+        let status = because(TestCaseStatus::skipped(), reason);
+        add(label, "(no kernel)", status);
+    }
+    suite
+}
+
+fn error_suite(errors: &[String]) -> TestSuite {
+    let mut suite = TestSuite::new("nightly");
+    for (number, error) in (1..).zip(errors) {
+        let status = because(TestCaseStatus::non_success(NonSuccessKind::Error), error);
+        suite.add_test_case(TestCase::new(format!("error {number}"), status));
+    }
+    suite
 }
 
 fn because(mut status: TestCaseStatus, message: &str) -> TestCaseStatus {
@@ -52,15 +57,11 @@ fn because(mut status: TestCaseStatus, message: &str) -> TestCaseStatus {
 fn status(digest: &Digest, cell: &Cell) -> TestCaseStatus {
     match (digest.new_in(cell).next(), &cell.skipped) {
         (Some(first), _) => {
-            let mut status = because(
-                TestCaseStatus::non_success(NonSuccessKind::Failure),
-                &first.describe(&first.examples[0]),
-            );
-            status
-                .set_type(first.class.verdict.to_string())
-                .set_description(plain_lines(
-                    &digest.new_in(cell).map(brief).collect::<String>(),
-                ));
+            let failure = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            let mut status = because(failure, &first_example(first));
+            let description: String = digest.new_in(cell).map(brief).collect();
+            status.set_type(first.class.verdict.to_string());
+            status.set_description(plain_lines(&description));
             status
         }
         (None, Some(reason)) => because(TestCaseStatus::skipped(), reason),

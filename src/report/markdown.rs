@@ -1,5 +1,7 @@
 //! A summary for a CI job's page.
 
+use super::coverage::Coverage;
+use super::detail::{fault, first_example, subject};
 use super::digest::{Digest, News};
 use super::text::{counted, markdown, markdown_table};
 
@@ -8,61 +10,48 @@ const LISTED: usize = 50;
 
 pub fn render(digest: &Digest) -> String {
     let mut text = format!("# ulpfuzz: {}\n\n", digest.headline());
-    text.extend(
-        digest
-            .errors
-            .iter()
-            .map(|error| format!("**Error:** {}\n\n", markdown(error))),
-    );
-    let row = |news: &News| {
-        let finding = &digest.findings[news.finding];
-        let (fault, kernel) = (
-            format!("{}, {}", finding.class.verdict, finding.class.cause),
-            format!("{} {}", finding.contract.label, finding.kernel),
-        );
-        [
-            news.label(),
-            finding.id.clone(),
-            fault,
-            kernel,
-            finding.describe(&finding.examples[0]),
-            news.detail.clone(),
-        ]
-    };
+    for error in &digest.errors {
+        text += &format!("**Error:** {}\n\n", markdown(error));
+    }
     if !digest.news.is_empty() {
-        text += &markdown_table(
-            &["change", "id", "fault", "kernel", "example", "where"],
-            digest.news.iter().take(LISTED).map(row),
-        );
+        let header = ["change", "id", "fault", "kernel", "example", "where"];
+        let listed = digest.news.iter().take(LISTED);
+        text += &markdown_table(&header, listed.map(|news| row(digest, news)));
         text += "\n";
     }
     if digest.news.len() > LISTED {
-        text += &format!(
-            "The HTML report has {}.\n\n",
-            counted(digest.news.len() - LISTED, "more change")
-        );
+        let rest = counted(digest.news.len() - LISTED, "more change");
+        text += &format!("The HTML report has {rest}.\n\n");
     }
-    for coverage in &digest.devices {
-        text += &format!(
-            "## {}\n\n{}\n\n",
-            markdown(&coverage.device.to_string()),
-            markdown(&coverage.effort())
-        );
-        for (reason, names) in coverage.skipped().into_iter().take(LISTED) {
-            text += &format!(
-                "- Skipped {}, such as {}: {}\n",
-                names.len(),
-                markdown(&names[0]),
-                markdown(reason)
-            );
-        }
-        text += "\n";
+    text.extend(digest.devices.iter().map(device));
+    for note in &digest.notes {
+        text += &format!("Note: {}\n\n", markdown(note));
     }
-    text.extend(
-        digest
-            .notes
-            .iter()
-            .map(|note| format!("Note: {}\n\n", markdown(note))),
-    );
     text
+}
+
+fn row(digest: &Digest, news: &News) -> Vec<String> {
+    let finding = &digest.findings[news.finding];
+    vec![
+        news.label(),
+        finding.id.clone(),
+        fault(finding),
+        subject(finding),
+        first_example(finding),
+        news.detail.clone(),
+    ]
+}
+
+fn device(coverage: &Coverage) -> String {
+    let mut text = format!("## {}\n\n", markdown(&coverage.device.to_string()));
+    text += &format!("{}\n\n", markdown(&coverage.effort()));
+    for (reason, names) in coverage.skipped().into_iter().take(LISTED) {
+        text += &format!(
+            "- Skipped {}, such as {}: {}\n",
+            names.len(),
+            markdown(&names[0]),
+            markdown(reason)
+        );
+    }
+    text + "\n"
 }

@@ -1,6 +1,8 @@
 //! Findings and summaries, for people and for programs.
 
+mod coverage;
 pub mod detail;
+pub mod devices;
 pub mod digest;
 pub mod eval;
 pub mod folder;

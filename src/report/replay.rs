@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::detail::{fault, subject};
 use super::summary::brief;
 use super::text::{plain, table};
 use crate::corpus::Status;
@@ -19,15 +20,11 @@ pub fn headline(replay: &Replay) -> String {
     let counts: Vec<_> = states
         .map(|group| format!("{} {}", group.len(), group[0].state))
         .collect();
-    plain(&format!(
-        "{}: {}",
-        replay.device,
-        if counts.is_empty() {
-            "nothing to replay".into()
-        } else {
-            counts.join(", ")
-        }
-    )) + "\n"
+    let device = plain(&replay.device.to_string());
+    if counts.is_empty() {
+        return format!("{device}: nothing to replay\n");
+    }
+    format!("{device}: {}\n", counts.join(", "))
 }
 
 pub fn render(replays: &[TimedReplay]) -> String {
@@ -40,60 +37,53 @@ pub fn json(replays: &[TimedReplay]) -> Value {
 }
 
 fn render_one(replay: &Replay) -> String {
-    let is_news = |each: &&Replayed| {
-        replay.replayed.len() <= LISTED || each.changed || each.state == ReplayState::NotRun
-    };
-    let row = |Replayed {
-                   finding,
-                   state,
-                   detail,
-                   ..
-               }: &Replayed| {
-        let (class, kernel) = (
-            finding.class,
-            format!("{} {}", finding.contract.label, finding.kernel),
-        );
-        [
-            finding.id.clone(),
-            state.to_string(),
-            finding.status.to_string(),
-            format!("{}, {}", class.verdict, class.cause),
-            kernel,
-            detail.clone(),
-        ]
-    };
-    let rows: Vec<_> = replay.replayed.iter().filter(is_news).map(row).collect();
-    let mut text = if rows.is_empty() {
-        String::new()
-    } else {
-        table(&["id", "replay", "status", "fault", "kernel", ""], rows)
-    };
-    for other in replay
-        .others
-        .iter()
-        .filter(|other| other.status == Status::New)
-    {
-        text += &format!("The kernel also fails in another way:\n{}", brief(other));
+    let lists_all = replay.replayed.len() <= LISTED;
+    let is_listed =
+        |each: &&Replayed| lists_all || each.changed || each.state == ReplayState::NotRun;
+    let rows: Vec<_> = replay.replayed.iter().filter(is_listed).map(row).collect();
+    let mut text = String::new();
+    if !rows.is_empty() {
+        text += &table(&["id", "replay", "status", "fault", "kernel", ""], rows);
+    }
+    for other in &replay.others {
+        if other.status == Status::New {
+            text += &format!("The kernel also fails in another way:\n{}", brief(other));
+        }
     }
     text + &headline(replay)
 }
 
+fn row(replayed: &Replayed) -> Vec<String> {
+    let finding = &replayed.finding;
+    vec![
+        finding.id.clone(),
+        replayed.state.to_string(),
+        finding.status.to_string(),
+        fault(finding),
+        subject(finding),
+        replayed.detail.clone(),
+    ]
+}
+
 fn json_of_one(TimedReplay { replay, seconds }: &TimedReplay) -> Value {
-    let replayed = replay.replayed.iter().map(|each| {
-        let mut object = super::json::finding(&each.finding);
-        (object["replay"], object["changed"], object["detail"]) =
-            (json!(each.state), json!(each.changed), json!(each.detail));
-        object
-    });
-    let run = replay
-        .replayed
-        .iter()
-        .filter(|each| each.state != ReplayState::NotRun);
+    let mut findings = Vec::new();
+    let mut cases = 0;
+    for replayed in &replay.replayed {
+        let mut object = super::json::finding(&replayed.finding);
+        object["replay"] = json!(replayed.state);
+        object["changed"] = json!(replayed.changed);
+        object["detail"] = json!(replayed.detail);
+        findings.push(object);
+        if replayed.state != ReplayState::NotRun {
+            cases += replayed.finding.examples.len();
+        }
+    }
+    findings.extend(replay.others.iter().map(super::json::finding));
     json!({
-        "cases": run.map(|each| each.finding.examples.len()).sum::<usize>(),
+        "cases": cases,
         "seconds": seconds,
         "device": replay.device.key,
         "version": replay.device.version,
-        "findings": replayed.chain(replay.others.iter().map(super::json::finding)).collect::<Value>(),
+        "findings": findings,
     })
 }

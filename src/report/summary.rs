@@ -1,8 +1,10 @@
 //! What a command found, on one screen.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::detail::{fault, first_example, subject};
 use super::text::{command, count, counted, plain, table, ulp};
 use crate::corpus::{Finding, Status};
 use crate::run::search::{Recorder, Summary, Tested};
@@ -13,72 +15,47 @@ const CAUSES_PER_VERDICT: usize = 3;
 const LINES_PER_TOPIC: usize = 2;
 
 pub fn render(summary: &Summary, corpus: &Path) -> String {
-    let new: Vec<_> = summary
-        .findings
-        .iter()
-        .filter(|finding| finding.status == Status::New)
-        .collect();
+    let findings = summary.findings.iter();
+    let new: Vec<_> = findings.filter(|each| each.status == Status::New).collect();
     let mut text = headline(summary);
-    text += &if new.len() <= LISTED {
-        new.iter().map(|finding| brief(finding)).collect()
+    if new.len() <= LISTED {
+        text.extend(new.iter().copied().map(brief));
     } else {
-        by_cause(&new)
-    };
-    let warnings = summary.warnings.iter().map(|warning| {
-        format!(
-            "warning: {} {} may fail on another device, at {}: {}",
-            warning.contract.label,
-            warning.kernel,
-            warning.contract.show_call(warning.operands),
-            warning.reason
-        )
-    });
-    for (lines, rest) in [
-        (largest_errors(summary), "largest error"),
-        (warnings.collect(), "warning"),
-        (skipped(summary), "reason"),
-        (undecided(summary), "count"),
-    ] {
-        text.extend(
-            lines
-                .iter()
-                .take(LINES_PER_TOPIC)
-                .map(|line| plain(line) + "\n"),
-        );
-        if lines.len() > LINES_PER_TOPIC {
-            text += &format!(
-                "  --json has {}\n",
-                counted(lines.len() - LINES_PER_TOPIC, &format!("more {rest}"))
-            );
-        }
+        text += &by_cause(&new);
     }
-    text += &format!(
-        "{}, {} known.",
-        counted(new.len(), "new finding"),
-        summary.findings.len() - new.len()
-    );
-    if let Some(first) = new.first() {
-        text += &format!(
-            " Look closer with: {}",
-            command(&["triage", "show", &first.id], corpus)
-        );
-        if summary.first_on_device {
-            text += &format!(
-                "\nAccept them as this device's baseline with: {}",
-                command(
-                    &[
-                        "triage",
-                        "accept",
-                        "--all",
-                        "--device",
-                        &summary.device.key,
-                        "--note",
-                        "baseline"
-                    ],
-                    corpus
-                )
-            );
-        }
+    text += &first_lines(&largest_errors(summary), "more largest error");
+    text += &first_lines(&warnings(summary), "more warning");
+    text += &first_lines(&skipped(summary), "more reason");
+    text += &first_lines(&undecided(summary), "more count");
+    let known = summary.findings.len() - new.len();
+    text += &format!("{}, {known} known.", counted(new.len(), "new finding"));
+    text + &next_steps(summary, new.first().copied(), corpus) + "\n"
+}
+
+/// The first few lines, and how many are left out.
+fn first_lines(lines: &[String], noun: &str) -> String {
+    let mut text = String::new();
+    for line in lines.iter().take(LINES_PER_TOPIC) {
+        text += &(plain(line) + "\n");
+    }
+    if lines.len() > LINES_PER_TOPIC {
+        let rest = counted(lines.len() - LINES_PER_TOPIC, noun);
+        text += &format!("  --json has {rest}\n");
+    }
+    text
+}
+
+fn next_steps(summary: &Summary, first_new: Option<&Finding>, corpus: &Path) -> String {
+    let mut text = String::new();
+    if let Some(first) = first_new {
+        let show = command(&["triage", "show", &first.id], corpus);
+        text += &format!(" Look closer with: {show}");
+    }
+    if first_new.is_some() && summary.first_on_device {
+        let mut words = vec!["triage", "accept", "--all"];
+        words.extend(["--device", &summary.device.key, "--note", "baseline"]);
+        let accept = command(&words, corpus);
+        text += &format!("\nAccept them as this device's baseline with: {accept}");
     }
     if summary.outdated > 0 {
         text += &format!(
@@ -87,121 +64,71 @@ pub fn render(summary: &Summary, corpus: &Path) -> String {
             command(&["replay"], corpus)
         );
     }
-    text + "\n"
+    text
 }
 
 pub fn headline(summary: &Summary) -> String {
-    let kernels = match summary
-        .tested
-        .iter()
-        .filter(|tested| tested.tally.cases > 0)
-        .collect::<Vec<_>>()[..]
-    {
-        [only] if summary.tested.len() == 1 => format!("{} {}", only.contract.label, only.kernel),
-        ref several if several.len() < summary.tested.len() => {
-            format!(
-                "{} of {}",
-                count(several.len() as u64),
-                counted(summary.tested.len(), "kernel")
-            )
-        }
-        ref several => counted(several.len(), "kernel"),
+    let reached = summary.tested.iter().filter(|each| each.tally.cases > 0);
+    let reached = reached.count();
+    let all = counted(summary.tested.len(), "kernel");
+    let kernels = match &summary.tested[..] {
+        tested if reached < tested.len() => format!("{} of {all}", count(reached as u64)),
+        [only] => format!("{} {}", only.contract.label, only.kernel),
+        _ => all,
     };
     let mut text = format!(
-        "{}: {} cases on {} in {:.1} s",
+        "{}: {} cases on {kernels} in {:.1} s",
         summary.device,
         count(summary.cases()),
-        kernels,
         summary.seconds
     );
-    text.extend(summary.seed.map(|seed| format!(", seed {seed}")));
-    text.extend(
-        summary
-            .tested
-            .first()
-            .filter(|tested| !tested.contract.limits.is_default())
-            .map(|tested| format!(", within {}", tested.contract.limits)),
-    );
+    if let Some(seed) = summary.seed {
+        text += &format!(", seed {seed}");
+    }
+    if let Some(first) = summary.tested.first()
+        && !first.contract.limits.is_default()
+    {
+        text += &format!(", within {}", first.contract.limits);
+    }
     plain(&text) + "\n"
 }
 
 /// A finding in three lines, or four if it was reopened.
 pub fn brief(finding: &Finding) -> String {
-    let Finding {
-        id,
-        class,
-        contract,
-        kernel,
-        reason,
-        forms,
-        ..
-    } = finding;
-    let passes = if forms.passes.is_empty() {
-        String::new()
-    } else {
-        format!("; passes as {}", forms.passes.join(" "))
-    };
-    let lines = [
-        format!(
-            "{id}  {}, {}: {} {kernel}",
-            class.verdict, class.cause, contract.label
-        ),
-        format!(
-            "    {}  (fails as {}{passes})",
-            finding.describe(&finding.examples[0]),
-            finding.failing_forms().join(" ")
-        ),
-        format!("    {reason}"),
+    let mut forms = format!("fails as {}", finding.failing_forms().join(" "));
+    if !finding.forms.passes.is_empty() {
+        forms += &format!("; passes as {}", finding.forms.passes.join(" "));
+    }
+    let mut lines = vec![
+        format!("{}  {}: {}", finding.id, fault(finding), subject(finding)),
+        format!("    {}  ({forms})", first_example(finding)),
+        format!("    {}", finding.reason),
     ];
-    let reopened = finding
-        .reopened
-        .iter()
-        .map(|why| format!("    reopened: {why}"));
-    lines
-        .into_iter()
-        .chain(reopened)
-        .map(|line| plain(&line) + "\n")
-        .collect()
+    if let Some(why) = &finding.reopened {
+        lines.push(format!("    reopened: {why}"));
+    }
+    lines.iter().map(|line| plain(line) + "\n").collect()
 }
 
+/// The findings are in order, so like is beside like.
 fn by_cause(findings: &[&Finding]) -> String {
     let mut rows = Vec::new();
-    for verdict in findings.chunk_by(|left, right| left.class.verdict == right.class.verdict) {
-        let mut causes: Vec<_> = verdict
+    for group in findings.chunk_by(|left, right| left.class.verdict == right.class.verdict) {
+        let mut causes: Vec<_> = group
             .chunk_by(|left, right| left.class == right.class)
             .collect();
-        // What goes wrong on ordinary numbers, for a reason that has a name, and in many places, matters most.
-        causes.sort_by_key(|group| {
-            (
-                group.iter().map(|finding| finding.examples[0].region).min(),
-                group[0].class.cause.is_symptom(),
-                usize::MAX - group.len(),
-            )
+        // What goes wrong on ordinary numbers, for a reason that has a name, and in many places,
+        // matters most.
+        causes.sort_by_key(|alike| {
+            let best = most_ordinary(alike);
+            let is_unnamed = best.class.cause.is_symptom();
+            (best.examples[0].region, is_unnamed, Reverse(alike.len()))
         });
         let rest = causes.split_off(causes.len().min(CAUSES_PER_VERDICT));
-        for group in causes {
-            let Some(best) = group
-                .iter()
-                .min_by_key(|finding| finding.examples[0].region)
-            else {
-                continue;
-            };
-            let example = format!(
-                "{} {}",
-                best.contract.label.dtype,
-                best.describe(&best.examples[0])
-            );
-            rows.push([
-                best.class.verdict.to_string(),
-                best.class.cause.to_string(),
-                group.len().to_string(),
-                best.id.clone(),
-                example,
-            ]);
-        }
+        rows.extend(causes.into_iter().map(cause_row));
         if !rest.is_empty() {
-            rows.push([
-                verdict[0].class.verdict.to_string(),
+            rows.push(vec![
+                group[0].class.verdict.to_string(),
                 counted(rest.len(), "other cause"),
                 rest.concat().len().to_string(),
                 String::new(),
@@ -212,64 +139,84 @@ fn by_cause(findings: &[&Finding]) -> String {
     table(&["verdict", "cause", "new", "id", "for example"], rows)
 }
 
-pub fn largest_error(tested: &Tested) -> Option<String> {
-    let (signature, worst) = (tested.contract.signature, tested.tally.worst?);
-    Some(format!(
-        "{} at {} = {}",
-        ulp(worst.error),
-        tested.contract.show_call(worst.operands),
-        signature.show_results(worst.got)
-    ))
+fn most_ordinary<'a>(alike: &[&'a Finding]) -> &'a Finding {
+    let best = alike.iter().min_by_key(|each| each.examples[0].region);
+    best.expect("no group is empty")
+}
+
+fn cause_row(alike: &[&Finding]) -> Vec<String> {
+    let best = most_ordinary(alike);
+    vec![
+        best.class.verdict.to_string(),
+        best.class.cause.to_string(),
+        alike.len().to_string(),
+        best.id.clone(),
+        format!("{} {}", best.contract.label.dtype, first_example(best)),
+    ]
+}
+
+fn warnings(summary: &Summary) -> Vec<String> {
+    let mut lines = Vec::new();
+    for warning in &summary.warnings {
+        lines.push(format!(
+            "warning: {} {} may fail on another device, at {}: {}",
+            warning.contract.label,
+            warning.kernel,
+            warning.contract.show_call(warning.operands),
+            warning.reason
+        ));
+    }
+    lines
 }
 
 fn largest_errors(summary: &Summary) -> Vec<String> {
-    summary
-        .tested
-        .iter()
-        .filter_map(|tested| {
-            Some(format!(
-                "largest error of {} {}: {}",
-                tested.contract.label,
-                tested.kernel,
-                largest_error(tested)?
-            ))
-        })
-        .collect()
+    summary.tested.iter().filter_map(largest_error).collect()
+}
+
+fn largest_error(tested: &Tested) -> Option<String> {
+    let contract = &tested.contract;
+    let worst = tested.tally.worst?;
+    Some(format!(
+        "largest error of {} {}: {} at {} = {}",
+        contract.label,
+        tested.kernel,
+        ulp(worst.error),
+        contract.show_call(worst.operands),
+        contract.signature.show_results(worst.got)
+    ))
 }
 
 fn undecided(summary: &Summary) -> Vec<String> {
-    let line = |Tested {
-                    contract,
-                    kernel,
-                    tally,
-                    ..
-                }: &Tested| {
-        format!(
-            "the oracle could not decide {} cases of {} {kernel}, which were skipped",
-            count(tally.undecided),
-            contract.label
-        )
-    };
-    summary
-        .tested
-        .iter()
-        .filter(|tested| tested.tally.undecided > 0)
-        .map(line)
-        .collect()
+    let mut lines = Vec::new();
+    for tested in &summary.tested {
+        if tested.tally.undecided > 0 {
+            lines.push(format!(
+                "the oracle could not decide {} cases of {} {}, which were skipped",
+                count(tested.tally.undecided),
+                tested.contract.label,
+                tested.kernel
+            ));
+        }
+    }
+    lines
 }
 
+/// A line for each reason, the commonest first.
 fn skipped(summary: &Summary) -> Vec<String> {
-    let mut reasons = BTreeMap::<_, Vec<_>>::new();
+    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
     for (label, _, reason) in summary.skipped() {
-        reasons.entry(reason).or_default().push(label);
+        by_reason.entry(reason).or_default().push(label);
     }
-    let mut reasons: Vec<_> = reasons.into_iter().collect();
-    reasons.sort_by_key(|(_, labels)| usize::MAX - labels.len());
-    let line = |(reason, labels): (_, Vec<_>)| match labels.len() {
-        1 => format!("left out {}: {reason}", labels[0]),
-        count => format!("left out {} and {} more: {reason}", labels[0], count - 1),
-    };
-    reasons.into_iter().map(line).collect()
+    let mut by_reason = Vec::from_iter(by_reason);
+    by_reason.sort_by_key(|(_, labels)| Reverse(labels.len()));
+    let mut lines = Vec::new();
+    for (reason, labels) in by_reason {
+        lines.push(match labels.len() - 1 {
+            0 => format!("left out {}: {reason}", labels[0]),
+            more => format!("left out {} and {more} more: {reason}", labels[0]),
+        });
+    }
+    lines
 }
 
 /// How far a search has come, in one line.

@@ -14,106 +14,105 @@ pub fn table<Row: IntoIterator<Item = String>>(
     header: &[&str],
     rows: impl IntoIterator<Item = Row>,
 ) -> String {
-    let mut lines: Vec<Vec<_>> = rows
-        .into_iter()
-        .map(|row| row.into_iter().map(|cell| plain(&cell)).collect())
-        .collect();
-    if lines.len() > MAX_WRAPPED_ROWS {
-        lines.splice(
-            ..0,
-            (!header.is_empty()).then(|| header.iter().map(|&title| title.into()).collect()),
-        );
+    let mut lines: Vec<Vec<String>> = Vec::new();
+    if !header.is_empty() {
+        lines.push(header.iter().map(|&title| title.into()).collect());
+    }
+    let first_row = lines.len();
+    for row in rows {
+        lines.push(row.into_iter().map(|cell| plain(&cell)).collect());
+    }
+    let rows = &lines[first_row..];
+    if rows.len() > MAX_WRAPPED_ROWS {
         return unwrapped(&lines);
     }
+
     let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_content_arrangement(ContentArrangement::Dynamic);
-    let titles: Vec<String> = header.iter().map(|&title| title.into()).collect();
-    let longest_word = |column: usize| {
-        let words = lines
-            .iter()
-            .chain([&titles])
-            .filter_map(|line| line.get(column))
-            .flat_map(|cell| cell.split(' '));
-        words.map(|word| word.chars().count() + GAP).max()
-    };
-    let least: Vec<_> = (0..).map_while(longest_word).collect();
-    if table
-        .width()
-        .is_some_and(|width| least.iter().sum::<usize>() > usize::from(width))
-    {
-        return lines
-            .iter()
-            .map(|line| format!("{}\n", line.join("  ").trim_end()))
-            .collect::<Vec<_>>()
-            .join("\n");
+    table.load_style(presets::NOTHING);
+    table.set_content_arrangement(ContentArrangement::Dynamic);
+    let least_widths = column_widths(&lines, longest_word);
+    let needed: usize = least_widths.iter().sum();
+    if table.width().is_some_and(|width| needed > width.into()) {
+        return paragraphs(rows);
     }
     if !header.is_empty() {
         table.set_header(header);
     }
-    table.add_rows(lines);
-    for (column, least) in table.column_iter_mut().zip(least) {
-        column
-            .set_padding((0, GAP as u16))
-            .set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(least as u16)));
+    table.add_rows(rows);
+    for (column, least) in table.column_iter_mut().zip(least_widths) {
+        column.set_padding((0, GAP as u16));
+        column.set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(least as u16)));
     }
     table.trim_fmt() + "\n"
 }
 
+/// For each column, the most that any of its cells needs, and the gap.
+fn column_widths(lines: &[Vec<String>], needs: fn(&str) -> usize) -> Vec<usize> {
+    let columns = lines.iter().map(Vec::len).max().unwrap_or(0);
+    let mut widths = vec![0; columns];
+    for line in lines {
+        for (width, cell) in widths.iter_mut().zip(line) {
+            *width = (needs(cell) + GAP).max(*width);
+        }
+    }
+    widths
+}
+
+fn length(text: &str) -> usize {
+    text.chars().count()
+}
+
+fn longest_word(text: &str) -> usize {
+    text.split(' ').map(length).max().unwrap_or(0)
+}
+
+fn paragraphs(rows: &[Vec<String>]) -> String {
+    let paragraph = |row: &Vec<String>| format!("{}\n", row.join("  ").trim_end());
+    rows.iter().map(paragraph).collect::<Vec<_>>().join("\n")
+}
+
 fn unwrapped(lines: &[Vec<String>]) -> String {
-    let width = |column| {
-        lines
-            .iter()
-            .filter_map(|line| line.get(column))
-            .map(|cell: &String| cell.chars().count())
-            .max()
-    };
-    let widths: Vec<_> = (0..).map_while(width).collect();
-    let pad = |line: &Vec<String>| {
-        let cells: String = line
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| cell.clone() + &" ".repeat(width + GAP - cell.chars().count()))
-            .collect();
-        format!("{}\n", cells.trim_end())
-    };
-    lines.iter().map(pad).collect()
+    let widths = column_widths(lines, length);
+    let mut text = String::new();
+    for line in lines {
+        let mut padded = String::new();
+        for (cell, width) in line.iter().zip(&widths) {
+            padded += cell;
+            padded += &" ".repeat(width - length(cell));
+        }
+        text += padded.trim_end();
+        text += "\n";
+    }
+    text
 }
 
 /// A user's text, with nothing in it that Markdown would obey.
 pub fn markdown(text: &str) -> String {
     let characters: Vec<_> = plain(text).chars().collect();
     let is_word = |index: usize| characters.get(index).is_some_and(|c| c.is_alphanumeric());
-    let escape = |(index, &c): (usize, &char)| {
-        let inside_word = c == '_' && is_word(index.wrapping_sub(1)) && is_word(index + 1);
-        ("\\`*_[]<>|#&~$@".contains(c) && !inside_word)
-            .then_some('\\')
-            .into_iter()
-            .chain([c])
-    };
-    characters.iter().enumerate().flat_map(escape).collect()
+    let mut escaped = String::new();
+    for (index, &character) in characters.iter().enumerate() {
+        let is_inside_word =
+            character == '_' && is_word(index.wrapping_sub(1)) && is_word(index + 1);
+        if "\\`*_[]<>|#&~$@".contains(character) && !is_inside_word {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
 }
 
 pub fn markdown_table<Row: IntoIterator<Item = String>>(
     header: &[&str],
     rows: impl IntoIterator<Item = Row>,
 ) -> String {
-    let line = |row: Row| {
-        format!(
-            "| {} |\n",
-            row.into_iter()
-                .map(|cell| markdown(&cell))
-                .collect::<Vec<_>>()
-                .join(" | ")
-        )
-    };
-    format!(
-        "| {} |\n|{}\n{}",
-        header.join(" | "),
-        "---|".repeat(header.len()),
-        rows.into_iter().map(line).collect::<String>()
-    )
+    let mut text = format!("| {} |\n", header.join(" | "));
+    text += &format!("|{}\n", "---|".repeat(header.len()));
+    for row in rows {
+        let cells: Vec<_> = row.into_iter().map(|cell| markdown(&cell)).collect();
+        text += &format!("| {} |\n", cells.join(" | "));
+    }
+    text
 }
 
 /// 1234567 as `1,234,567`.

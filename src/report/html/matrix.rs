@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use maud::{Markup, html};
 
 use crate::corpus::Status;
-use crate::report::digest::{Cell, Coverage, Digest};
+use crate::report::coverage::{Cell, Coverage};
+use crate::report::digest::Digest;
 use crate::report::text::{count, ulp};
 
 /// A longer matrix starts folded, so that the findings stay within reach.
@@ -14,8 +15,10 @@ const OPEN_ROWS: usize = 30;
 pub fn legend() -> Markup {
     html! {
         p.quiet {
-            span.tag.fixed { "✓" } " no finding " span.tag.new { "2 new" } " not yet triaged " span.tag.known { "2" }
-            " accepted findings " span.tag { "–" } " skipped. Point at a cell for its cases and largest error."
+            span.tag.fixed { "✓" } " no finding "
+            span.tag.new { "2 new" } " not yet triaged "
+            span.tag.known { "2" } " accepted findings "
+            span.tag { "–" } " skipped. Point at a cell for its cases and largest error."
         }
     }
 }
@@ -40,12 +43,25 @@ pub fn render(digest: &Digest, coverage: &Coverage) -> Markup {
             div.wide { table.matrix {
                 tr { th { "op" } th { "kernel" } @for dtype in &dtypes { th { (dtype) } } }
                 @for ((op, kernel), cells) in &rows {
-                    tr { td { (op) } td { (kernel) } @for dtype in &dtypes { @if let Some(each) = cells.get(dtype) { (cell(digest, each)) } @else { td {} } } }
+                    tr {
+                        td { (op) }
+                        td { (kernel) }
+                        @for dtype in &dtypes {
+                            @if let Some(each) = cells.get(dtype) {
+                                (cell(digest, each))
+                            } @else {
+                                td {}
+                            }
+                        }
+                    }
                 }
             } }
         }
         @for (reason, names) in coverage.skipped() {
-            details { summary { "Skipped " (names.len()) ": " (reason) } p.quiet { (names.join(", ")) } }
+            details {
+                summary { "Skipped " (names.len()) ": " (reason) }
+                p.quiet { (names.join(", ")) }
+            }
         }
     }
 }
@@ -55,18 +71,18 @@ fn cell(digest: &Digest, cell: &Cell) -> Markup {
         .skipped
         .clone()
         .unwrap_or_else(|| format!("{} cases", count(cell.tally.cases)));
-    title.extend(
-        cell.tally
-            .worst
-            .map(|worst| format!(", largest error {}", ulp(worst.error))),
-    );
+    if let Some(worst) = cell.tally.worst {
+        title += &format!(", largest error {}", ulp(worst.error));
+    }
     let first = cell
         .findings
         .iter()
         .min_by_key(|&&index| digest.findings[index].status != Status::New);
     html! {
         @match (first, digest.new_in(cell).count()) {
-            (Some(first), 0) => td.known title=(title) { a href={ "#f" (first) } { (cell.findings.len()) } },
+            (Some(first), 0) => td.known title=(title) {
+                a href={ "#f" (first) } { (cell.findings.len()) }
+            },
             (Some(first), new) => td.new title=(title) { a href={ "#f" (first) } { (new) " new" } },
             (None, _) if cell.skipped.is_some() => td.quiet title=(title) { "–" },
             (None, _) => td.fixed title=(title) { "✓" },

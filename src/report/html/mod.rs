@@ -9,9 +9,9 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use strum::VariantArray;
 
 use super::detail;
-use super::digest::Digest;
+use super::digest::{Digest, News};
 use super::text::{command, counted};
-use crate::corpus::{Finding, Status};
+use crate::corpus::{Example, Finding, Status};
 use crate::terminal::plain_lines;
 use crate::triage::Verdict;
 
@@ -30,15 +30,13 @@ pub fn render(digest: &Digest, corpus: &Path) -> String {
             }
             body {
                 h1 { "ulpfuzz: " (digest.headline()) }
-                nav { a href="#changed" { "What changed" } a href="#tested" { "What was tested" } a href="#findings" { "Findings" } a href="#plots" { "Error against input" } }
-                section #changed { h2 { "What changed" } (changes(digest)) }
-                section #tested { h2 { "What was tested" } (matrix::legend()) @for coverage in &digest.devices { (matrix::render(digest, coverage)) } }
-                section #findings {
-                    h2 { "Findings" }
-                    (filters())
-                    @for (index, each) in digest.findings.iter().enumerate() { (finding(index, each, corpus)) }
+                nav {
+                    a href="#changed" { "What changed" }
+                    a href="#tested" { "What was tested" }
+                    a href="#findings" { "Findings" }
+                    a href="#plots" { "Error against input" }
                 }
-                section #plots { h2 { "Error against input" } (plot::all(digest)) }
+                (sections(digest, corpus))
                 script { (PreEscaped(include_str!("page.js"))) }
             }
         }
@@ -47,69 +45,129 @@ pub fn render(digest: &Digest, corpus: &Path) -> String {
     plain_lines(&page.into_string())
 }
 
+fn sections(digest: &Digest, corpus: &Path) -> Markup {
+    html! {
+        section #changed {
+            h2 { "What changed" }
+            (changes(digest))
+        }
+        section #tested {
+            h2 { "What was tested" }
+            (matrix::legend())
+            @for coverage in &digest.devices { (matrix::render(digest, coverage)) }
+        }
+        section #findings {
+            h2 { "Findings" }
+            (filters())
+            @for (index, each) in digest.findings.iter().enumerate() {
+                (finding(index, each, corpus))
+            }
+        }
+        section #plots {
+            h2 { "Error against input" }
+            (plot::all(digest))
+        }
+    }
+}
+
 fn changes(digest: &Digest) -> Markup {
+    let header = [
+        "change", "id", "verdict", "cause", "kernel", "example", "where",
+    ];
     html! {
         @for error in &digest.errors { p.error { (error) } }
-        @if digest.news.is_empty() { p { "Nothing: every finding is accepted or fixed, as before." } } @else {
+        @if digest.news.is_empty() {
+            p { "Nothing: every finding is accepted or fixed, as before." }
+        } @else {
             div.wide { table {
-                tr { th { "change" } th { "id" } th { "verdict" } th { "cause" } th { "kernel" } th { "example" } th { "where" } }
+                tr { @for title in header { th { (title) } } }
                 @for news in digest.news.iter().take(LISTED) {
-                    @let finding = &digest.findings[news.finding];
-                    tr {
-                        td { span.tag.(if news.state.is_none_or(|state| state.fails()) { Status::New } else if finding.status == Status::Fixed { Status::Fixed } else { Status::Known }) { (news.label()) } }
-                        td { a href={ "#f" (news.finding) } { code { (finding.id) } } }
-                        td { (finding.class.verdict) }
-                        td { (finding.class.cause) }
-                        td { (finding.contract.label) " " (finding.kernel) }
-                        td { code { (finding.describe(&finding.examples[0])) } }
-                        td { (news.detail) }
-                    }
+                    (change(news, &digest.findings[news.finding]))
                 }
             } }
         }
-        @if digest.news.len() > LISTED { p { "And " (counted(digest.news.len() - LISTED, "more change")) ", among the " a href="#findings" { "findings" } "." } }
+        @if digest.news.len() > LISTED {
+            p {
+                "And " (counted(digest.news.len() - LISTED, "more change"))
+                ", among the " a href="#findings" { "findings" } "."
+            }
+        }
         @for note in &digest.notes { p.quiet { "Note: " (note) } }
     }
 }
 
+fn change(news: &News, finding: &Finding) -> Markup {
+    let colour = if news.state.is_none_or(|state| state.fails()) {
+        Status::New
+    } else if finding.status == Status::Fixed {
+        Status::Fixed
+    } else {
+        Status::Known
+    };
+    html! {
+        tr {
+            td { span.tag.(colour) { (news.label()) } }
+            td { a href={ "#f" (news.finding) } { code { (finding.id) } } }
+            td { (finding.class.verdict) }
+            td { (finding.class.cause) }
+            td { (detail::subject(finding)) }
+            td { code { (detail::first_example(finding)) } }
+            td { (news.detail) }
+        }
+    }
+}
+
 fn filters() -> Markup {
+    let hint = "op, dtype, kernel, cause, device, id or note";
     html! {
         div.filters {
-            input #words type="search" aria-label="Words" placeholder="op, dtype, kernel, cause, device, id or note";
-            select #status aria-label="Status" { option value="" { "any status" } @for status in [Status::New, Status::Known, Status::Fixed] { option { (status) } } }
-            select #verdict aria-label="Verdict" { option value="" { "any verdict" } @for verdict in Verdict::VARIANTS { option { (verdict) } } }
+            input #words type="search" aria-label="Words" placeholder=(hint);
+            select #status aria-label="Status" {
+                option value="" { "any status" }
+                @for status in Status::VARIANTS { option { (status) } }
+            }
+            select #verdict aria-label="Verdict" {
+                option value="" { "any verdict" }
+                @for verdict in Verdict::VARIANTS { option { (verdict) } }
+            }
             output #shown {}
         }
     }
 }
 
 fn finding(index: usize, finding: &Finding, corpus: &Path) -> Markup {
-    let Finding {
-        id,
-        status,
-        class,
-        contract,
-        kernel,
-        note,
-        ..
-    } = finding;
+    let status = finding.status;
+    let repro = command(&["repro", &finding.id], corpus);
+    let accept = command(&["triage", "accept", &finding.id, "--note", "why"], corpus);
     html! {
-        details.finding id={ "f" (index) } data-status=(status) data-verdict=(class.verdict) data-note=[note] {
+        details.finding id={ "f" (index) } data-status=(status)
+            data-verdict=(finding.class.verdict) data-note=[&finding.note]
+        {
             summary {
-                span.tag.(status) { (status) } " " code { (id) } " " b { (class.verdict) ", " (class.cause) } " " (contract.label) " " (kernel) " "
-                code { (finding.describe(&finding.examples[0])) } " " span.quiet { (finding.scope().unwrap_or("any device")) }
+                span.tag.(status) { (status) } " "
+                code { (finding.id) } " "
+                b { (detail::fault(finding)) } " "
+                (detail::subject(finding)) " "
+                code { (detail::first_example(finding)) } " "
+                span.quiet { (finding.scope().unwrap_or("any device")) }
             }
             dl {
                 @for (label, fact) in detail::facts(finding) { dt { (label) } dd { (fact) } }
-                dt { "to file it" } dd { code { (command(&["repro", id], corpus)) } }
-                @if *status == Status::New { dt { "to accept it" } dd { code { (command(&["triage", "accept", id, "--note", "why"], corpus)) } } }
+                dt { "to file it" } dd { code { (repro) } }
+                @if status == Status::New { dt { "to accept it" } dd { code { (accept) } } }
             }
-            @for example in &finding.examples {
-                div.wide { table.values {
-                    caption { (example.region) ", as " (example.form) }
-                    @for row in detail::values(finding, example) { tr { @for cell in row { td { (cell) } } } }
-                } }
-            }
+            @for each in &finding.examples { (example(finding, each)) }
         }
+    }
+}
+
+fn example(finding: &Finding, example: &Example) -> Markup {
+    html! {
+        div.wide { table.values {
+            caption { (example.region) ", as " (example.form) }
+            @for row in detail::values(finding, example) {
+                tr { @for cell in row { td { (cell) } } }
+            }
+        } }
     }
 }

@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use crate::number::Dtype;
+use crate::report::coverage::Coverage;
 use crate::report::digest::Digest;
 use crate::report::text::counted;
 use crate::run::history::Point;
@@ -16,84 +17,136 @@ const FLOOR: i32 = -1;
 /// Larger errors lie on the top line.
 const CEILING: i32 = 9;
 const OPEN_PLOTS: usize = 12;
+/// Ticks nearer to each other than this would overlap.
+const TICK_ROOM: f64 = 40.0;
 
 pub fn all(digest: &Digest) -> Markup {
-    let plotted = digest.devices.iter().map(|coverage| {
-        (
-            coverage,
-            coverage
-                .cells
-                .iter()
-                .filter(|(_, cell)| !cell.plot.is_empty())
-                .collect::<Vec<_>>(),
-        )
-    });
-    let plotted: Vec<_> = plotted.filter(|(_, cells)| !cells.is_empty()).collect();
+    let devices: Vec<_> = digest.devices.iter().filter_map(of_device).collect();
     html! {
         p.quiet {
-            @if plotted.is_empty() { "No run on record has measured an error in a float result." } @else {
-                "The largest error in ULP among sampled cases, for each stretch of the first operand. Along the axis every value of the dtype takes equal room. "
+            @if devices.is_empty() {
+                "No run on record has measured an error in a float result."
+            } @else {
+                "The largest error in ULP among sampled cases, for each stretch of the first "
+                "operand. Along the axis every value of the dtype takes equal room. "
                 "Red points on the top line are off the scale, or not finite."
             }
         }
-        @for (coverage, cells) in plotted {
-            details open[cells.len() <= OPEN_PLOTS] {
-                summary { (coverage.device) ": " (counted(cells.len(), "plot")) }
-                div.plots { @for ((label, kernel), cell) in cells { figure { figcaption { (label) " " (kernel) } (plot(label.dtype, &cell.plot)) } } }
+        @for plots in devices { (plots) }
+    }
+}
+
+/// `None` if it has no plot.
+fn of_device(coverage: &Coverage) -> Option<Markup> {
+    let mut cells = Vec::from_iter(&coverage.cells);
+    cells.retain(|(_, cell)| !cell.plot.is_empty());
+    if cells.is_empty() {
+        return None;
+    }
+    Some(html! {
+        details open[cells.len() <= OPEN_PLOTS] {
+            summary { (coverage.device) ": " (counted(cells.len(), "plot")) }
+            div.plots {
+                @for ((label, kernel), cell) in cells {
+                    figure {
+                        figcaption { (label) " " (kernel) }
+                        (plot(label.dtype, &cell.plot))
+                    }
+                }
+            }
+        }
+    })
+}
+
+struct Axes {
+    dtype: Dtype,
+    /// The bits of the operand at each end.
+    first: u64,
+    last: u64,
+    /// The error on the top line, as a power of ten.
+    top: i32,
+}
+
+impl Axes {
+    fn new(dtype: Dtype, points: &[Point]) -> Self {
+        let errors = points.iter().map(|point| point.error);
+        let largest = errors
+            .filter(|&error| error < f64::MAX)
+            .fold(10.0, f64::max);
+        Self {
+            dtype,
+            first: points[0].operand,
+            last: points[points.len() - 1].operand,
+            top: (largest.log10().ceil() as i32).min(CEILING),
+        }
+    }
+
+    fn x(&self, bits: u64) -> f64 {
+        let least = self.dtype.ordinal(self.first);
+        let span = (self.dtype.ordinal(self.last) - least).max(1);
+        let offset = self.dtype.ordinal(bits) - least;
+        (LEFT + (RIGHT - LEFT) * offset as f64 / span as f64).round()
+    }
+
+    /// For an error of ten to this power.
+    fn y(&self, power: f64) -> f64 {
+        let offset = power.clamp(FLOOR.into(), self.top.into()) - f64::from(FLOOR);
+        (BOTTOM - (BOTTOM - TOP) * offset / f64::from(self.top - FLOOR)).round()
+    }
+
+    /// The two ends, and 0, 1 and -1 where there is room.
+    fn ticks(&self) -> Vec<u64> {
+        let mut ticks = vec![self.first, self.last];
+        for value in [0.0, 1.0, -1.0] {
+            let bits = self.dtype.nearest(value);
+            let x = self.x(bits);
+            let is_apart = |&tick: &u64| (self.x(tick) - x).abs() > TICK_ROOM;
+            if (LEFT..RIGHT).contains(&x) && ticks.iter().all(is_apart) {
+                ticks.push(bits);
+            }
+        }
+        ticks
+    }
+}
+
+fn plot(dtype: Dtype, points: &[Point]) -> Markup {
+    let axes = Axes::new(dtype, points);
+    let step = if axes.top > 5 { 2 } else { 1 };
+    html! {
+        svg viewBox="0 0 420 184" role="img" aria-label="Error in ULP against the first operand" {
+            text x="2" y="12" { "ULP" }
+            @for power in (FLOOR..=axes.top).rev().step_by(step) {
+                @let y = axes.y(power.into());
+                line x1=(LEFT) x2=(RIGHT) y1=(y) y2=(y) {}
+                text x=(LEFT - 6.0) y=(y + 4.0) text-anchor="end" { (error_label(power)) }
+            }
+            @for tick in axes.ticks() {
+                @let x = axes.x(tick);
+                @let label = operand_label(dtype.to_f64(tick));
+                line x1=(x) x2=(x) y1=(TOP) y2=(BOTTOM + 4.0) {}
+                text x=(x) y=(BOTTOM + 18.0) text-anchor="middle" { (label) }
+            }
+            @for point in points {
+                @let power = point.error.log10();
+                @let is_over = power > f64::from(axes.top);
+                circle.over[is_over] cx=(axes.x(point.operand)) cy=(axes.y(power)) r="2" {}
             }
         }
     }
 }
 
-fn plot(dtype: Dtype, points: &[Point]) -> Markup {
-    let (first, last) = (points[0].operand, points[points.len() - 1].operand);
-    let (least, span) = (
-        dtype.ordinal(first),
-        (dtype.ordinal(last) - dtype.ordinal(first)).max(1),
-    );
-    let x = |bits: u64| {
-        (LEFT + (RIGHT - LEFT) * (dtype.ordinal(bits) - least) as f64 / span as f64).round()
-    };
-    let largest = points
-        .iter()
-        .map(|point| point.error)
-        .filter(|&error| error < f64::MAX)
-        .fold(10.0, f64::max);
-    let top = (largest.log10().ceil() as i32).min(CEILING);
-    let y = |power: f64| {
-        (BOTTOM
-            - (BOTTOM - TOP) * (power.clamp(FLOOR.into(), top.into()) - f64::from(FLOOR))
-                / f64::from(top - FLOOR))
-        .round()
-    };
-    let tick_text = |bits: u64| match dtype.to_f64(bits) {
-        value if value == 0.0 || (0.01..1e4).contains(&value.abs()) => {
-            ((value * 100.0).round() / 100.0).to_string()
-        }
-        value => format!("{value:.0e}"),
-    };
-    let mut ticks = vec![first, last];
-    for bits in [0.0, 1.0, -1.0].map(|value| dtype.nearest(value)) {
-        if (LEFT..RIGHT).contains(&x(bits))
-            && ticks.iter().all(|&tick| (x(tick) - x(bits)).abs() > 40.0)
-        {
-            ticks.push(bits);
-        }
+fn error_label(power: i32) -> String {
+    match power {
+        FLOOR => "≤0.1".into(),
+        0..4 => 10i32.pow(power as u32).to_string(),
+        _ => format!("1e{power}"),
     }
-    html! {
-        svg viewBox="0 0 420 184" role="img" aria-label="Error in ULP against the first operand" {
-            text x="2" y="12" { "ULP" }
-            @for power in (FLOOR..=top).rev().step_by(if top > 5 { 2 } else { 1 }) {
-                line x1=(LEFT) x2=(RIGHT) y1=(y(power.into())) y2=(y(power.into())) {}
-                text x=(LEFT - 6.0) y=(y(power.into()) + 4.0) text-anchor="end" { @match power { FLOOR => "≤0.1", 0..4 => (10i32.pow(power as u32)), _ => { "1e" (power) } } }
-            }
-            @for tick in ticks {
-                line x1=(x(tick)) x2=(x(tick)) y1=(TOP) y2=(BOTTOM + 4.0) {}
-                text x=(x(tick)) y=(BOTTOM + 18.0) text-anchor="middle" { (tick_text(tick)) }
-            }
-            @for point in points {
-                circle.over[point.error.log10() > f64::from(top)] cx=(x(point.operand)) cy=(y(point.error.log10())) r="2" {}
-            }
-        }
+}
+
+fn operand_label(value: f64) -> String {
+    if value == 0.0 || (0.01..1e4).contains(&value.abs()) {
+        ((value * 100.0).round() / 100.0).to_string()
+    } else {
+        format!("{value:.0e}")
     }
 }
