@@ -8,7 +8,7 @@ use serde_json::json;
 use super::options::{ConfigArgs, CorpusArgs, OptionArgs, arguments};
 use super::output::{Exit, Output};
 use crate::corpus::entries;
-use crate::report::repro::{python, write};
+use crate::report::repro::{instructions, python, shader_files, write};
 use crate::run::commands::repro::Reproducer;
 use crate::run::options::Topic;
 
@@ -52,10 +52,10 @@ impl ReproArgs {
                 .print(|| object(false), || format!("Run it with: {command}\n"));
         }
         let reproducer = Reproducer::find(finding, &self.config.request(self.options), &corpus)?;
-        write(&folder, reproducer.files()?)?;
+        write(&folder, shader_files(&reproducer)?)?;
         self.output.print(
             || object(reproducer.is_confirmed),
-            || reproducer.instructions(&name),
+            || instructions(&reproducer, &name),
         )
     }
 }

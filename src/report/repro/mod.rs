@@ -1,12 +1,15 @@
 //! The folder that shows one finding without ulpfuzz.
 
+mod bug_report;
 mod files;
+mod header;
 pub mod python;
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+pub use files::shader_files;
 
 use super::text::plain;
 use crate::run::commands::repro::Reproducer;
@@ -23,28 +26,16 @@ pub fn write(folder: &Path, files: Files) -> Result<()> {
     Ok(())
 }
 
-impl Reproducer {
-    fn provenance(&self) -> String {
-        let device = &self.device;
-        if self.is_confirmed {
-            return format!("This shader was run on {device}, and it failed.");
-        }
-        format!(
-            "The result is as recorded on {device}; it did not show where this folder was written."
-        )
+/// How to run it from the folder that it was written to.
+pub fn instructions(reproducer: &Reproducer, folder: &str) -> String {
+    let mut command = shell_words::join(["make", "-C", folder]);
+    if let Some(manifest) = &reproducer.manifest {
+        let path = manifest.to_string_lossy();
+        command = format!("VK_ICD_FILENAMES={} {command}", shell_words::quote(&path));
     }
-
-    /// How to run it from the folder that it was written to.
-    pub fn instructions(&self, folder: &str) -> String {
-        let mut command = shell_words::join(["make", "-C", folder]);
-        if let Some(manifest) = &self.manifest {
-            let path = manifest.to_string_lossy();
-            command = format!("VK_ICD_FILENAMES={} {command}", shell_words::quote(&path));
-        }
-        format!(
-            "{}\nThe bug report is {}/README.md. Run it with: {command}\n",
-            plain(&self.provenance()),
-            plain(folder)
-        )
-    }
+    format!(
+        "{}\nThe bug report is {}/README.md. Run it with: {command}\n",
+        plain(&bug_report::provenance(reproducer)),
+        plain(folder)
+    )
 }

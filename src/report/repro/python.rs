@@ -1,80 +1,58 @@
 //! A ten-line script that shows one finding of a framework without ulpfuzz. Writing it runs nothing.
 
+use super::Files;
 use crate::corpus::Finding;
 use crate::kernel::Framework;
 use crate::kernel::framework::{invocation, number, parameters};
 use crate::number::Dtype;
 use crate::number::lanes::LANES;
+use crate::reference::Signature;
 
 pub const SCRIPT: &str = "repro.py";
 const KERNEL: &str = "kernel.py";
+/// torch.compile imports a function's module by name, so the kernel must be in a real one.
+const IMPORT_KERNEL: &str =
+    "builtins.xp = xp; import kernel as own; own.xp, kernel = xp, own.kernel";
 
 /// The script and, for a user's kernel, its copy. `None` unless the finding is a framework's.
-pub fn files(finding: &Finding) -> Option<Vec<(&'static str, Vec<u8>)>> {
+pub fn files(finding: &Finding) -> Option<Files> {
     let user = finding.user_kernel.as_ref()?;
-    let copy = user
-        .origin
-        .file()
-        .map(|_| (KERNEL, user.copy.clone().into()));
-    let script = script(finding, user.origin.framework()?, copy.is_some());
-    Some([(SCRIPT, script.into())].into_iter().chain(copy).collect())
+    let framework = user.origin.framework()?;
+    let mut files = Vec::new();
+    let mut definition = framework.definition(&*finding.contract.reference);
+    let mut imports = "sys";
+    if user.origin.file().is_some() {
+        files.push((KERNEL, user.copy.clone().into()));
+        definition = IMPORT_KERNEL.into();
+        imports = "builtins, sys";
+    }
+    let prelude = format!("import {imports}, {}\n{definition}", import_of(framework));
+    files.push((SCRIPT, script(finding, framework, &prelude).into()));
+    Some(files)
+}
+
+fn import_of(framework: &Framework) -> String {
+    let module = framework.module();
+    let mut text = format!("{module} as xp");
+    if module.starts_with("jax") {
+        text += "; import jax; jax.config.update('jax_enable_x64', True)";
+    }
+    text
 }
 
 /// It prints the result in the failing form and in one other, and exits with 1 if the first is wrong.
-fn script(finding: &Finding, framework: &Framework, has_kernel_file: bool) -> String {
-    let (signature, example) = (finding.contract.signature, &finding.examples[0]);
-    let (mode, module) = (example.form.mode, framework.module());
-    let length = if mode.length == 0 {
-        LANES
-    } else {
-        mode.length.into()
+fn script(finding: &Finding, framework: &Framework, prelude: &str) -> String {
+    let signature = finding.contract.signature;
+    let example = &finding.examples[0];
+    let mode = example.form.mode;
+    let length = match mode.length {
+        0 => LANES,
+        length => length.into(),
     };
-    let (imports, definition) = match has_kernel_file {
-        // torch.compile imports a function's module by name, so the kernel must be in a real one.
-        true => (
-            "builtins, sys",
-            "builtins.xp = xp; import kernel as own; own.xp, kernel = xp, own.kernel".into(),
-        ),
-        false => ("sys", framework.definition(&*finding.contract.reference)),
-    };
-    let wide = if module.starts_with("jax") {
-        "; import jax; jax.config.update('jax_enable_x64', True)"
-    } else {
-        ""
-    };
-    // Only PyTorch takes a device by the name that it prints. A JSON string is a Python string too.
-    let device = framework
-        .device_in(&finding.history[0].device.key)
-        .filter(|&device| module == "torch" && device != "cpu");
-    let placement = device
-        .map(|device| format!(", device={}", serde_json::Value::from(device)))
-        .unwrap_or_default();
-    let arrays = join(
-        signature
-            .inputs()
-            .zip(example.operands)
-            .map(|(dtype, bits)| {
-                let size = if mode.strided { "2 * n" } else { "n" };
-                array(dtype, bits, size, &placement)
-            }),
-    );
-    let lasts = join(signature.outputs().enumerate().map(|(index, dtype)| {
-        let part = if signature.outputs().len() == 1 {
-            String::new()
-        } else {
-            format!("[{index}]")
-        };
-        format!(
-            "{}(xp.reshape(result{part}, (-1,))[-1])",
-            if dtype.is_float() { "float" } else { "int" }
-        )
-    }));
-    let expected = join(
-        signature
-            .outputs()
-            .zip(example.expected)
-            .map(|(dtype, bits)| number(dtype, bits)),
-    );
+    let arrays = operand_arrays(finding, framework);
+    let lasts = last_elements(signature);
+    let expected = signature.outputs().zip(example.expected);
+    let expected = join(expected.map(|(dtype, bits)| number(dtype, bits)));
     let call = invocation(
         &*finding.contract.reference,
         mode,
@@ -88,8 +66,7 @@ fn script(finding: &Finding, framework: &Framework, has_kernel_file: bool) -> St
     };
     format!(
         "# {} on {framework}: {}\n\
-         import {imports}, {module} as xp{wide}\n\
-         {definition}\n\
+         {prelude}\n\
          def call({}): return {call}\n\
          def operands(n): return [{arrays}]\n\
          def last(result): return [{lasts}]\n\
@@ -102,6 +79,38 @@ fn script(finding: &Finding, framework: &Framework, has_kernel_file: bool) -> St
         parameters(signature),
         framework.wrapped("call"),
     )
+}
+
+fn operand_arrays(finding: &Finding, framework: &Framework) -> String {
+    let example = &finding.examples[0];
+    let size = if example.form.mode.strided {
+        "2 * n"
+    } else {
+        "n"
+    };
+    // Only PyTorch takes a device by the name that it prints. A JSON string is a Python string too.
+    let placement = match framework.device_in(&finding.history[0].device.key) {
+        Some(device) if framework.module() == "torch" && device != "cpu" => {
+            format!(", device={}", serde_json::Value::from(device))
+        }
+        _ => String::new(),
+    };
+    let operands = finding.contract.signature.inputs().zip(example.operands);
+    join(operands.map(|(dtype, bits)| array(dtype, bits, size, &placement)))
+}
+
+/// The last element of each of `result`'s arrays, as a Python number.
+fn last_elements(signature: Signature) -> String {
+    let mut elements = Vec::new();
+    for (index, dtype) in signature.outputs().enumerate() {
+        let array = match signature.outputs().len() {
+            1 => "result".into(),
+            _ => format!("result[{index}]"),
+        };
+        let convert = if dtype.is_float() { "float" } else { "int" };
+        elements.push(format!("{convert}(xp.reshape({array}, (-1,))[-1])"));
+    }
+    elements.join(", ")
 }
 
 /// An array that is full of one value. No Python number has a NaN's payload, so that is written as bits.

@@ -3,7 +3,7 @@
 use super::job_result::Warning;
 use super::kernel_test::KernelTest;
 use super::named::Named;
-use super::selection::LeftOut;
+use super::work::LeftOut;
 use crate::corpus::Finding;
 use crate::device::{DeviceId, Refusal};
 use crate::reference::{Contract, Label, Tally};

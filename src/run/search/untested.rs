@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::named::Named;
-use super::selection::LeftOut;
 use super::summary::{Summary, Tested};
+use super::work::LeftOut;
 use crate::corpus::{Finding, TestedDtype};
 use crate::device::Refusal;
 use crate::reference::Label;
