@@ -1,8 +1,5 @@
 //! `ulpfuzz list`
 
-use crate::reference::table::Op;
-use crate::reference::{NAMED_FORMULAS, NamedFormula, OpName, names_for};
-use crate::report::{ops, text};
 use anyhow::Result;
 
 use super::output::{Exit, Output};

@@ -30,7 +30,7 @@ use std::fmt;
 pub use aim::{Aimed, Aimer, Nudged};
 use anyhow::Result;
 use arbitrary::Unstructured;
-pub use batch::{Batch, Block, Counter};
+pub use batch::{Batch, Block, Column, Counter};
 pub use cause::{Accuracy, Cause, Hypothesis, Observation};
 pub use checker::{Checker, Tally, Worst};
 pub use choice::{FOLD, FORMULA, build, default_names, dtypes_of, names_for, selectable_names};

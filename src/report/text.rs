@@ -32,7 +32,10 @@ pub fn table<Row: IntoIterator<Item = String>>(
     table.set_content_arrangement(ContentArrangement::Dynamic);
     let least_widths = column_widths(&lines, longest_word);
     let needed: usize = least_widths.iter().sum();
-    if table.width().is_some_and(|width| needed > width.into()) {
+    if table
+        .width()
+        .is_some_and(|width| needed > usize::from(width))
+    {
         return paragraphs(rows);
     }
     if !header.is_empty() {

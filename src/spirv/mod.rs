@@ -24,9 +24,11 @@ mod usage;
 pub use demands::{check_enabled, resources};
 pub use features::{DeviceLimits, Features, FloatControls};
 pub use interpreter::{
-    Assessment, EmulatedStep, Ideal, Interpreter, Invocation, Liberty, ObservedRun, Place,
-    SearchOptions, StoredValue, TraceStep,
+    Assessment, Ideal, Interpreter, Invocation, Liberty, ObservedRun, Place, SearchOptions,
+    TraceStep,
 };
+#[cfg(test)]
+pub use interpreter::{EmulatedStep, StoredValue};
 pub use load::{check_entry, load, words};
 pub use opcode::Opcode;
 pub use pipeline::Pipeline;

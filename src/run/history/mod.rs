@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
-pub use record::{Point, RunRecord, TestRecord};
+pub use record::{Change, Point, RunRecord, Skip, TestRecord};
 
 use crate::corpus::{self, Corpus};
 

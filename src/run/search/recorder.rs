@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::job_result::{JobResult, Warning};
 use super::kernel_test::KernelTest;
-use super::selection::Work;
 use super::summary::{Summary, Tested};
+use super::work::Work;
 use crate::corpus::{self, Corpus, Finding, Status};
 use crate::device::DeviceId;
 use crate::triage::Verdict;

@@ -17,6 +17,7 @@ impl Invocation<'_> {
 
 /// One number that an invocation stored.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(test), expect(dead_code, reason = "only tests emulate a device"))]
 pub struct StoredValue {
     pub place: Place,
     pub bits: u64,

@@ -6,6 +6,7 @@ use crate::spirv::opcode::Opcode;
 
 /// One arithmetic result for an emulated device to pick.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(test), expect(dead_code, reason = "only tests emulate a device"))]
 pub struct EmulatedStep {
     pub instruction: Opcode,
     pub typed_op: TypedOp,
