@@ -65,7 +65,7 @@ fn collect(add: Addition) -> anyhow::Result<(Ending, JobResult)> {
 
 #[test]
 fn a_wrong_result_becomes_a_finding_with_its_forms() {
-    let (ending, result) = collect(|a, b| Ok(a ^ b)).unwrap();
+    let (ending, result) = collect(|a, b| Ok(a & b)).unwrap();
     assert!(matches!(ending, Ending::Finished));
     assert!(!result.findings.is_empty());
     for finding in &result.findings {
