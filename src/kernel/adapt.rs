@@ -7,7 +7,7 @@ use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, Word};
 
 use super::extent::Extent;
 use super::harness::FIRST_OUTPUT_BINDING;
-use super::parameters::Settings;
+use super::parameters::ParameterValues;
 use super::{BuildOptions, Mode, buffers};
 use crate::reference::Signature;
 use crate::spirv::{self, Features, Pipeline, StorageBuffer, make_strict};
@@ -47,7 +47,7 @@ pub fn adapt(
     let (operands, results) = buffers.split_at(signature.arity());
 
     // A parameter may set the workgroup's size, which in turn decides the number of elements.
-    let mut settings = Settings::parse(&interface, &options.set)?;
+    let mut settings = ParameterValues::parse(&interface, &options.set)?;
     settings.specialize(&mut module);
     let group_size = match spirv::group_size(&module) {
         Some([size @ 1..=MAX_GROUP_SIZE, 1, 1]) => size as usize,

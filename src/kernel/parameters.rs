@@ -7,7 +7,7 @@ use rspirv::spirv::{Op, Word};
 use crate::number::Dtype;
 use crate::spirv::{Interface, Parameter};
 
-pub struct Settings<'a> {
+pub struct ParameterValues<'a> {
     interface: &'a Interface,
     /// In the order given, so that the last for a parameter wins.
     settings: Vec<Setting<'a>>,
@@ -19,7 +19,7 @@ struct Setting<'a> {
     bits: Option<u64>,
 }
 
-impl<'a> Settings<'a> {
+impl<'a> ParameterValues<'a> {
     /// Each text is `NAME=VALUE`.
     pub fn parse(interface: &'a Interface, texts: &[String]) -> Result<Self> {
         let mut settings = Vec::new();
