@@ -115,8 +115,20 @@ fn hide_env_values(command: clap::Command) -> clap::Command {
     command.mut_args(hide).mut_subcommands(hide_env_values)
 }
 
+/// The help has its headings in the order of their first options, and changing one moves it last.
+fn put_output_last(mut command: clap::Command) -> clap::Command {
+    let is_output = |argument: &&Arg| argument.get_help_heading() == Some("Output");
+    let arguments = command.get_arguments().filter(is_output);
+    let ids: Vec<_> = arguments.map(|each| each.get_id().clone()).collect();
+    for id in ids {
+        command = command.mut_arg(id, |argument| argument);
+    }
+    command
+}
+
 fn parse() -> Result<Cli, clap::Error> {
-    Cli::from_arg_matches(&hide_env_values(Cli::command()).try_get_matches()?)
+    let command = hide_env_values(Cli::command()).mut_subcommands(put_output_last);
+    Cli::from_arg_matches(&command.try_get_matches()?)
 }
 
 /// Runs the `ulpfuzz` command with this process's arguments.
