@@ -32,34 +32,49 @@ pub enum Takes {
 /// How many operands and results an op has, and of which types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
+    /// So many operands, and one result of their type.
     Maps(usize),
+    /// So many operands, and a `bool`.
     Tests(usize),
-    /// Two results of the operands' type.
+    /// So many operands, and two results of their type.
     Splits(usize),
+    /// The second operand is an i32.
     TakesExponent,
+    /// The second result is an i32.
     GivesExponent,
+    /// One operand, and a result of this type.
     Converts(Dtype),
 }
 
 /// Where an op's faults live, and so where the generators aim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Aim {
+    /// Near a whole quotient of `a` and `b`.
     Quotients,
+    /// Near whole numbers and halves.
     Wholes,
+    /// With `a` near `b` or `-b`, or half an ULP of it.
     Neighbours,
+    /// With a product that cancels, overflows or underflows.
     Products,
+    /// Near the points at which elementary functions turn or have zeros.
     Landmarks,
+    /// Halfway between two values of this dtype.
     Ties(Dtype),
 }
 
+/// The columns of the table below, which come after the name of the op's variant.
 #[derive(Clone, Copy, Debug)]
 pub struct Row {
+    /// As `--op` takes it, and the name of its folder in `shaders/`.
     pub name: &'static str,
     pub family: Family,
     pub takes: Takes,
     pub shape: Shape,
+    /// What ulpfuzz asks of a kernel.
     pub accuracy: Accuracy,
     pub aim: Aim,
+    /// What Vulkan asks of a driver, if the op is an instruction. `spirv/opcode.rs` maps those.
     pub vulkan: Bound,
     pub meaning: &'static str,
 }
