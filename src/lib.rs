@@ -18,8 +18,9 @@
 //!     .assert();
 //! ```
 //!
-//! An [`Oracle`] gives right answers with no device, and [`fuzz`] is the body of a libFuzzer target.
-//! `docs/library.md` has the setup, and `docs/architecture.md` follows one case through the modules.
+//! An [`Oracle`] gives right answers with no device, and [`fuzz`] is the body of a libFuzzer
+//! target. `docs/library.md` has the setup, and `docs/architecture.md` follows one case through the
+//! modules.
 
 #![deny(missing_docs)]
 // Much of the crate serves only the commands. The default build finds what is really unused.

@@ -1,7 +1,8 @@
 //! The only way to standard output and standard error.
 //!
-//! Text that passes here may come from anyone's kernel, corpus or compiler, so nothing in it that a terminal would obey
-//! is written as it is. A reader that has gone, such as `head`, causes no panic and changes no exit status.
+//! Text that passes here may come from anyone's kernel, corpus or compiler, so nothing in it that a
+//! terminal would obey is written as it is. A reader that has gone, such as `head`, causes no panic
+//! and changes no exit status.
 
 use std::io::{self, ErrorKind, Write};
 

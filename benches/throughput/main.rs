@@ -1,4 +1,5 @@
-//! Cases a second and peak memory through each interface, beside plain MPFR and, if given, OpenCL-CTS.
+//! Cases a second and peak memory through each interface, beside plain MPFR and, if given,
+//! OpenCL-CTS.
 //!
 //! `cargo bench -- [SECTION]... [--cts PATH]`. `ULPFUZZ_DEVICE` chooses the device.
 

@@ -9,19 +9,20 @@ extern "C" fn __lsan_is_turned_off() -> c_int {
     1
 }
 
-/// A driver's compiler allocates without pause; by default each allocation would cost a stack trace and stay in memory.
+/// A driver's compiler allocates without pause; by default each allocation would cost a stack trace
+/// and stay in memory.
 // SAFETY: this is the name and type of the hook that AddressSanitizer looks for.
 #[unsafe(no_mangle)]
 extern "C" fn __asan_default_options() -> *const c_char {
     c"malloc_context_size=0:quarantine_size_mb=16".as_ptr()
 }
 
-/// Runs one input, then wipes the coverage of ulpfuzz's own code. That says nothing about the device, and would drown
-/// the numeric features that do.
+/// Runs one input, then wipes the coverage of ulpfuzz's own code. That says nothing about the
+/// device, and would drown the numeric features that do.
 pub fn test(input: ulpfuzz::fuzz::Bytes) {
     ulpfuzz::fuzz::test(input);
-    // SAFETY: the linker defines these at the two ends of the coverage counters, which are plain bytes, and only this
-    // thread runs instrumented code.
+    // SAFETY: the linker defines these at the two ends of the coverage counters, which are plain
+    // bytes, and only this thread runs instrumented code.
     #[cfg(fuzzing)]
     unsafe {
         unsafe extern "C" {

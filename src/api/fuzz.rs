@@ -69,7 +69,8 @@ pub fn test(Bytes(data): Bytes) {
 
 fn fail(error: anyhow::Error) -> ! {
     write_stderr(&format!("ulpfuzz: error: {error:#}\n"));
-    // SAFETY: it takes no pointer. `exit` would run libFuzzer's hook, which saves the input as a crash.
+    // SAFETY: it takes no pointer. `exit` would run libFuzzer's hook, which saves the input as a
+    // crash.
     unsafe { libc::_exit(2) }
 }
 

@@ -34,7 +34,8 @@ pub struct Report {
 pub struct WrongResult {
     /// The finding's id in the corpus.
     pub id: String,
-    /// Whose fault it is: `driver`, `compiler`, `kernel`, `undefined`, `permitted` or `unexplained`.
+    /// Whose fault it is: `driver`, `compiler`, `kernel`, `undefined`, `permitted` or
+    /// `unexplained`.
     pub verdict: String,
     /// What the kernel seems to do, such as `truncation`.
     pub cause: String,

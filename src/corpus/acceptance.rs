@@ -82,10 +82,12 @@ impl Finding {
             if is_same_case && !seen.forms.fails.is_empty() {
                 self.forms = seen.forms.clone();
             }
-            // Even a line that repeats the last one tells `merge` that this is later than the acceptance.
+            // Even a line that repeats the last one tells `merge` that this is later than the
+            // acceptance.
             self.history.push(seen.history[0].clone());
         } else if self.has_same_text(seen) {
-            // An edited kernel's figures are not kept, or many small steps could add up to any error.
+            // An edited kernel's figures are not kept, or many small steps could add up to any
+            // error.
             for measurement in &seen.measurements {
                 let is_known = |own: &Measurement| {
                     own.is_of_same(measurement) && own.is_comparable(measurement)
@@ -120,7 +122,8 @@ impl Finding {
                 "the kernel was edited, and cannot be measured against the accepted one".into(),
             );
         }
-        // With nothing changed, a longer run meets larger errors by chance, and so crosses a tolerance in more regions.
+        // With nothing changed, a longer run meets larger errors by chance, and so crosses a
+        // tolerance in more regions.
         let has_changed = (uncompared_edit || self.is_new_driver_version(seen))
             && !(self.is_crash_or_hang() && is_measured);
         // The example of a crash is only the first case that met it.
@@ -237,12 +240,14 @@ impl Finding {
         self.measurements = seen.measurements.clone();
     }
 
-    /// While a finding is new, it follows the kernel as it is now, which is what an acceptance will be about.
+    /// While a finding is new, it follows the kernel as it is now, which is what an acceptance will
+    /// be about.
     fn learn(&mut self, seen: &Finding) {
         if !self.has_same_text(seen) {
             self.start_over(seen);
         }
-        // Every longer run meets a slightly larger error, which is not worth rewriting the file for.
+        // Every longer run meets a slightly larger error, which is not worth rewriting the file
+        // for.
         let mut news = seen.clone();
         for example in &mut news.examples {
             if self.has_region(example.region) && !self.is_outgrown_by(example) {

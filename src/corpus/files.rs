@@ -19,7 +19,8 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// Reads a file of a corpus. A link is refused, since whoever sent the corpus could point it at any file.
+/// Reads a file of a corpus. A link is refused, since whoever sent the corpus could point it at any
+/// file.
 pub fn read(path: &Path) -> io::Result<String> {
     if !fs::symlink_metadata(path)?.is_file() {
         return Err(io::Error::other(
@@ -29,8 +30,8 @@ pub fn read(path: &Path) -> io::Result<String> {
     fs::read_to_string(path)
 }
 
-/// Replaces a file so that a reader, a crash or a full disk leaves either the old contents or the new.
-/// Two writers of one path must hold a lock.
+/// Replaces a file so that a reader, a crash or a full disk leaves either the old contents or the
+/// new. Two writers of one path must hold a lock.
 pub fn replace(path: &Path, contents: &[u8]) -> Result<()> {
     let pending = path.with_extension("pending");
     let write = || {

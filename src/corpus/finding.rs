@@ -43,7 +43,8 @@ pub struct Example {
     pub largest_error: Option<f64>,
 }
 
-/// The forms in which the first example fails and passes. `any` stands for every way to feed the operands.
+/// The forms in which the first example fails and passes. `any` stands for every way to feed the
+/// operands.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Forms {
     pub fails: Vec<String>,
@@ -101,8 +102,8 @@ pub enum Comparison {
     Worse(String),
 }
 
-/// All disagreements that share kernel, configuration, op, dtype, verdict and cause. One that does not belong to the
-/// kernel is stored, and accepted, once for each device.
+/// All disagreements that share kernel, configuration, op, dtype, verdict and cause. One that does
+/// not belong to the kernel is stored, and accepted, once for each device.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     /// What people call it. A finding from format version 1 keeps the id that it had there.
@@ -127,17 +128,20 @@ pub struct Finding {
     pub user_kernel: Option<UserKernel>,
     pub artifacts: Vec<Artifact>,
     pub measurements: Vec<Measurement>,
-    /// How it stood before a worsening reopened it, so that undoing the change brings the acceptance back.
+    /// How it stood before a worsening reopened it, so that undoing the change brings the
+    /// acceptance back.
     pub as_accepted: Option<Box<Finding>>,
     /// Only a sighting has one; it is not stored.
     pub comparison: Comparison,
     /// The kernel's name in format version 1, if that was another.
     pub former_kernel: Option<String>,
-    /// Whether its devices' keys are those of format version 1, which left out what a name has in brackets.
+    /// Whether its devices' keys are those of format version 1, which left out what a name has in
+    /// brackets.
     pub short_device_keys: bool,
 }
 
-/// All that makes one kernel's text another kernel, however it was spelt. It is empty for the defaults.
+/// All that makes one kernel's text another kernel, however it was spelt. It is empty for the
+/// defaults.
 pub fn configuration(contract: &Contract, origin: Option<&Origin>) -> String {
     contract.fingerprint() + &origin.map(Origin::fingerprint).unwrap_or_default()
 }
@@ -201,8 +205,8 @@ impl Finding {
         self.text() == other.text()
     }
 
-    /// Generated programs with the same ops share a finding, but the examples and figures of one say
-    /// nothing of another.
+    /// Generated programs with the same ops share a finding, but the examples and figures of one
+    /// say nothing of another.
     pub fn is_about_another_program(&self, other: &Finding) -> bool {
         self.contract.limits.tree != other.contract.limits.tree
     }

@@ -8,6 +8,7 @@ use super::finding::{
     Artifact, Comparison, Event, Example, Finding, Forms, Status, UserKernel, configuration,
 };
 use super::measurement::{Measurement, RegionFailures, three_digits};
+use super::migration;
 use crate::device::DeviceId;
 use crate::kernel::{Form, Mode};
 use crate::number::Dtype;
@@ -75,7 +76,8 @@ struct ExampleText {
     largest_error: Option<f64>,
 }
 
-/// The findings of a file, and its format version. Version 2 only adds keys to version 1, so one parser reads both.
+/// The findings of a file, and its format version. Version 2 only adds keys to version 1, so one
+/// parser reads both.
 pub fn read(op: OpName, text: &str) -> Result<(Vec<Finding>, u32)> {
     let file = parse::<FileText>(text, |file| file.version)?;
     let mut findings = Vec::new();
@@ -134,17 +136,11 @@ fn finding(op: OpName, text: FindingText) -> Result<Finding> {
     let signature = contract.signature;
     let origin = text.source.as_ref().map(|user| &user.origin);
     let configuration = configuration(&contract, origin);
-    let first_id = || {
-        Finding::id_of(
-            text.former_kernel.as_ref().unwrap_or(&text.kernel),
-            "",
-            label,
-            class,
-        )
-    };
+    let first_name = text.former_kernel.as_ref().unwrap_or(&text.kernel);
     ensure!(
         text.id == Finding::id_of(&text.kernel, &configuration, label, class)
-            || text.id == first_id(),
+            || text.id == Finding::id_of(first_name, "", label, class)
+            || text.id == migration::spare_id(&text.kernel, label, class),
         "the id does not match its kernel, op, dtype, verdict and cause"
     );
     let mut examples = text

@@ -1,4 +1,5 @@
-//! Joining corpora. Each choice is a maximum or a union, so order and repetition make no difference.
+//! Joining corpora. Each choice is a maximum or a union, so order and repetition make no
+//! difference.
 
 use std::cmp::{Ordering, Reverse};
 

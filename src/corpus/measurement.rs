@@ -1,4 +1,5 @@
-//! How often, and by how much, a kernel fails on a fixed set of cases. An acceptance covers that much and no more.
+//! How often, and by how much, a kernel fails on a fixed set of cases. An acceptance covers that
+//! much and no more.
 
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +20,8 @@ const STANDARD_DEVIATIONS: f64 = 3.0;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ErrorSize {
     pub ulp: f64,
-    /// Absolute below 1 and relative above. It tells a wrong formula from cancellation, which is huge in ULP too.
+    /// Absolute below 1 and relative above. It tells a wrong formula from cancellation, which is
+    /// huge in ULP too.
     pub scaled: f64,
 }
 
@@ -52,7 +54,8 @@ impl ErrorSize {
         }
     }
 
-    /// The error in ULP past which no bit of a result is right, so that one error is as bad as another.
+    /// The error in ULP past which no bit of a result is right, so that one error is as bad as
+    /// another.
     pub fn ceiling(dtype: Dtype) -> f64 {
         f64::from(
             dtype
@@ -149,7 +152,8 @@ impl RegionFailures {
                 accepted.largest_scaled,
             );
         }
-        // Mending the small errors alone raises the median too, so it counts only while about as many cases fail.
+        // Mending the small errors alone raises the median too, so it counts only while about as
+        // many cases fail.
         let as_many =
             failed >= MEDIAN_CASES && f64::from(failed) >= before - STANDARD_DEVIATIONS * spread;
         if as_many && self.median_ulp > accepted.median_ulp * MEDIAN_ERROR_FACTOR {
@@ -177,7 +181,8 @@ impl Measurement {
             .find(|failures| failures.region == region)
     }
 
-    /// Whether both are of the same cases and form on the same device, whatever its driver's version.
+    /// Whether both are of the same cases and form on the same device, whatever its driver's
+    /// version.
     pub fn is_comparable(&self, other: &Self) -> bool {
         self.device.key == other.device.key
             && self.form == other.form

@@ -1,4 +1,5 @@
-//! Bringing findings of format version 1 up to version 2. Each keeps its id, status, note and examples.
+//! Bringing findings of format version 1 up to version 2. Each keeps its id, status, note and
+//! examples.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -7,8 +8,11 @@ use super::measurement::three_digits;
 use super::{Finding, configuration};
 use crate::device::DeviceId;
 use crate::kernel::path_from;
+use crate::reference::Label;
+use crate::triage::Class;
 
-/// Version 1 gave paths from `holder`, the folder that holds the corpus. Version 2 gives them from the project's `root`.
+/// Version 1 gave paths from `holder`, the folder that holds the corpus. Version 2 gives them from
+/// the project's `root`.
 pub fn from_version_1(finding: &mut Finding, holder: &Path, root: &Path) {
     finding.short_device_keys = finding
         .history
@@ -25,7 +29,8 @@ pub fn from_version_1(finding: &mut Finding, holder: &Path, root: &Path) {
         return;
     };
     let rebase = |path: &mut PathBuf| {
-        // A corpus that was copied somewhere else, as for a merge, has no kernels beside it, and keeps its paths.
+        // A corpus that was copied somewhere else, as for a merge, has no kernels beside it, and
+        // keeps its paths.
         if holder.join(&path).exists() {
             *path = path_from(root, &holder.join(&path));
         }
@@ -71,18 +76,22 @@ pub fn separate_ids(findings: &mut [Finding]) {
     }
     for finding in findings {
         if finding.configuration.is_empty() && old_ids.contains(&finding.id) {
-            let label = finding.contract.label;
-            finding.id = Finding::id_of(&finding.kernel, "\n", label, finding.class);
+            finding.id = spare_id(&finding.kernel, finding.contract.label, finding.class);
         }
     }
+}
+
+/// An id that no configuration gives.
+pub fn spare_id(kernel: &str, label: Label, class: Class) -> String {
+    Finding::id_of(kernel, "\n", label, class)
 }
 
 fn may_be_short(key: &str) -> bool {
     !key.starts_with("lavapipe") && !key.starts_with("SwiftShader")
 }
 
-/// Gives the finding this device's full key, if version 1 stored it under the short one. Which of several devices with
-/// one short key it was seen on is not known, so the first to ask gets it.
+/// Gives the finding this device's full key, if version 1 stored it under the short one. Which of
+/// several devices with one short key it was seen on is not known, so the first to ask gets it.
 pub fn complete_device_key(finding: &mut Finding, device: &DeviceId) {
     if !finding.short_device_keys {
         return;
@@ -97,8 +106,8 @@ pub fn complete_device_key(finding: &mut Finding, device: &DeviceId) {
     }
 }
 
-/// The key that version 1 gave the device: `NAME on DRIVER` with the name cut at its first bracket, or
-/// `FRAMEWORK (DEVICE)` without the device's model.
+/// The key that version 1 gave the device: `NAME on DRIVER` with the name cut at its first bracket,
+/// or `FRAMEWORK (DEVICE)` without the device's model.
 fn short_key(key: &str) -> String {
     let device = key.split(" via ").next().unwrap_or(key);
     let Some(driver) = device.rfind(" on ") else {

@@ -56,7 +56,8 @@ impl Corpus {
         }
     }
 
-    /// The corpus for work on a device, which may be stored under the key that format version 1 gave it.
+    /// The corpus for work on a device, which may be stored under the key that format version 1
+    /// gave it.
     pub fn for_device(&self, device: &DeviceId) -> Self {
         Self {
             device: Some(device.clone()),
@@ -83,7 +84,8 @@ impl Corpus {
         Ok(parent.canonicalize().unwrap_or_else(|_| parent.into()))
     }
 
-    /// The paths of users' kernels, as they are stored. A file that cannot be read is reported when it is loaded.
+    /// The paths of users' kernels, as they are stored. A file that cannot be read is reported when
+    /// it is loaded.
     fn kernel_files(&self) -> Vec<PathBuf> {
         let findings = self
             .ops()
@@ -108,7 +110,8 @@ impl Corpus {
         Ok(folder)
     }
 
-    /// Fails if the way there has a link, through which a corpus could have any folder read or emptied.
+    /// Fails if the way there has a link, through which a corpus could have any folder read or
+    /// emptied.
     fn local_path(&self, name: &str) -> Result<PathBuf> {
         let mut path = self.folder.clone();
         for part in &Path::new(LOCAL).join(name) {
@@ -236,7 +239,8 @@ impl Corpus {
         Ok(lock)
     }
 
-    /// Changes one op's findings as one step, whoever else is writing. The file is rewritten only if they differ.
+    /// Changes one op's findings as one step, whoever else is writing. The file is rewritten only
+    /// if they differ.
     pub fn update<T>(&self, op: OpName, change: impl FnOnce(&mut Vec<Finding>) -> T) -> Result<T> {
         let _lock = self.lock()?;
         let mut before = self.load(op)?;
@@ -250,7 +254,8 @@ impl Corpus {
         Ok(result)
     }
 
-    /// Stores what is new in these findings of one op, and gives each the id, status and note that it has in the corpus.
+    /// Stores what is new in these findings of one op, and gives each the id, status and note that
+    /// it has in the corpus.
     pub fn record(&self, op: OpName, seen: &mut [Finding]) -> Result<()> {
         self.update(op, |stored| {
             for finding in &mut *seen {

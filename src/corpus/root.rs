@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 /// The files that mark the top of a project.
 const MARKERS: [&str; 2] = ["ulpfuzz.toml", ".git"];
 
-/// It is the current folder, wherever the corpus lies, so that both can move. From a subfolder of the project, it is
-/// the folder above from which the corpus's kernels are found. `stored_files` are their paths.
+/// It is the current folder, wherever the corpus lies, so that both can move. From a subfolder of
+/// the project, it is the folder above from which the corpus's kernels are found. `stored_files`
+/// are their paths.
 pub fn find(current: &Path, holder: &Path, stored_files: impl FnOnce() -> Vec<PathBuf>) -> PathBuf {
     if holder.starts_with(current) {
         return current.into();

@@ -23,7 +23,7 @@ pub struct TestedDtype {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct FileText {
+struct TestedText {
     version: u32,
     #[serde(default)]
     tested: Vec<KernelText>,
@@ -43,7 +43,7 @@ impl Corpus {
         let path = self.folder.join(TESTED_FILE);
         let read = || match files::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-            text => anyhow::Ok(format::parse(&text?, |file: &FileText| file.version)?.tested),
+            text => anyhow::Ok(format::parse(&text?, |file: &TestedText| file.version)?.tested),
         };
         let mut tested = BTreeSet::new();
         for KernelText {
@@ -92,7 +92,7 @@ impl Corpus {
                 }),
             }
         }
-        let text = toml::to_string(&FileText {
+        let text = toml::to_string(&TestedText {
             version: format::VERSION,
             tested,
         })?;

@@ -1,4 +1,5 @@
-//! The seam for devices. A [`Backend`] prepares a kernel for a plan, and the resulting [`Program`] evaluates batches.
+//! The seam for devices. A [`Backend`] prepares a kernel for a plan, and the resulting [`Program`]
+//! evaluates batches.
 
 use std::fmt;
 use std::rc::Rc;
@@ -26,14 +27,15 @@ impl fmt::Display for DeviceId {
 
 /// One thread's own connection to a device.
 ///
-/// Only [`Self::device`] and [`Self::prepare`] are required. Such a back end is tested in the plain form: the default
-/// mode, with every operand read from the batch. The other methods offer more forms, or help a search to use its time.
+/// Only [`Self::device`] and [`Self::prepare`] are required. Such a back end is tested in the plain
+/// form: the default mode, with every operand read from the batch. The other methods offer more
+/// forms, or help a search to use its time.
 pub trait Backend {
     fn device(&self) -> &DeviceId;
 
-    /// Makes the program for a plan, which has only the modes and feeds that this back end offers. A kernel that it
-    /// cannot run is a [`Refusal`](super::Refusal). Leave all that may crash or hang, such as a driver's compiler, to
-    /// [`Program::evaluate`], where it becomes a finding.
+    /// Makes the program for a plan, which has only the modes and feeds that this back end offers.
+    /// A kernel that it cannot run is a [`Refusal`](super::Refusal). Leave all that may crash or
+    /// hang, such as a driver's compiler, to [`Program::evaluate`], where it becomes a finding.
     fn prepare(&self, kernel: &Kernel, plan: &Plan) -> PrepareResult<Rc<dyn Program>>;
 
     /// The modes that can change this kernel's results, the default first.
@@ -41,24 +43,27 @@ pub trait Backend {
         Ok(vec![Mode::default()])
     }
 
-    /// Where this kernel's operands can come from: [`Feed::Buffer`], and then each kind of constant.
+    /// Where this kernel's operands can come from: [`Feed::Buffer`], and then each kind of
+    /// constant.
     fn feeds(&self, _: &Kernel) -> &'static [Feed] {
         &[Feed::Buffer]
     }
 
-    /// Whether a plan may have [`Feed::Index`], by which a sweep has the device make the operands itself.
+    /// Whether a plan may have [`Feed::Index`], by which a sweep has the device make the operands
+    /// itself.
     fn can_feed_index(&self, _: &Kernel) -> bool {
         false
     }
 
-    /// The most slots, each with its own constants, that a plan for this kernel should have. It is a power of two from
-    /// 4 to 64. More share the cost of a program among more constants, but make it slower to compile.
+    /// The most slots, each with its own constants, that a plan for this kernel should have. It is
+    /// a power of two from 4 to 64. More share the cost of a program among more constants, but make
+    /// it slower to compile.
     fn max_slots(&self, _: &Kernel) -> PrepareResult<usize> {
         Ok(4)
     }
 
-    /// What a compiler under test makes of the kernel in the plain form, or nothing if there is none. A sweep resumes
-    /// only while this stays the same.
+    /// What a compiler under test makes of the kernel in the plain form, or nothing if there is
+    /// none. A sweep resumes only while this stays the same.
     fn compiler_output(&self, _: &Kernel) -> DeviceResult<Vec<u8>> {
         Ok(Vec::new())
     }
@@ -71,23 +76,24 @@ pub trait Backend {
 /// What is true of a back end whatever the kernel.
 #[derive(Clone, Copy, Default)]
 pub struct BackendProperties {
-    /// Whether it runs GLSL and SPIR-V kernels, and no others. Only then is it given kernels from a corpus, which can
-    /// come from anyone: any other back end may run a kernel as a program on this machine.
+    /// Whether it runs GLSL and SPIR-V kernels, and no others. Only then is it given kernels from a
+    /// corpus, which can come from anyone: any other back end may run a kernel as a program on this
+    /// machine.
     pub runs_spirv: bool,
     /// Whether a compiler is under test. A search then tries more programs.
     pub has_compiler: bool,
-    /// Whether an invocation costs much more than its arithmetic, as on a software driver. A long search then uses
-    /// plans with more slots.
+    /// Whether an invocation costs much more than its arithmetic, as on a software driver. A long
+    /// search then uses plans with more slots.
     pub has_slow_invocations: bool,
 }
 
 /// One kernel, ready to run under one plan.
 pub trait Program {
-    /// Fills the batch's results. Lane i is computed by the plan's slot i modulo the number of slots. A lane that the
-    /// kernel never writes holds [`POISON`](super::POISON).
+    /// Fills the batch's results. Lane i is computed by the plan's slot i modulo the number of
+    /// slots. A lane that the kernel never writes holds [`POISON`](super::POISON).
     ///
-    /// A crash or hang is a [`Fault`](super::Fault). It is then called again with fewer cases, to find the one behind
-    /// that, so it must start the device anew if need be.
+    /// A crash or hang is a [`Fault`](super::Fault). It is then called again with fewer cases, to
+    /// find the one behind that, so it must start the device anew if need be.
     fn evaluate(&self, batch: &mut Batch) -> DeviceResult<()>;
 
     /// The SPIR-V that verdicts reason about. With `None`, every wrong result is `unexplained`.

@@ -1,7 +1,9 @@
-//! A child process that Ctrl-C does not reach, since that would look like a crash, and that leaves nothing behind.
+//! A child process that Ctrl-C does not reach, since that would look like a crash, and that leaves
+//! nothing behind.
 //!
-//! A process that is killed cannot clean up. So each child has a guard: a shell that waits for a pipe from this process
-//! to close, then kills the child with all that it has started, and removes its temporary folder.
+//! A process that is killed cannot clean up. So each child has a guard: a shell that waits for a
+//! pipe from this process to close, then kills the child with all that it has started, and removes
+//! its temporary folder.
 
 use std::io::{self, PipeWriter, Write};
 use std::os::unix::process::CommandExt;
@@ -54,8 +56,9 @@ impl Guard {
     /// The folder is the child's `TMPDIR`. The command must not be started again.
     pub fn spawn(self, command: &mut Command) -> Result<Detached> {
         let mut pipe = self.pipe.try_clone()?;
-        // The child names itself, so that there is no moment at which it runs unguarded.
-        // SAFETY: formatting an integer takes no lock and allocates nothing, and getpid and write are async-signal-safe.
+        // The child names itself, so that there is no moment at which it runs unguarded. SAFETY:
+        // formatting an integer takes no lock and allocates nothing, and getpid and write are
+        // async-signal-safe.
         unsafe { command.pre_exec(move || writeln!(pipe, "{}", std::process::id())) };
         let child = command
             .process_group(0)
@@ -107,7 +110,8 @@ impl Detached {
 impl Drop for Detached {
     fn drop(&mut self) {
         drop(self.guard.take());
-        // In case the guard itself was killed. These fail only if the child has been reaped already.
+        // In case the guard itself was killed. These fail only if the child has been reaped
+        // already.
         let _ = self.child.kill();
         let _ = self.child.wait();
     }

@@ -1,7 +1,8 @@
-//! What can go wrong on a device. A refusal, a crash and a hang are outcomes of testing, and only `Other` ends a run.
+//! What can go wrong on a device. A refusal, a crash and a hang are outcomes of testing, and only
+//! `Other` ends a run.
 //!
-//! No type here implements [`std::error::Error`]. That is on purpose: `?` cannot turn one into an [`anyhow::Error`], so
-//! a caller must say what becomes of each outcome.
+//! No type here implements [`std::error::Error`]. That is on purpose: `?` cannot turn one into an
+//! [`anyhow::Error`], so a caller must say what becomes of each outcome.
 
 use std::fmt;
 
@@ -90,7 +91,8 @@ pub enum DeviceError {
 }
 
 impl DeviceError {
-    /// For work that tests no kernel, such as starting a driver, where even a crash is an error like any other.
+    /// For work that tests no kernel, such as starting a driver, where even a crash is an error
+    /// like any other.
     pub fn into_error(self) -> anyhow::Error {
         match self {
             Self::Refusal(refusal) => anyhow!("{refusal}"),

@@ -1,4 +1,5 @@
-//! Which invocation of a user's module a verdict is about: the one that computes the element where a case fares worst.
+//! Which invocation of a user's module a verdict is about: the one that computes the element where
+//! a case fares worst.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
@@ -187,7 +188,8 @@ impl InvocationFinder {
         }
     }
 
-    /// Whether the first invocation stores the element, or shows what keeps the interpreter from it.
+    /// Whether the first invocation stores the element, or shows what keeps the interpreter from
+    /// it.
     fn first_is_representative(
         &self,
         interpreter: &Interpreter,

@@ -1,7 +1,8 @@
 //! Runs batches of any length through a module that has one length and its own element widths.
 //!
-//! A module's result can depend on where its case lies: in a tail, say. So one case's result is defined as the worst
-//! that it gets at any element. A long batch is only sampled, with each case at one element.
+//! A module's result can depend on where its case lies: in a tail, say. So one case's result is
+//! defined as the worst that it gets at any element. A long batch is only sampled, with each case
+//! at one element.
 
 use std::cell::RefCell;
 
@@ -35,7 +36,8 @@ fn nearest_case(signature: Signature, values: [f64; MAX_OPERANDS]) -> Operands {
 }
 
 impl Launch {
-    /// The operands' buffers, and then the uniform buffers. `value` is given an operand's index and an element.
+    /// The operands' buffers, and then the uniform buffers. `value` is given an operand's index and
+    /// an element.
     pub fn inputs(&self, value: impl Fn(usize, usize) -> u64) -> Buffers {
         let capacity = self.extent.capacity();
         let mut buffers = Vec::new();
@@ -88,8 +90,8 @@ pub struct Launcher<'a> {
 }
 
 impl Launcher<'_> {
-    /// Fails unless the results are written, and each from its own operands. A missing setting would otherwise look
-    /// like wrong arithmetic.
+    /// Fails unless the results are written, and each from its own operands. A missing setting
+    /// would otherwise look like wrong arithmetic.
     pub fn check(&self) -> DeviceResult<()> {
         self.check_results_are_written()?;
         self.check_elements_are_independent()
@@ -103,7 +105,8 @@ impl Launcher<'_> {
         stored.truncate(required);
         stored.retain(|&results| !launch.is_unwritten(results));
         let written = stored.len();
-        // A wrong --group-elements leaves out at least one element for each workgroup. Fewer are the module's doing.
+        // A wrong --group-elements leaves out at least one element for each workgroup. Fewer are
+        // the module's doing.
         let excused = if launch.unset.is_empty() {
             launch.extent.groups() - 1
         } else {
@@ -155,7 +158,8 @@ impl Launcher<'_> {
     }
 
     pub fn evaluate(&self, batch: &mut Batch) -> DeviceResult<()> {
-        // A longer batch has its first cases tried at every element: fewer in the plain form, whose dispatches are large.
+        // A longer batch has its first cases tried at every element: fewer in the plain form, whose
+        // dispatches are large.
         let is_cheap = self.launch.has_length || batch.len() <= FEW_CASES;
         let thorough = batch.len().min(if is_cheap { FEW_CASES } else { 1 });
         for lane in 0..thorough {
@@ -181,8 +185,8 @@ impl Launcher<'_> {
         Ok(())
     }
 
-    /// Tries the case at every element. In each dispatch about half the elements hold another case, so that a result
-    /// made from a neighbour's operands shows.
+    /// Tries the case at every element. In each dispatch about half the elements hold another case,
+    /// so that a result made from a neighbour's operands shows.
     pub fn worst(&self, operands: Operands) -> DeviceResult<WorstElement> {
         let launch = self.launch;
         let decoy = decoy(self.reference.signature(), operands);
@@ -248,7 +252,8 @@ struct Half {
 }
 
 impl Half {
-    /// With a length, every bit is used, so that each pair of elements is parted. Else only neighbours are.
+    /// With a length, every bit is used, so that each pair of elements is parted. Else only
+    /// neighbours are.
     fn all(launch: &Launch) -> Vec<Self> {
         let elements = launch.extent.elements;
         let bits = if launch.has_length {

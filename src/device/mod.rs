@@ -1,8 +1,8 @@
 //! Where kernels run.
 //!
-//! To add a device that runs SPIR-V, implement [`ShaderDevice`], as [`vulkan`] does. For any other, implement
-//! [`Backend`] and [`Program`], as [`PythonBackend`] does. Then let the user choose it in [`Target`]. The rest of the
-//! crate reaches a back end through a [`runner::KernelRunner`].
+//! To add a device that runs SPIR-V, implement [`ShaderDevice`], as [`vulkan`] does. For any other,
+//! implement [`Backend`] and [`Program`], as [`PythonBackend`] does. Then let the user choose it in
+//! [`Target`]. The rest of the crate reaches a back end through a [`runner::KernelRunner`].
 
 mod backend;
 mod detached;

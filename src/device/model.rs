@@ -43,7 +43,8 @@ impl Model {
         }
     }
 
-    /// As [`Self::ideal`], but for a user's module always at the first element, which is far cheaper.
+    /// As [`Self::ideal`], but for a user's module always at the first element, which is far
+    /// cheaper.
     pub fn ideal_at_first(&self, operands: Operands) -> Ideal {
         let Some(finder) = &self.finder else {
             return self.ideal(operands);

@@ -1,4 +1,5 @@
-//! Values to and from the bytes of a buffer. Each width has a loop of its own, which is what makes it fast.
+//! Values to and from the bytes of a buffer. Each width has a loop of its own, which is what makes
+//! it fast.
 
 /// A buffer of `len` elements, each of `width` bytes.
 pub fn pack(width: usize, len: usize, value: impl Fn(usize) -> u64) -> Vec<u8> {

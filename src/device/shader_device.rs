@@ -4,7 +4,8 @@ use super::backend::DeviceId;
 use super::error::DeviceResult;
 use crate::spirv::{Features, Pipeline};
 
-/// What outputs hold at first: in every width, a large negative number with no round form, which is next to never right.
+/// What outputs hold at first: in every width, a large negative number with no round form, which is
+/// next to never right.
 pub const POISON: u8 = 0xdb;
 
 /// One run of a pipeline.
@@ -26,7 +27,8 @@ impl Dispatch<'_> {
     }
 }
 
-/// Anything that runs a SPIR-V compute shader. [`ShaderBackend`](super::ShaderBackend) makes a back end of it.
+/// Anything that runs a SPIR-V compute shader. [`ShaderBackend`](super::ShaderBackend) makes a back
+/// end of it.
 pub trait ShaderDevice {
     /// What findings are filed under.
     fn id(&self) -> &DeviceId;
@@ -34,7 +36,8 @@ pub trait ShaderDevice {
     /// What it can run. It is given no module that needs more.
     fn features(&self) -> &Features;
 
-    /// Fills the outputs with [`POISON`], runs the pipeline's entry point `main`, and waits for it. The same pipeline
-    /// comes many times, so keep what is built of it. After a fault it is called again, and must start afresh.
+    /// Fills the outputs with [`POISON`], runs the pipeline's entry point `main`, and waits for it.
+    /// The same pipeline comes many times, so keep what is built of it. After a fault it is called
+    /// again, and must start afresh.
     fn dispatch(&mut self, pipeline: &Pipeline, dispatch: Dispatch) -> DeviceResult<()>;
 }

@@ -26,7 +26,8 @@ pub struct ShaderProgram {
     reference: Arc<dyn Reference>,
     original: ShaderWithModel,
     compiler: Option<CompilerUnderTest>,
-    /// The compiler's output, made when it is first run: the original is often wanted only as a model.
+    /// The compiler's output, made when it is first run: the original is often wanted only as a
+    /// model.
     compiled: OnceCell<ShaderWithModel>,
     has_compiler_failed: Cell<bool>,
     is_launch_checked: Cell<bool>,
@@ -122,7 +123,8 @@ impl ShaderProgram {
         }
     }
 
-    /// Refuses a user's module that is not launched as it needs to be. What fails only at some length is a finding.
+    /// Refuses a user's module that is not launched as it needs to be. What fails only at some
+    /// length is a finding.
     fn check_launch(&self, launch: &Launch) -> DeviceResult<()> {
         if launch.has_length || self.is_launch_checked.get() {
             return Ok(());
@@ -145,7 +147,8 @@ impl Program for ShaderProgram {
             return self.launcher(pipeline, launch).evaluate(batch);
         }
         let lanes = batch.blocks() * LANES;
-        // A shader that makes its operands from the counter has no inputs, and any other has no push constants.
+        // A shader that makes its operands from the counter has no inputs, and any other has no
+        // push constants.
         let inputs = &batch.inputs[..pipeline.inputs.len()];
         let push = &bytemuck::bytes_of(&batch.counter)[..pipeline.push_bytes as usize];
         let dispatch = Dispatch {

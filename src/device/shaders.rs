@@ -17,7 +17,8 @@ use crate::kernel::{Feed, Form, Kernel, Mode, Plan, Shader};
 use crate::reference::NO_OPERANDS;
 use crate::spirv::{self, Features};
 
-/// A driver's compile time grows with the instructions after inlining; this many keep it near a tenth of a second.
+/// A driver's compile time grows with the instructions after inlining; this many keep it near a
+/// tenth of a second.
 const INSTRUCTIONS_PER_PLAN: usize = 3000;
 const MIN_SLOTS: usize = 4;
 const MAX_SLOTS: usize = 32;
@@ -40,7 +41,8 @@ impl ShaderBackend {
         }
     }
 
-    /// Puts a compiler between every kernel and the device. The two together count as a device of their own.
+    /// Puts a compiler between every kernel and the device. The two together count as a device of
+    /// their own.
     pub fn via(mut self, via: Option<&Via>, hang_limit: Duration) -> Self {
         if let Some(via) = via {
             self.id.key += &format!(" via {via}");
@@ -119,7 +121,8 @@ impl Backend for ShaderBackend {
         if kernel.glsl().is_none() {
             &[Feed::Buffer]
         } else if self.compiler.is_some() {
-            // A compiler may be told to freeze specialization constants, which is no fault of its own.
+            // A compiler may be told to freeze specialization constants, which is no fault of its
+            // own.
             &[Feed::Buffer, Feed::Literal]
         } else {
             &[Feed::Buffer, Feed::Literal, Feed::Spec]

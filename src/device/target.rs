@@ -11,12 +11,13 @@ use crate::kernel::Framework;
 
 #[derive(Clone, Debug)]
 pub struct Target {
-    /// Test a framework in place of Vulkan: torch, torch-compile, or an array module such as numpy or jax.numpy
+    /// Test a framework in place of Vulkan: torch, torch-compile, or an array module such as numpy
+    /// or jax.numpy
     pub backend: Option<Framework>,
     /// The interpreter that has the framework
     pub python: Option<PathBuf>,
-    /// A number or part of a name from `ulpfuzz devices`, a driver's JSON manifest, or a framework's device such as
-    /// cuda
+    /// A number or part of a name from `ulpfuzz devices`, a driver's JSON manifest, or a
+    /// framework's device such as cuda
     pub device: Option<String>,
     /// A compiler to test, which turns SPIR-V into SPIR-V, as in 'spirv-opt -O {in} -o {out}'
     pub via: Option<Via>,
@@ -25,17 +26,18 @@ pub struct Target {
 }
 
 impl Target {
-    /// Starts the device in a child process, so that its crashes and hangs are findings. For Vulkan that child is this
-    /// program again, so only the ulpfuzz binary may call this.
+    /// Starts the device in a child process, so that its crashes and hangs are findings. For Vulkan
+    /// that child is this program again, so only the ulpfuzz binary may call this.
     pub fn connect(&self) -> Result<Box<dyn Backend>> {
         // Unlike the binary's path, this still names it after an upgrade during the run.
         let program = "/proc/self/exe".as_ref();
         self.connect_with(|name| Isolated::open(program, name, self.hang_limit))
     }
 
-    /// As [`Self::connect`], but from any program and any of its threads, since a Vulkan driver runs in this process.
-    /// A driver that crashes or hangs then takes the process with it, and SPIR-V that may be invalid is refused: a
-    /// `.spv` kernel, or the output of a compiler under test.
+    /// As [`Self::connect`], but from any program and any of its threads, since a Vulkan driver
+    /// runs in this process. A driver that crashes or hangs then takes the process with it, and
+    /// SPIR-V that may be invalid is refused: a `.spv` kernel, or the output of a compiler under
+    /// test.
     pub fn connect_in_process(&self) -> Result<Box<dyn Backend>> {
         self.connect_with(Vulkan::open)
     }

@@ -148,7 +148,8 @@ fn first_message(log: &Path, folder: &Path) -> String {
     first.chars().take(MAX_MESSAGE_CHARACTERS).collect()
 }
 
-/// On one line and without the program's folder, so that it names the same compiler on every machine.
+/// On one line and without the program's folder, so that it names the same compiler on every
+/// machine.
 impl fmt::Display for Via {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let program = self.words[0].rsplit('/').next().unwrap_or_default();

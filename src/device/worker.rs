@@ -1,7 +1,7 @@
 //! A child process that does the work which may crash or hang.
 //!
-//! Requests and replies are lines of JSON on a socket, which is the child's standard input. Arrays go through shared
-//! memory, whose path is the child's last argument.
+//! Requests and replies are lines of JSON on a socket, which is the child's standard input. Arrays
+//! go through shared memory, whose path is the child's last argument.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
@@ -181,9 +181,9 @@ fn shared_memory() -> Result<(File, PathBuf)> {
 }
 
 pub fn map(file: &File) -> Result<MmapMut> {
-    // SAFETY: the file has no name, and only a worker and its parent open it. Neither resizes it. They take turns: the
-    // worker touches it only between a request and its reply, and the parent drops a worker whose reply never came.
-    // A broken driver or a user's Python could write out of turn. Any bytes are valid results, though, and no index or
-    // length is read from this memory.
+    // SAFETY: the file has no name, and only a worker and its parent open it. Neither resizes it.
+    // They take turns: the worker touches it only between a request and its reply, and the parent
+    // drops a worker whose reply never came. A broken driver or a user's Python could write out of
+    // turn. Any bytes are valid results, though, and no index or length is read from this memory.
     unsafe { MmapMut::map_mut(file) }.context("cannot map shared memory")
 }

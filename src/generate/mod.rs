@@ -1,7 +1,7 @@
 //! Inputs, built backwards from where arithmetic breaks.
 //!
-//! `Arbitrary` makes a [`Recipe`], from libFuzzer's bytes or a seed, and a recipe expands to a block of cases in
-//! vectorised loops.
+//! `Arbitrary` makes a [`Recipe`], from libFuzzer's bytes or a seed, and a recipe expands to a
+//! block of cases in vectorised loops.
 
 mod moves;
 mod pool;
@@ -107,7 +107,8 @@ impl Generator {
         narrowed
     }
 
-    /// Makes the recipe's next block of cases. After its first, one operand stays where the others make the cases new.
+    /// Makes the recipe's next block of cases. After its first, one operand stays where the others
+    /// make the cases new.
     fn expand(&self, recipe: &Recipe, turn: usize, work: &mut Workspace) {
         let arity = self.sources.len();
         if turn == 0 {
@@ -215,7 +216,8 @@ impl Generator {
         cases
     }
 
-    /// About `count` cases for a program with constants: for each slot, cases that share the operands marked for it.
+    /// About `count` cases for a program with constants: for each slot, cases that share the
+    /// operands marked for it.
     pub fn table(
         &self,
         constants: &mut Rng,
@@ -238,8 +240,9 @@ impl Generator {
         table
     }
 
-    /// Cases for the divisors at which rewriting a division as a product goes wrong: the first with inexact reciprocals,
-    /// the first that its own reciprocal does not cancel, and those whose reciprocals are at the format's ends.
+    /// Cases for the divisors at which rewriting a division as a product goes wrong: the first with
+    /// inexact reciprocals, the first that its own reciprocal does not cancel, and those whose
+    /// reciprocals are at the format's ends.
     pub fn awkward_divisions(&self, rng: &mut Rng) -> Vec<Operands> {
         if !self.contract.reference.divides() {
             return Vec::new();
@@ -262,7 +265,8 @@ impl Generator {
         cases
     }
 
-    /// Moves what lies outside an operand's bounds inside: to an end, or anywhere between by value or by ordinal.
+    /// Moves what lies outside an operand's bounds inside: to an end, or anywhere between by value
+    /// or by ordinal.
     fn confine(&self, index: usize, noise: &Lanes<u64>, lanes: &mut Lanes<u64>) {
         let Some((least, greatest)) = self.contract.bounds[index] else {
             return;

@@ -224,7 +224,8 @@ vectorised! {
             return;
         }
         if draw.nudge == Nudge::None {
-            // The commonest draw by far. Two bits that lie far apart make a sign that no pool's magnitude predicts.
+            // The commonest draw by far. Two bits that lie far apart make a sign that no pool's
+            // magnitude predicts.
             for (bits, &noise) in lanes.iter_mut().zip(noise) {
                 let negated = if float { *bits ^ sign } else { bits.wrapping_neg() & mask };
                 *bits = if (noise >> 4 ^ noise >> 21) & 1 == 0 { *bits } else { negated };

@@ -76,7 +76,8 @@ const MULTIPLES: &[Pool] = {
 pub enum Nudge {
     None,
     Few,
-    /// Any power of two: just past a tie of a narrower format is where a second rounding goes wrong.
+    /// Any power of two: just past a tie of a narrower format is where a second rounding goes
+    /// wrong.
     Power,
 }
 

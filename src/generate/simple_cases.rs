@@ -1,4 +1,5 @@
-//! The cases that people write by hand, simplest first. Every search starts on them, and every shrink tries them.
+//! The cases that people write by hand, simplest first. Every search starts on them, and every
+//! shrink tries them.
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex};
@@ -37,7 +38,8 @@ fn build(dtypes: &[Dtype], quotients: bool, pins: [Option<u64>; MAX_OPERANDS]) -
         .filter(|&index| pins[index].is_none())
         .count();
     let mut cases = Vec::new();
-    // Few values against each other, then each operand in turn over many while the others stay plain.
+    // Few values against each other, then each operand in turn over many while the others stay
+    // plain.
     let others = if free > 3 { Reach::Least } else { Reach::Plain };
     let mut reaches = Vec::new();
     for wide in 0..dtypes.len() {

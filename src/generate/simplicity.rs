@@ -29,7 +29,8 @@ impl Complexity {
             let is_short_decimal = digits <= 3 && (1e-3..=1e4).contains(&magnitude);
             tier = if is_short_decimal { 1 } else { 2 };
         }
-        // The distance from 1, up or down. Zero comes just after 1, since it is seldom the point of a report.
+        // The distance from 1, up or down. Zero comes just after 1, since it is seldom the point of
+        // a report.
         let size = match magnitude {
             0.0 => 1f64.to_bits() + 1,
             // A tenth is as plain as 1, four tenths as 4, and a hundredth a little less so.

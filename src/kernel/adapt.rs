@@ -15,7 +15,8 @@ use crate::spirv::{self, Features, Pipeline, StorageBuffer, make_strict};
 const FIRST_UNIFORM_BINDING: u32 = FIRST_OUTPUT_BINDING as u32 + 2;
 const MAX_GROUP_SIZE: u64 = 1024;
 
-/// In each form a module is dispatched over one number of elements, so that all of its parameters are constants.
+/// In each form a module is dispatched over one number of elements, so that all of its parameters
+/// are constants.
 #[derive(Clone, Debug)]
 pub struct Launch {
     pub extent: Extent,
@@ -161,8 +162,8 @@ fn restate_entry(module: &mut Module, group_size: u32) {
     }
 }
 
-/// Float controls of the module's own could conflict with more, so then only rearrangement is forbidden; and
-/// float_controls2 allows not even that.
+/// Float controls of the module's own could conflict with more, so then only rearrangement is
+/// forbidden; and float_controls2 allows not even that.
 fn tighten(module: &mut Module, features: &Features) {
     use Capability::*;
     let has = |wanted| {

@@ -1,5 +1,5 @@
-//! Which buffer of a user's module is which operand or result. A wrong mapping would look like wrong arithmetic, so
-//! one that is not certain is refused.
+//! Which buffer of a user's module is which operand or result. A wrong mapping would look like
+//! wrong arithmetic, so one that is not certain is refused.
 
 use anyhow::{Result, anyhow, ensure};
 
@@ -60,7 +60,8 @@ fn by_usage(buffers: &[StorageBuffer], signature: Signature) -> Result<Vec<&Stor
         results.len() == result_count,
         "it is not certain which buffers are the results; have it write {result_count} and only read the rest"
     );
-    // Qualifiers that differ among the operands, or among the results, may have been meant to order them.
+    // Qualifiers that differ among the operands, or among the results, may have been meant to order
+    // them.
     ensure!(
         [&operands, &results]
             .iter()

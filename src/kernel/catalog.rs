@@ -1,7 +1,8 @@
 //! The kernels in `shaders/`, which are built into the binary.
 //!
-//! A file starts with a sentence on what it does. `// dtypes:` and, for casts, `// results:` list dtypes or the groups
-//! `float`, `signed`, `unsigned`, `integer` and `fp8`. `// vec4` says that it also compiles for 4-vectors.
+//! A file starts with a sentence on what it does. `// dtypes:` and, for casts, `// results:` list
+//! dtypes or the groups `float`, `signed`, `unsigned`, `integer` and `fp8`. `// vec4` says that it
+//! also compiles for 4-vectors.
 
 use std::sync::Arc;
 
@@ -15,7 +16,8 @@ use crate::reference::Reference;
 /// The name of the kernel that is right on every conformant device.
 pub const SOUND: &str = "sound";
 
-/// The built-in kernels of a reference: the bare instruction first, the sound one last if the dtype has a library.
+/// The built-in kernels of a reference: the bare instruction first, the sound one last if the dtype
+/// has a library.
 pub fn built_in(reference: &Arc<dyn Reference>) -> Vec<Kernel> {
     let folder = reference.shader_folder();
     let Some(folder) = folder.and_then(|folder| SHADERS.get_dir(folder)) else {

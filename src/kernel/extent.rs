@@ -4,7 +4,8 @@ use crate::spirv::StorageBuffer;
 
 /// About how many elements a dispatch has in a form with no length.
 const ELEMENTS: usize = 1 << 14;
-/// One element; a short tail; a tail after many whole vectors; and whole fours that are not whole eights.
+/// One element; a short tail; a tail after many whole vectors; and whole fours that are not whole
+/// eights.
 const SHORT_LENGTHS: [usize; 4] = [1, 6, 67, 100];
 
 /// One size of dispatch, and what decides which others a module can take.
@@ -22,7 +23,8 @@ pub struct Extent {
 }
 
 impl Extent {
-    /// For a form with this length. A module that cannot know the size always gets the same whole workgroups.
+    /// For a form with this length. A module that cannot know the size always gets the same whole
+    /// workgroups.
     pub fn new(length: u16, group_elements: usize, buffers: &[&StorageBuffer], told: bool) -> Self {
         let vector = buffers
             .iter()
@@ -65,13 +67,14 @@ impl Extent {
         self.elements.div_ceil(self.group_elements)
     }
 
-    /// The elements that must be written. A module of vectors may take it that no vector is cut short.
+    /// The elements that must be written. A module of vectors may take it that no vector is cut
+    /// short.
     pub fn required(&self) -> usize {
         self.elements - self.elements % self.vector
     }
 
-    /// The elements in each buffer. It has room for whole workgroups, which a module with no bounds check fills,
-    /// unless the module takes its size from there.
+    /// The elements in each buffer. It has room for whole workgroups, which a module with no bounds
+    /// check fills, unless the module takes its size from there.
     pub fn capacity(&self) -> usize {
         let elements = if self.measures {
             self.elements

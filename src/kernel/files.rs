@@ -12,7 +12,8 @@ pub const BUILT_IN: &str = "ulpfuzz:";
 const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_QUOTED_CHARACTERS: usize = 200;
 
-/// Whether a file exists in a folder, once links are followed. Hidden files do not count, since they often hold secrets.
+/// Whether a file exists in a folder, once links are followed. Hidden files do not count, since
+/// they often hold secrets.
 pub fn is_within(folder: &Path, file: &Path) -> bool {
     let Ok(file) = file.canonicalize() else {
         return false;
@@ -60,8 +61,9 @@ pub fn project() -> Result<PathBuf> {
         .context("cannot find the current folder")
 }
 
-/// The way from the project's root to a file, both without links. A file that shares no folder with the root, such as
-/// one under `/opt`, does not move with the project, and so keeps its absolute path.
+/// The way from the project's root to a file, both without links. A file that shares no folder with
+/// the root, such as one under `/opt`, does not move with the project, and so keeps its absolute
+/// path.
 pub fn path_from(root: &Path, file: &Path) -> PathBuf {
     let mut way = PathBuf::new();
     for ancestor in root

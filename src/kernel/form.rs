@@ -51,8 +51,9 @@ pub struct Mode {
     pub strict: bool,
     /// For a framework: the operands are every other element of their arrays.
     pub strided: bool,
-    /// For a framework: each case is the last element of an array this long. With 0, a batch is one long array.
-    /// For a user's module: the elements in a dispatch. With 0, they are many whole workgroups.
+    /// For a framework: each case is the last element of an array this long. With 0, a batch is one
+    /// long array. For a user's module: the elements in a dispatch. With 0, they are many whole
+    /// workgroups.
     pub length: u16,
 }
 
@@ -197,8 +198,8 @@ pub struct Slot {
     pub constants: Operands,
 }
 
-/// A program: lane i is computed by slot i modulo the number of slots, which is a power of two up to 64.
-/// Many slots share the cost of one pipeline among many constants.
+/// A program: lane i is computed by slot i modulo the number of slots, which is a power of two up
+/// to 64. Many slots share the cost of one pipeline among many constants.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Plan {
     pub mode: Mode,

@@ -47,7 +47,8 @@ const OPERATORS: [&str; 19] = [
     "greater_equal",
 ];
 
-/// `torch-compile`, or the name of a module. Nothing else parses, so it is safe to write into Python.
+/// `torch-compile`, or the name of a module. Nothing else parses, so it is safe to write into
+/// Python.
 #[derive(Clone, Debug, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 pub struct Framework(String);
 
@@ -77,7 +78,8 @@ impl Framework {
         }
     }
 
-    /// `model` tells apart accelerators that every machine calls by the same name, such as `cuda:0`.
+    /// `model` tells apart accelerators that every machine calls by the same name, such as
+    /// `cuda:0`.
     pub fn device_key(&self, device: &str, model: Option<&str>) -> String {
         match model {
             Some(model) => format!("{self} ({device}, {model})"),
@@ -175,8 +177,8 @@ pub fn invocation(reference: &dyn Reference, mode: Mode, slot: &Slot, row: &str)
     format!("kernel({})", arguments.join(", "))
 }
 
-/// A framework may read a Python integer as an int64 before it looks at the other operand, and JAX without its 64-bit
-/// types as an int32. Refusing a larger one is no fault.
+/// A framework may read a Python integer as an int64 before it looks at the other operand, and JAX
+/// without its 64-bit types as an int32. Refusing a larger one is no fault.
 fn fits_python_scalar(dtype: Dtype, bits: u64) -> bool {
     dtype.kind != Kind::Unsigned || dtype.bits < 32 || bits < dtype.sign_bit()
 }

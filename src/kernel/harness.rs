@@ -61,8 +61,8 @@ pub fn prelude(signature: Signature, glsl: &Glsl, vector: bool) -> String {
     text
 }
 
-/// The GLSL after a kernel's own, and a pipeline that lacks only its words. Operand k is at binding k, and result k at
-/// binding [`FIRST_OUTPUT_BINDING`] + k.
+/// The GLSL after a kernel's own, and a pipeline that lacks only its words. Operand k is at binding
+/// k, and result k at binding [`FIRST_OUTPUT_BINDING`] + k.
 pub fn main(signature: Signature, plan: &Plan) -> (String, Pipeline) {
     let mut writer = Writer {
         signature,

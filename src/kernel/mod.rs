@@ -96,8 +96,8 @@ impl Kernel {
         self
     }
 
-    /// The kernel as text that [`Origin::kernel`] takes back; GLSL has its includes and macros expanded.
-    /// Fails with a [`CompileError`] if the harness cannot call it.
+    /// The kernel as text that [`Origin::kernel`] takes back; GLSL has its includes and macros
+    /// expanded. Fails with a [`CompileError`] if the harness cannot call it.
     pub fn standalone(&self) -> Result<String> {
         match &self.code {
             Code::Library(framework) => Ok(framework.definition(&*self.reference)),

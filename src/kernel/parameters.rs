@@ -1,4 +1,5 @@
-//! The values that `--set` gives to a module's push constants, uniforms and specialization constants.
+//! The values that `--set` gives to a module's push constants, uniforms and specialization
+//! constants.
 
 use anyhow::{Context, Result, bail};
 use rspirv::dr::{Instruction, Module, Operand};

@@ -11,7 +11,8 @@ const RESPACINGS: [(&str, &str); 5] = [
     ("(- ", "(-"),
 ];
 
-/// The declarations that `kernel` needs, indented anew and with a line between functions. The text has no comments.
+/// The declarations that `kernel` needs, indented anew and with a line between functions. The text
+/// has no comments.
 pub fn tidy(text: &str) -> String {
     let declarations = declarations(text);
     let mut needed_names = HashSet::from(["kernel"]);

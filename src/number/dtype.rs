@@ -122,7 +122,8 @@ impl Dtype {
         self.is_float() && self.bits == 8
     }
 
-    /// Whether it is the top of an f32, as bf16 is. A kernel computes in `float`, and the harness rounds once.
+    /// Whether it is the top of an f32, as bf16 is. A kernel computes in `float`, and the harness
+    /// rounds once.
     pub const fn is_widened(self) -> bool {
         self.bits < 32
             && matches!(
@@ -180,7 +181,8 @@ impl Dtype {
         }
     }
 
-    /// The value's place in order. For integers that is the value; -0 lies just below +0, and NaN past the ends.
+    /// The value's place in order. For integers that is the value; -0 lies just below +0, and NaN
+    /// past the ends.
     #[inline(always)]
     pub fn ordinal(self, bits: u64) -> i128 {
         match self.kind {

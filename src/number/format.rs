@@ -1,4 +1,5 @@
-//! A binary float format as data, with branch-free conversions to and from `f64` so that loops over them vectorise.
+//! A binary float format as data, with branch-free conversions to and from `f64` so that loops over
+//! them vectorise.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Format {
@@ -141,7 +142,8 @@ impl Format {
         self.decode(self.encode(value))
     }
 
-    /// The gap between the floats around `value`: at a power of two the smaller one, past the range the top one.
+    /// The gap between the floats around `value`: at a power of two the smaller one, past the range
+    /// the top one.
     #[inline(always)]
     pub fn ulp(self, value: f64) -> f64 {
         let below = value.abs().to_bits().saturating_sub(1) & F64_EXPONENT;

@@ -5,12 +5,13 @@ use super::{Dtype, Kind, power_of_two};
 pub const LANES: usize = 256;
 pub type Lanes<T> = [T; LANES];
 
-/// Puts lanes on a cache line's boundary; a vector that straddles two lines takes twice as long to move.
+/// Puts lanes on a cache line's boundary; a vector that straddles two lines takes twice as long to
+/// move.
 #[repr(align(64))]
 pub struct Aligned<T>(pub T);
 
-/// Compiles a function once for each instruction set, and picks one at run time. libFuzzer's counters keep loops
-/// from vectorising, so its build gets one set fewer.
+/// Compiles a function once for each instruction set, and picks one at run time. libFuzzer's
+/// counters keep loops from vectorising, so its build gets one set fewer.
 macro_rules! vectorised {
     ($function:item) => {
         #[cfg_attr(
@@ -73,8 +74,8 @@ vectorised! {
         if dtype.bits == 64 {
             return fill(out, |i| dividends[i] / divisors[i].max(1));
         }
-        // A quotient of 32-bit numbers that is not whole is over 2^-32 from whole, so `f64` cannot round it onto one.
-        // Adding 2^52 leaves a whole number in the low bits.
+        // A quotient of 32-bit numbers that is not whole is over 2^-32 from whole, so `f64` cannot
+        // round it onto one. Adding 2^52 leaves a whole number in the low bits.
         let whole = |i: usize| (f64::from(dividends[i] as u32) / f64::from(divisors[i] as u32)).floor();
         fill(out, |i| (whole(i) + power_of_two(52)).to_bits() & u64::from(u32::MAX));
     }

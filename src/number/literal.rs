@@ -21,9 +21,11 @@ const INTEGER_SUFFIXES: [&str; 11] = [
 const MSVC_SPECIALS: [(&str, &str); 3] = [("1.#inf", "inf"), ("1.#ind", "nan"), ("1.#qnan", "nan")];
 
 pub struct Literal {
-    /// In lower case: a decimal, a number that starts with `0x`, `0o` or `0b`, `inf` or `nan`, if it is well formed.
+    /// In lower case: a decimal, a number that starts with `0x`, `0o` or `0b`, `inf` or `nan`, if
+    /// it is well formed.
     pub number: String,
-    /// The dtype that the text names. `0.1f` is the f32 nearest to 0.1, whatever it is then converted to.
+    /// The dtype that the text names. `0.1f` is the f32 nearest to 0.1, whatever it is then
+    /// converted to.
     pub dtype: Option<Dtype>,
 }
 
@@ -104,7 +106,8 @@ fn without_suffix(word: &str) -> (&str, Option<Dtype>) {
     )
 }
 
-/// As in C, it needs a point or an exponent, and in hex an exponent: the `f` of `0x1f` and of `0x1.8f` is a digit.
+/// As in C, it needs a point or an exponent, and in hex an exponent: the `f` of `0x1f` and of
+/// `0x1.8f` is a digit.
 fn is_float_literal(word: &str) -> bool {
     let marks: &[char] = if word.starts_with("0x") {
         &['p']

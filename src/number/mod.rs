@@ -1,4 +1,5 @@
-//! Types and values. A value is its bits, in the low end of a `u64`; a [`Dtype`] says what they mean.
+//! Types and values. A value is its bits, in the low end of a `u64`; a [`Dtype`] says what they
+//! mean.
 
 mod dtype;
 mod format;

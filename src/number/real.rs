@@ -8,7 +8,8 @@ use rug::ops::AssignRound;
 
 use super::{Dtype, Format};
 
-/// Evaluates `computation` rounded to odd, so that a later rounding to fewer bits equals a single rounding.
+/// Evaluates `computation` rounded to odd, so that a later rounding to fewer bits equals a single
+/// rounding.
 pub fn to_odd<T>(precision: u32, computation: T) -> Float
 where
     Float: AssignRound<T, Round = Round, Ordering = Ordering>,

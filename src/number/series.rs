@@ -1,4 +1,5 @@
-//! exp, log, atan2 and sin without branches, so that loops over them vectorise. Each is within a relative 2^-44.
+//! exp, log, atan2 and sin without branches, so that loops over them vectorise. Each is within a
+//! relative 2^-44.
 //!
 //! They serve formats of at most 24 bits, whose values are all normal in `f64`.
 
@@ -36,9 +37,10 @@ const SHIFTER: f64 = 1.5 * power_of_two(52);
 
 /// e^x - `less`, which is 0 or 1.
 ///
-/// e^x = 2^n·e^r with |r| ≤ ln 2 / 2. The rounding of ln 2 costs at most 600·2^-55, and the first term left out of the
-/// series is below 2^-50 of e^r - 1. Taking 1 off is exact for n = 0, and else magnifies the error by 3.5 at most.
-/// Past ±400 every narrow format has long overflowed or reached zero.
+/// e^x = 2^n·e^r with |r| ≤ ln 2 / 2. The rounding of ln 2 costs at most 600·2^-55, and the first
+/// term left out of the series is below 2^-50 of e^r - 1. Taking 1 off is exact for n = 0, and else
+/// magnifies the error by 3.5 at most. Past ±400 every narrow format has long overflowed or reached
+/// zero.
 #[inline(always)]
 pub fn exp_less(less: f64, x: f64) -> f64 {
     let shifted = x.mul_add(LOG2_E, SHIFTER);
@@ -55,8 +57,8 @@ pub fn exp_less(less: f64, x: f64) -> f64 {
     }
 }
 
-/// x = 2^n·m with m within √2 of 1, and log m = 2·atanh((m - 1) / (m + 1)). The first term left out is below 2^-55,
-/// and the last sum cancels one bit at most, so this one is within 2^-50.
+/// x = 2^n·m with m within √2 of 1, and log m = 2·atanh((m - 1) / (m + 1)). The first term left out
+/// is below 2^-55, and the last sum cancels one bit at most, so this one is within 2^-50.
 #[inline(always)]
 pub fn log(x: f64) -> f64 {
     let whole = x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) as i64 >> 52;
@@ -147,9 +149,9 @@ static HALF_TURNS: LazyLock<[[f64; 256]; 2]> = LazyLock::new(|| {
 vectorised! {
     /// sin(x + π·`phase`), for a phase of 0 or 1/2.
     ///
-    /// x = m·2^(e-23) with m whole, so x / π modulo 2 is m times the table's entry, to within 2^-80. No `f32` is nearer
-    /// than 2^-32 to a zero other than 0, so the distance to the nearest zero keeps 48 bits. The first term left out of
-    /// the series is below 2^-51.
+    /// x = m·2^(e-23) with m whole, so x / π modulo 2 is m times the table's entry, to within
+    /// 2^-80. No `f32` is nearer than 2^-32 to a zero other than 0, so the distance to the nearest
+    /// zero keeps 48 bits. The first term left out of the series is below 2^-51.
     pub fn sine(phase: f64, x: &Lanes<f64>, out: &mut Lanes<f64>) {
         let [high, low] = &*HALF_TURNS;
         for i in 0..LANES {

@@ -15,8 +15,8 @@ const SHORT_DIGITS: usize = 9;
 const NAN_PREFIX: &str = "nan:";
 
 impl Dtype {
-    /// Reads a decimal, a hex float such as `0x1.8p3`, `inf`, `nan`, or bits in hex such as `0x42240000`, also as C,
-    /// GLSL, MSVC and Python spell them.
+    /// Reads a decimal, a hex float such as `0x1.8p3`, `inf`, `nan`, or bits in hex such as
+    /// `0x42240000`, also as C, GLSL, MSVC and Python spell them.
     pub fn parse(self, text: &str) -> Result<u64> {
         ensure!(
             text.len() <= MAX_NUMBER_LENGTH,
@@ -81,8 +81,9 @@ impl Dtype {
         }
     }
 
-    /// A decimal that reads back as this value: the exact one if that is short, or if the dtype has only 8 bits, and
-    /// else the shortest. The shortest alone would call the e4m3 2.25 `2.2`. Every NaN is `nan`.
+    /// A decimal that reads back as this value: the exact one if that is short, or if the dtype has
+    /// only 8 bits, and else the shortest. The shortest alone would call the e4m3 2.25 `2.2`. Every
+    /// NaN is `nan`.
     pub fn show(self, bits: u64) -> String {
         let Some(format) = self.format() else {
             return self.ordinal(bits).to_string();
@@ -104,8 +105,8 @@ impl Dtype {
         format!("{decimal:?}").trim_end_matches(".0").into()
     }
 
-    /// As [`Self::show`], but with a NaN's sign and payload, on which a kernel's result may depend: `-nan`, or all its
-    /// bits, as in `nan:0x7f800001`.
+    /// As [`Self::show`], but with a NaN's sign and payload, on which a kernel's result may depend:
+    /// `-nan`, or all its bits, as in `nan:0x7f800001`.
     pub fn show_operand(self, bits: u64) -> String {
         if self.has_nan_payload(bits) {
             format!("{NAN_PREFIX}{}", self.show_bits(bits))
@@ -193,7 +194,8 @@ fn shortest(format: Format, value: f64) -> (f64, usize) {
 }
 
 fn parse_real(word: &str) -> Option<Float> {
-    // MPFR skips blanks inside a number, which would turn "1 2" into 12, and has notations of its own.
+    // MPFR skips blanks inside a number, which would turn "1 2" into 12, and has notations of its
+    // own.
     if word.contains(|c: char| c.is_whitespace() || c == '@' || c == '(') {
         return None;
     }

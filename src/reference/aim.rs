@@ -10,7 +10,8 @@ pub trait Aimer {
     /// Chooses where the next blocks are aimed. Returns false if there is nowhere to aim.
     fn choose(&mut self, pick: u8, rng: &mut Rng) -> bool;
 
-    /// Whether an operand must be drawn before a block is aimed, or aimed `again` at the same place.
+    /// Whether an operand must be drawn before a block is aimed, or aimed `again` at the same
+    /// place.
     fn needs(&self, operand: usize, again: bool) -> bool;
 
     /// `noise` is random bits, and `multiples` are whole numbers of the first operand's dtype.

@@ -141,7 +141,8 @@ impl Column {
     }
 }
 
-/// How a shader can make a batch's operands itself: operand k is `fixed[k] | (first + lane) >> shift[k] & mask[k]`.
+/// How a shader can make a batch's operands itself: operand k is
+/// `fixed[k] | (first + lane) >> shift[k] & mask[k]`.
 #[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Counter {
@@ -151,7 +152,8 @@ pub struct Counter {
     pub mask: [u32; MAX_OPERANDS],
 }
 
-/// The lanes past `len`, up to a whole block, hold cases in the domain too: devices run them, and nobody reads them.
+/// The lanes past `len`, up to a whole block, hold cases in the domain too: devices run them, and
+/// nobody reads them.
 #[derive(Clone, Debug)]
 pub struct Batch {
     pub inputs: Vec<Column>,

@@ -1,4 +1,5 @@
-//! Sorting a block's wrong results by region, size of error and signs, so that each kind can be sampled apart.
+//! Sorting a block's wrong results by region, size of error and signs, so that each kind can be
+//! sampled apart.
 
 use super::screen::WRONG;
 use super::{Contract, MAX_OPERANDS, ScreenedBlock};
@@ -28,7 +29,8 @@ impl Bucket {
     }
 }
 
-/// The wrong lanes of one block, packed together: most blocks have few, and sorting a lane costs more than checking it.
+/// The wrong lanes of one block, packed together: most blocks have few, and sorting a lane costs
+/// more than checking it.
 #[repr(align(64))]
 pub struct Sorter {
     values: [Lanes<f64>; MAX_OPERANDS],

@@ -128,7 +128,8 @@ pub struct Observation {
 }
 
 impl Observation {
-    /// Whether the result is this prediction, the sign of a zero aside. Of two results, one may simply be right.
+    /// Whether the result is this prediction, the sign of a zero aside. Of two results, one may
+    /// simply be right.
     pub fn matches(&self, signature: Signature, predicted: Results) -> bool {
         let agrees = |other: Results, index: usize| {
             let dtype = signature.output(index);

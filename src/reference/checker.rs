@@ -1,4 +1,5 @@
-//! Checks evaluated batches: the screen first, the oracle for the rest, and an audit of the screen by the oracle.
+//! Checks evaluated batches: the screen first, the oracle for the rest, and an audit of the screen
+//! by the oracle.
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
@@ -86,9 +87,11 @@ pub struct Checker<'a> {
     pub tally: Tally,
     /// Wrong results seen so far in each bucket.
     counts: [u32; BUCKETS],
-    /// Under a tolerance, the wrong result with the largest error in each region, as the screen measures it.
+    /// Under a tolerance, the wrong result with the largest error in each region, as the screen
+    /// measures it.
     pub peaks: [Option<Worst>; 4],
-    /// The largest error that the oracle was asked about. Past the last right digit, the oracle's own figure is less.
+    /// The largest error that the oracle was asked about. Past the last right digit, the oracle's
+    /// own figure is less.
     screened_record: f64,
     rng: Rng,
 }
@@ -108,8 +111,9 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Counts every wrong result, and returns a sample with their lanes: from each region, size of error and set of
-    /// signs the 1st, 4th, 16th and so on, so that a rare fault is not drowned by a common one.
+    /// Counts every wrong result, and returns a sample with their lanes: from each region, size of
+    /// error and set of signs the 1st, 4th, 16th and so on, so that a rare fault is not drowned by
+    /// a common one.
     pub fn sample(&mut self, batch: &Batch) -> Result<Vec<(usize, Mismatch)>> {
         let mut sample = Vec::new();
         for block in 0..batch.blocks() {
@@ -211,7 +215,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// The screen's errors are lower bounds, so the oracle is asked only about a lane that surely beats the record.
+    /// The screen's errors are lower bounds, so the oracle is asked only about a lane that surely
+    /// beats the record.
     fn track_worst(&mut self, batch: &Batch, first: usize, len: usize) {
         let record = self
             .tally
@@ -267,7 +272,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Has the oracle confirm a sure answer of the screen. Gives the mismatch if the result is wrong.
+    /// Has the oracle confirm a sure answer of the screen. Gives the mismatch if the result is
+    /// wrong.
     fn audit(&self, batch: &Batch, lane: usize, answer: u64) -> Result<Option<Mismatch>> {
         let contract = self.contract;
         let operands = batch.operands(lane);

@@ -15,7 +15,8 @@ pub enum Domain {
     Exponent(u64),
     /// The ordinal of a lies between these.
     Fits(Dtype, i128, i128),
-    /// Each operand's magnitude, which is its bits under `masks`, is at most its entry in `greatest`.
+    /// Each operand's magnitude, which is its bits under `masks`, is at most its entry in
+    /// `greatest`.
     Finite {
         masks: [u64; MAX_OPERANDS],
         greatest: [u64; MAX_OPERANDS],

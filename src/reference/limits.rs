@@ -31,7 +31,8 @@ pub enum Semantics {
     ArrayApi,
 }
 
-/// A user's own contract, as typed. It is stored with each finding, so that a replay judges as the run did.
+/// A user's own contract, as typed. It is stored with each finding, so that a replay judges as the
+/// run did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Limits {

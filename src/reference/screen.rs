@@ -23,7 +23,8 @@ pub struct ScreenedBlock {
     pub values: [Lanes<f64>; MAX_OPERANDS],
     /// Under a tolerance, a lower bound on each finite result's error in ULP.
     pub errors: Lanes<f64>,
-    /// The bits of the screen's results and of the device's. They are set only if a lane is not right.
+    /// The bits of the screen's results and of the device's. They are set only if a lane is not
+    /// right.
     pub expected: [Lanes<u64>; 2],
     pub got: [Lanes<u64>; 2],
 }

@@ -137,7 +137,8 @@ pub fn summary(summary: &Summary) -> Value {
     })
 }
 
-/// One object for the work on several devices: `runs` has each, and the keys that every command prints cover them all.
+/// One object for the work on several devices: `runs` has each, and the keys that every command
+/// prints cover them all.
 pub fn together(mut runs: Vec<Value>) -> Value {
     if runs.len() == 1 {
         return runs.remove(0);

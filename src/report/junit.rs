@@ -1,4 +1,5 @@
-//! JUnit XML: a suite for each device, and a test for each kernel that fails while it has a new finding.
+//! JUnit XML: a suite for each device, and a test for each kernel that fails while it has a new
+//! finding.
 
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};

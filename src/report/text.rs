@@ -8,8 +8,8 @@ pub use crate::terminal::plain;
 const MAX_WRAPPED_ROWS: usize = 500;
 const GAP: usize = 2;
 
-/// Columns without borders, wrapped between words to the terminal's width if there is a terminal. In one too narrow for
-/// that, each row is a paragraph.
+/// Columns without borders, wrapped between words to the terminal's width if there is a terminal.
+/// In one too narrow for that, each row is a paragraph.
 pub fn table<Row: IntoIterator<Item = String>>(
     header: &[&str],
     rows: impl IntoIterator<Item = Row>,

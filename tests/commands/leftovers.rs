@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use crate::support::{Project, Ran};
 
-/// Makes a temporary file, a child, and an orphan in its own group, and lists the processes in `pids`.
+/// Makes a temporary file, a child, and an orphan in its own group, and lists the processes in
+/// `pids`.
 const LITTER: &str = "
 mktemp
 sleep 600 & echo $! >>pids

@@ -193,6 +193,8 @@ fn an_accepted_crash_of_one_form_leaves_the_others_tested() {
     project.write("own.glsl", "T kernel(T a, T b) { return a - b; }");
     assert_has(&project.text(run, 1), "kernel, wrong-value");
     project.write("compiler", "kill -KILL $$");
+    assert_has(&project.text(run, 1), "now fails as");
+    project.text("triage accept --all", 0);
     assert_has(&project.text(run, 2), "add f32 own.glsl");
 }
 

@@ -1,4 +1,5 @@
-//! The nightly service and triage, through the binary. It needs lavapipe, Vulkan's headers, cc, make and Chromium.
+//! The nightly service and triage, through the binary. It needs lavapipe, Vulkan's headers, cc,
+//! make and Chromium.
 
 mod acceptance;
 mod config;

@@ -1,4 +1,5 @@
-//! A corpus is data: it moves between checkouts and releases, and has nothing read that is not the project's.
+//! A corpus is data: it moves between checkouts and releases, and has nothing read that is not the
+//! project's.
 
 use std::fs;
 use std::os::unix::fs::symlink;

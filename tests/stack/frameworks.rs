@@ -15,7 +15,8 @@ fn with_kernel(source: &str) -> Project {
     project
 }
 
-/// Exports the finding, and gives what its script prints. The script must say that the result is wrong.
+/// Exports the finding, and gives what its script prints. The script must say that the result is
+/// wrong.
 fn reproduce(project: &Project, finding: &Value) -> String {
     project.tool(&format!("ulpfuzz repro {} --out bug", finding["id"]));
     assert!(

@@ -128,7 +128,8 @@ fn includes_that_multiply_are_refused() {
     project.refuses(ADD, "more than 64 deep");
 }
 
-/// Each expression is in x and y, and is compiled with both constant and with both known only at run time.
+/// Each expression is in x and y, and is compiled with both constant and with both known only at
+/// run time.
 #[test]
 fn constants_fold_to_what_the_instructions_give() {
     let any_sign = [

@@ -22,7 +22,8 @@ impl Project {
         fs::write(self.path(name), contents).unwrap();
     }
 
-    /// Through `install`, since a file that this process has had open for writing may be busy while it forks.
+    /// Through `install`, since a file that this process has had open for writing may be busy while
+    /// it forks.
     pub fn script(&self, name: &str, body: &str) {
         self.write("draft", format!("#!/bin/sh\nset -e\n{body}\n"));
         self.tool(&format!("install draft {name}"));

@@ -1,8 +1,9 @@
 //! Where the lanes of a batch lie in the arrays that a framework sees.
 //!
-//! A framework has one loop for whole vectors and another for the tail, so a result must not depend on where in a
-//! batch its case happens to be. By default each slot is a row of whole blocks, which has no tail. In a mode with a
-//! length, each case fills an array of its own, and the last element is its result.
+//! A framework has one loop for whole vectors and another for the tail, so a result must not depend
+//! on where in a batch its case happens to be. By default each slot is a row of whole blocks, which
+//! has no tail. In a mode with a length, each case fills an array of its own, and the last element
+//! is its result.
 
 use std::ops::Range;
 
@@ -16,7 +17,8 @@ use crate::reference::{Batch, Column, Signature};
 /// These keep one request short, and within the shared memory.
 const LANES_PER_REQUEST: usize = 1 << 18;
 const CALLS_PER_REQUEST: usize = 1024;
-/// Rows start at a multiple of so many elements, since compiled kernels may count on aligned arrays.
+/// Rows start at a multiple of so many elements, since compiled kernels may count on aligned
+/// arrays.
 const ALIGNMENT: usize = 16;
 
 /// One operand's or result's rows in shared memory, for all the calls of a request.

@@ -160,7 +160,8 @@ impl PythonProgram {
 }
 
 impl Program for PythonProgram {
-    /// An exception is a crash, unless even the plainest case raises one: then the kernel does not take this dtype.
+    /// An exception is a crash, unless even the plainest case raises one: then the kernel does not
+    /// take this dtype.
     fn evaluate(&self, batch: &mut Batch) -> DeviceResult<()> {
         let Some(exception) = self.run(&self.plan, batch)? else {
             return Ok(());

@@ -1,6 +1,7 @@
 //! What can go wrong in running cases, once a crash or hang has been narrowed to one of them.
 //!
-//! Like the device's own errors, these do not implement [`std::error::Error`], so that no `?` can lose a crash.
+//! Like the device's own errors, these do not implement [`std::error::Error`], so that no `?` can
+//! lose a crash.
 
 use std::fmt;
 

@@ -9,7 +9,8 @@ use crate::device::{Fault, PrepareResult};
 use crate::kernel::{Form, Mode};
 use crate::reference::{Operands, Signature};
 
-/// After so many ranges of cases, a crash or hang takes its whole form out. Finding a hang's range takes minutes.
+/// After so many ranges of cases, a crash or hang takes its whole form out. Finding a hang's range
+/// takes minutes.
 const MAX_CRASH_RANGES: usize = 16;
 const MAX_HANG_RANGES: usize = 3;
 
@@ -24,8 +25,9 @@ impl Exclusion {
         self.cases.is_every_case()
     }
 
-    /// Cases that fail in one form are taken to fail with more constants too, and, if its mode is the default, in
-    /// every mode. A form that fails as a whole says nothing of another mode, nor buffers of constants.
+    /// Cases that fail in one form are taken to fail with more constants too, and, if its mode is
+    /// the default, in every mode. A form that fails as a whole says nothing of another mode, nor
+    /// buffers of constants.
     fn applies_to(&self, form: Form) -> bool {
         let mut constants = self.form.constants().into_iter().zip(form.constants());
         let has_its_constants = constants.all(|(own, other)| other || !own);

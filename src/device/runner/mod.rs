@@ -1,4 +1,5 @@
-//! One kernel on one back end: runs any cases in any form, and narrows a crash or hang to the case behind it.
+//! One kernel on one back end: runs any cases in any form, and narrows a crash or hang to the case
+//! behind it.
 
 mod error;
 mod exclusion;
@@ -49,7 +50,8 @@ impl<'a> KernelRunner<'a> {
         }
     }
 
-    /// From now on it does not run what is known to crash or hang. Such a case in a batch gets the right result.
+    /// From now on it does not run what is known to crash or hang. Such a case in a batch gets the
+    /// right result.
     pub fn excluding(self, exclusions: &'a Exclusions) -> Self {
         Self {
             exclusions: Some(exclusions),
@@ -86,7 +88,8 @@ impl<'a> KernelRunner<'a> {
         Form::buffers(self.signature().arity(), mode)
     }
 
-    /// Every operand from a buffer, in the mode that users ship unless all of that crashes or hangs.
+    /// Every operand from a buffer, in the mode that users ship unless all of that crashes or
+    /// hangs.
     pub fn plain_form(&self) -> Form {
         let mode = self.exclusions.map(Exclusions::main_mode);
         self.buffer_form(mode.unwrap_or_default())
@@ -143,7 +146,8 @@ impl<'a> KernelRunner<'a> {
         self.repeated(&Plan::alone(form, operands), operands)
     }
 
-    /// The case in every lane of a plan. If the lanes disagree, the result is that of the first to differ.
+    /// The case in every lane of a plan. If the lanes disagree, the result is that of the first to
+    /// differ.
     pub fn repeated(&self, plan: &Plan, operands: Operands) -> RunResult<Results> {
         if self.is_excluded(self.form_of(plan, 0), operands) {
             return Err(Refusal::Excluded("the case crashes or hangs".into()).into());
@@ -169,7 +173,8 @@ impl<'a> KernelRunner<'a> {
         Ok(batch)
     }
 
-    /// The results of cases in several forms of one mode, from as few programs as their constants allow.
+    /// The results of cases in several forms of one mode, from as few programs as their constants
+    /// allow.
     pub fn evaluate_mixed(&self, cases: &[(Form, Operands)]) -> RunResult<Vec<Results>> {
         let mut results = vec![Results::default(); cases.len()];
         let mut groups: Vec<SlotCases> = Vec::new();
@@ -206,7 +211,8 @@ impl<'a> KernelRunner<'a> {
         Ok(())
     }
 
-    /// Evaluates a batch under a plan without constants, and says how many of its cases were excluded.
+    /// Evaluates a batch under a plan without constants, and says how many of its cases were
+    /// excluded.
     pub fn run(&self, plan: &Plan, batch: &mut Batch) -> RunResult<u64> {
         let signature = self.signature();
         let excluded = self.excluded(self.form_of(plan, 0));
@@ -252,8 +258,8 @@ impl<'a> KernelRunner<'a> {
     }
 }
 
-/// A plan with a slot for each group, and the index of the case in each lane of its batch. Groups are repeated up to a
-/// power of two, and a small group's cases until the largest has run.
+/// A plan with a slot for each group, and the index of the case in each lane of its batch. Groups
+/// are repeated up to a power of two, and a small group's cases until the largest has run.
 fn lay_out(mode: Mode, groups: &[SlotCases]) -> (Plan, Vec<usize>) {
     let width = groups.len().next_power_of_two();
     let columns: Vec<_> = groups.iter().cycle().take(width).collect();

@@ -10,8 +10,9 @@ use crate::reference::{Batch, Operands};
 const PARTS: usize = 16;
 
 impl KernelRunner<'_> {
-    /// Evaluates a batch. If that crashes or hangs, it goes on in ever smaller parts, until either all have been run
-    /// (the batch was only slow, or the crash a passing one) or one case is left: a [`CrashOrHang`].
+    /// Evaluates a batch. If that crashes or hangs, it goes on in ever smaller parts, until either
+    /// all have been run (the batch was only slow, or the crash a passing one) or one case is left:
+    /// a [`CrashOrHang`].
     pub(super) fn run_or_narrow(&self, plan: &Plan, batch: &mut Batch) -> RunResult<()> {
         match self.run_once(plan, batch)? {
             None => Ok(()),
@@ -51,7 +52,8 @@ impl KernelRunner<'_> {
             // No case fails alone, so if they still fail together, it is their program that does.
             return self.confirm(&with_buffers_for_index(plan), batch, suspected);
         }
-        // The first case goes alone first, since a program that fails for any case fails for that one too.
+        // The first case goes alone first, since a program that fails for any case fails for that
+        // one too.
         self.run_lane_alone(plan, batch, 0)?;
         self.run_in_parts(&with_buffers_for_index(plan), &cases, batch)
     }

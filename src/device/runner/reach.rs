@@ -14,7 +14,8 @@ use crate::reference::{MAX_OPERANDS, Operands, Signature};
 /// A range's end is found in steps from the safe side, since only a step that hangs costs time.
 const STEPS_TO_AN_END: i128 = 256;
 
-/// The cases whose operands all lie within some ordinals. `None` stands for any value, so the default is every case.
+/// The cases whose operands all lie within some ordinals. `None` stands for any value, so the
+/// default is every case.
 #[derive(Clone, Debug, Default)]
 pub struct CaseRanges([Option<RangeInclusive<i128>>; MAX_OPERANDS]);
 
@@ -62,7 +63,8 @@ pub fn reach(runner: &KernelRunner, crash: &CrashOrHang) -> Result<CaseRanges> {
     if free.len() < 2 {
         return Ok(ranges);
     }
-    // Each operand was varied alone, so a case that differs in all that seem not to matter must fail too.
+    // Each operand was varied alone, so a case that differs in all that seem not to matter must
+    // fail too.
     for case in simple {
         let differs = free
             .iter()

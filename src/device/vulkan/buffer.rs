@@ -41,8 +41,8 @@ impl MappedBuffer {
     }
 
     pub fn bytes(&mut self) -> &mut [u8] {
-        // SAFETY: the memory is initialised, and stays mapped while the buffer lives. A device uses it only during a
-        // dispatch, which borrows the buffer's owner.
+        // SAFETY: the memory is initialised, and stays mapped while the buffer lives. A device uses
+        // it only during a dispatch, which borrows the buffer's owner.
         unsafe { std::slice::from_raw_parts_mut(self.start, self.len) }
     }
 
@@ -83,7 +83,8 @@ impl ImportedBuffer {
             ash::ext::external_memory_host::Device::new(&device.physical.instance, device);
         let query = extension.fp().get_memory_host_pointer_properties_ext;
         let mut offered = vk::MemoryHostPointerPropertiesEXT::default();
-        // SAFETY: a device that imports has the extension enabled, and the pointer is aligned for it.
+        // SAFETY: a device that imports has the extension enabled, and the pointer is aligned for
+        // it.
         unsafe { query(device.handle(), HOST_ALLOCATION, pointer, &mut offered) }.result()?;
 
         let mut import = vk::ImportMemoryHostPointerInfoEXT::default()
@@ -92,8 +93,8 @@ impl ImportedBuffer {
         let allocation = vk::MemoryAllocateInfo::default()
             .allocation_size(memory.len() as u64)
             .push_next(&mut import);
-        // SAFETY: the buffer is new, the size was checked, and the types suit both it and the pointer. The memory
-        // outlives the buffer, as `HostMemory::new` requires.
+        // SAFETY: the buffer is new, the size was checked, and the types suit both it and the
+        // pointer. The memory outlives the buffer, as `HostMemory::new` requires.
         unsafe {
             buffer.bind(
                 needs.memory_type_bits & offered.memory_type_bits,

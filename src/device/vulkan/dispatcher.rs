@@ -1,4 +1,5 @@
-//! One thread's use of a logical device: one dispatch at a time, with buffers and pipelines that are reused.
+//! One thread's use of a logical device: one dispatch at a time, with buffers and pipelines that
+//! are reused.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -154,8 +155,8 @@ impl Dispatcher {
         let shader = vk::PipelineStageFlags::COMPUTE_SHADER;
         let host = vk::PipelineStageFlags::HOST;
         let flags = vk::DependencyFlags::empty();
-        // SAFETY: as the caller promises. `LogicalDevice::run` left nothing pending, so the fence, the command buffer
-        // and the descriptor set are free to change.
+        // SAFETY: as the caller promises. `LogicalDevice::run` left nothing pending, so the fence,
+        // the command buffer and the descriptor set are free to change.
         unsafe {
             device.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty())?;
             device.begin_command_buffer(commands, &begin)?;
@@ -188,7 +189,8 @@ fn check_fit(pipeline: &Pipeline, dispatch: &Dispatch) -> Result<()> {
 
 impl Drop for Dispatcher {
     fn drop(&mut self) {
-        // SAFETY: `LogicalDevice::run` leaves no dispatch running, even when it fails. Null handles may be destroyed.
+        // SAFETY: `LogicalDevice::run` leaves no dispatch running, even when it fails. Null handles
+        // may be destroyed.
         unsafe {
             self.device.destroy_fence(self.fence, None);
             self.device.destroy_command_pool(self.pool, None);

@@ -12,7 +12,8 @@ pub struct Extensions {
     pub external_memory_host: bool,
 }
 
-/// Those that a device has. Every other field of Vulkan's structures is false, so they can be enabled as they are.
+/// Those that a device has. Every other field of Vulkan's structures is false, so they can be
+/// enabled as they are.
 #[derive(Clone, Copy)]
 pub struct ArithmeticFeatures {
     pub v10: vk::PhysicalDeviceFeatures,
@@ -43,7 +44,8 @@ impl ArithmeticFeatures {
         if extensions.maintenance8 {
             chain = chain.push_next(&mut maintenance8);
         }
-        // SAFETY: as the caller promises, the device knows every structure in the chain. They outlive the call.
+        // SAFETY: as the caller promises, the device knows every structure in the chain. They
+        // outlive the call.
         unsafe { instance.get_physical_device_features2(device, &mut chain) };
         let v10 = chain.features;
         Self {

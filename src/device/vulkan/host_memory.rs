@@ -1,4 +1,5 @@
-//! VK_EXT_external_memory_host, by which a device works in the host's own memory, so that nothing is copied.
+//! VK_EXT_external_memory_host, by which a device works in the host's own memory, so that nothing
+//! is copied.
 
 use ash::vk;
 
@@ -10,7 +11,8 @@ pub fn buffer_usage() -> vk::BufferUsageFlags {
     vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::UNIFORM_BUFFER
 }
 
-/// The alignment of the memory that the device can import. `None` if it cannot put buffers like ours there.
+/// The alignment of the memory that the device can import. `None` if it cannot put buffers like
+/// ours there.
 ///
 /// # Safety
 /// The device must be the instance's, and have Vulkan 1.2 and the extension.

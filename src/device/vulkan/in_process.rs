@@ -14,8 +14,8 @@ use super::select::select;
 use crate::device::{DeviceId, DeviceResult, Dispatch, Refusal, ShaderDevice};
 use crate::spirv::{Features, Pipeline};
 
-/// By the name that each was asked for with. They are opened one at a time and never closed, since drivers are seldom
-/// tested for being loaded and unloaded on several threads at once.
+/// By the name that each was asked for with. They are opened one at a time and never closed, since
+/// drivers are seldom tested for being loaded and unloaded on several threads at once.
 static OPENED: Mutex<BTreeMap<Option<String>, Arc<SharedDevice>>> = Mutex::new(BTreeMap::new());
 
 /// What the threads of a process share.
@@ -67,7 +67,8 @@ pub struct Vulkan {
 }
 
 impl Vulkan {
-    /// Opens the named device or, with no name, a GPU if there is one and else lavapipe. Any thread may call it.
+    /// Opens the named device or, with no name, a GPU if there is one and else lavapipe. Any thread
+    /// may call it.
     pub fn open(name: Option<&str>) -> Result<Self> {
         Ok(Self::on(SharedDevice::open(name)?, None))
     }
@@ -124,9 +125,10 @@ impl ShaderDevice for Vulkan {
             return Err(Refusal::Rejected(reason.into()).into());
         }
         let dispatcher = self.dispatcher(pipeline)?;
-        // SAFETY: either this process may be corrupted, as `accepting_unvalidated_modules` requires, or the module is
-        // glslang's. Then this relies on glslang making valid SPIR-V, which `ShaderBackend` has checked against the
-        // device's features, and on the kernel's GLSL not indexing an array out of bounds.
+        // SAFETY: either this process may be corrupted, as `accepting_unvalidated_modules`
+        // requires, or the module is glslang's. Then this relies on glslang making valid SPIR-V,
+        // which `ShaderBackend` has checked against the device's features, and on the kernel's GLSL
+        // not indexing an array out of bounds.
         let result = unsafe { dispatcher.dispatch(pipeline, dispatch) };
         if result.is_err() {
             // A device that is lost stays lost, and would fail every later kernel.

@@ -1,7 +1,9 @@
-//! A Vulkan device in a child process, so that a crash or hang of its driver is an outcome like any other.
+//! A Vulkan device in a child process, so that a crash or hang of its driver is an outcome like any
+//! other.
 //!
-//! A GPU switches between processes more slowly than it runs a batch, so all threads share one. A failure there could
-//! be any thread's doing, so it counts only if it comes again in a process of that thread's own.
+//! A GPU switches between processes more slowly than it runs a batch, so all threads share one. A
+//! failure there could be any thread's doing, so it counts only if it comes again in a process of
+//! that thread's own.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -77,7 +79,8 @@ fn common() -> MutexGuard<'static, Option<Arc<DeviceProcess>>> {
         .expect("nothing panics while it holds the common process")
 }
 
-/// To the common process, unless the driver is software, which has only the cores that the threads have.
+/// To the common process, unless the driver is software, which has only the cores that the threads
+/// have.
 fn connect(options: &ProcessOptions) -> Result<Connection> {
     let process = match running_common(options)? {
         Some(process) => process,

@@ -13,7 +13,8 @@ use super::physical::Physical;
 
 const RETRY_PERIOD: Duration = Duration::from_millis(10);
 
-/// The features that change what a pipeline means or costs, and so are enabled only for those that ask.
+/// The features that change what a pipeline means or costs, and so are enabled only for those that
+/// ask.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct OptionalFeatures {
     pub maintenance8: bool,
@@ -46,7 +47,8 @@ impl LogicalDevice {
         })
     }
 
-    /// Runs the commands. Whatever it returns, the device is no longer using them, or anything that they name.
+    /// Runs the commands. Whatever it returns, the device is no longer using them, or anything that
+    /// they name.
     ///
     /// # Safety
     /// The commands must be recorded and valid. They and the fence must be this device's, and not in use.
@@ -57,8 +59,8 @@ impl LogicalDevice {
     ) -> Result<(), vk::Result> {
         let buffers = [commands];
         let submission = vk::SubmitInfo::default().command_buffers(&buffers);
-        // SAFETY: as the caller promises, and the lock keeps other threads off the queue. A submission that fails has
-        // started nothing, or has lost the device.
+        // SAFETY: as the caller promises, and the lock keeps other threads off the queue. A
+        // submission that fails has started nothing, or has lost the device.
         unsafe {
             self.reset_fences(&[fence])?;
             let queue = self
@@ -71,7 +73,8 @@ impl LogicalDevice {
         }
     }
 
-    /// Returns only once the work has ended or the device is lost, since only then may its resources be freed.
+    /// Returns only once the work has ended or the device is lost, since only then may its
+    /// resources be freed.
     ///
     /// # Safety
     /// The fence must be this device's.
@@ -83,7 +86,8 @@ impl LogicalDevice {
                 Err(code) if is_out_of_memory(code) || code == vk::Result::TIMEOUT => {
                     std::thread::sleep(RETRY_PERIOD)
                 }
-                // Vulkan allows no other code for valid work, so there is no telling what the driver still does.
+                // Vulkan allows no other code for valid work, so there is no telling what the
+                // driver still does.
                 Err(_) => std::process::abort(),
             }
         }
@@ -125,7 +129,8 @@ fn create_device(physical: &Physical, optional: OptionalFeatures) -> Result<ash:
         extensions.push(ash::ext::external_memory_host::NAME.as_ptr());
     }
     let info = info.enabled_extension_names(&extensions);
-    // SAFETY: the device has every feature and extension asked for, and the whole chain outlives the call.
+    // SAFETY: the device has every feature and extension asked for, and the whole chain outlives
+    // the call.
     let device = unsafe {
         physical
             .instance
@@ -144,7 +149,8 @@ impl Deref for LogicalDevice {
 
 impl Drop for LogicalDevice {
     fn drop(&mut self) {
-        // SAFETY: each object of the device belongs to a value that holds the device and destroys it, so none is left.
+        // SAFETY: each object of the device belongs to a value that holds the device and destroys
+        // it, so none is left.
         unsafe { self.api.destroy_device(None) };
     }
 }

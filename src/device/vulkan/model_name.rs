@@ -3,7 +3,8 @@
 /// Drivers name these in brackets, each followed by its version.
 const SOFTWARE: [&str; 5] = ["LLVM", "DRM", "Mesa", "Linux", "kernel"];
 
-/// Drops the versions from the name's brackets, and keeps all else: the chip is often named only there.
+/// Drops the versions from the name's brackets, and keeps all else: the chip is often named only
+/// there.
 pub fn without_versions(name: &str) -> String {
     let Some((before, rest)) = name.split_once(" (") else {
         return name.trim_end().into();

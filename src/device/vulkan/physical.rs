@@ -58,7 +58,8 @@ impl Physical {
     unsafe fn inspect(instance: &Arc<Instance>, handle: vk::PhysicalDevice) -> Option<Self> {
         // SAFETY: as the caller promises.
         let properties = unsafe { Properties::query(instance, handle) }?;
-        // SAFETY: it has Vulkan 1.2, or it would have no properties, and the extensions are those that it listed.
+        // SAFETY: it has Vulkan 1.2, or it would have no properties, and the extensions are those
+        // that it listed.
         let arithmetic =
             unsafe { ArithmeticFeatures::query(instance, handle, &properties.extensions) };
         let import_alignment = if properties.extensions.external_memory_host {

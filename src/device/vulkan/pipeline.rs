@@ -133,7 +133,8 @@ impl BuiltPipeline {
             .stage(stage)
             .layout(self.layout);
         let no_cache = vk::PipelineCache::null();
-        // SAFETY: the caller of `new` answers for the module. The info and all that it points to outlive the call.
+        // SAFETY: the caller of `new` answers for the module. The info and all that it points to
+        // outlive the call.
         let pipelines = unsafe {
             self.device
                 .create_compute_pipelines(no_cache, &[info], None)
@@ -180,7 +181,8 @@ impl BuiltPipeline {
 impl Drop for BuiltPipeline {
     fn drop(&mut self) {
         let device = &self.device;
-        // SAFETY: `LogicalDevice::run` leaves no dispatch running, and null handles may be destroyed.
+        // SAFETY: `LogicalDevice::run` leaves no dispatch running, and null handles may be
+        // destroyed.
         unsafe {
             device.destroy_pipeline(self.handle, None);
             device.destroy_descriptor_pool(self.pool, None);

@@ -17,7 +17,8 @@ use crate::device::{DeviceError, DeviceResult, Dispatch};
 use crate::spirv::Pipeline;
 
 const START_LIMIT: Duration = Duration::from_secs(60);
-/// Drivers keep memory for every pipeline that they have built, so a process is replaced after this many changes.
+/// Drivers keep memory for every pipeline that they have built, so a process is replaced after this
+/// many changes.
 const PIPELINES_PER_PROCESS: usize = 4000;
 
 /// How to start a device's process.
@@ -41,7 +42,8 @@ impl DeviceProcess {
         command.arg0("ulpfuzz").arg(WORKER_COMMAND);
         command.envs(environment(options.device.as_deref())?);
         let mut worker = Worker::spawn(command)?;
-        // The environment makes a manifest's driver the default, and with the loader the user's layers still work.
+        // The environment makes a manifest's driver the default, and with the loader the user's
+        // layers still work.
         let name = options.device.clone().filter(|name| !is_manifest(name));
         // A driver that dies while it starts says nothing about any kernel.
         let info = worker

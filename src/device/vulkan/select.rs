@@ -60,7 +60,8 @@ fn manifest(name: Option<&str>) -> Result<Option<&str>> {
     Ok(Some(manifest))
 }
 
-/// The variables for a process of the named device's own. They make a manifest's driver the loader's only one.
+/// The variables for a process of the named device's own. They make a manifest's driver the
+/// loader's only one.
 pub fn environment(name: Option<&str>) -> Result<Vec<(&'static str, &str)>> {
     let mut variables = Vec::new();
     if let Some(manifest) = manifest(name)? {
@@ -74,7 +75,8 @@ pub fn environment(name: Option<&str>) -> Result<Vec<(&'static str, &str)>> {
     Ok(variables)
 }
 
-/// By its number in [`devices`], by part of its name or version, or by its driver's manifest. With no name, the default.
+/// By its number in [`devices`], by part of its name or version, or by its driver's manifest. With
+/// no name, the default.
 pub fn select(name: Option<&str>) -> Result<Physical> {
     if let Some(manifest) = manifest(name)? {
         let instance = Instance::of_driver(Path::new(manifest))?;

@@ -18,7 +18,8 @@ use crate::device::worker::{Address, Reply, map};
 use crate::device::{DeviceResult, Dispatch, ShaderDevice};
 use crate::spirv::Pipeline;
 
-/// The start of the shared memory, with room for any batch of a search. A GPU's driver pins all of it.
+/// The start of the shared memory, with room for any batch of a search. A GPU's driver pins all of
+/// it.
 const IMPORTED_BYTES: usize = 8 << 20;
 /// A driver compiles on a connection's stack, so that is as large as a main thread's.
 const STACK_BYTES: usize = 8 << 20;
@@ -73,8 +74,8 @@ impl Server {
 
     fn attach(&mut self, device: Arc<SharedDevice>) -> &Vulkan {
         self.device = Some(device.clone());
-        // SAFETY: the map is dropped after `vulkan`. Each dispatch borrows its buffers from the map anew, and those
-        // that the device uses in place are not touched again.
+        // SAFETY: the map is dropped after `vulkan`. Each dispatch borrows its buffers from the map
+        // anew, and those that the device uses in place are not touched again.
         let memory = unsafe { HostMemory::new(&mut self.memory[..IMPORTED_BYTES]) };
         // SAFETY: this process only runs the driver, and its parent reports how it ends.
         let vulkan = unsafe { Vulkan::on(device, Some(memory)).accepting_unvalidated_modules() };

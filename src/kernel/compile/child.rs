@@ -1,7 +1,8 @@
 //! Runs glslang in a forked copy of this process.
 //!
-//! glslang recurses as deeply as its input nests, expands macros without bound, and aborts when an assertion fails.
-//! None of that can be caught in the process where it happens. A fork needs no program to be installed.
+//! glslang recurses as deeply as its input nests, expands macros without bound, and aborts when an
+//! assertion fails. None of that can be caught in the process where it happens. A fork needs no
+//! program to be installed.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
@@ -27,13 +28,14 @@ const SECONDS: libc::rlim_t = 5;
 const WALL_LIMIT: Duration = Duration::from_secs(120);
 const WATCH_PERIOD: Duration = Duration::from_millis(10);
 
-/// Gives what `work` returns, or a [`LimitError`]. Every other thread that takes a lock which `work` needs must hold
-/// `lock` while it does.
+/// Gives what `work` returns, or a [`LimitError`]. Every other thread that takes a lock which
+/// `work` needs must hold `lock` while it does.
 pub fn run<T>(lock: &RwLock<()>, work: impl FnOnce() -> T + Send) -> Result<T>
 where
     T: Serialize + DeserializeOwned + Send,
 {
-    // The child runs on the stack of the thread that forks. With one of its own, no limit depends on the caller's.
+    // The child runs on the stack of the thread that forks. With one of its own, no limit depends
+    // on the caller's.
     thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(STACK_MIB << 20);
         let parent = builder.spawn_scoped(scope, || {
@@ -59,8 +61,8 @@ impl Child {
         let (channel, childs_end) = UnixStream::pair()?;
         channel.set_read_timeout(Some(WATCH_PERIOD))?;
         let inherited_mib = resident_mib("self");
-        // SAFETY: the child has only this thread, and never returns. It allocates, which the C library allows after a
-        // fork, reads files, and runs `work`, whose locks no thread holds.
+        // SAFETY: the child has only this thread, and never returns. It allocates, which the C
+        // library allows after a fork, reads files, and runs `work`, whose locks no thread holds.
         match unsafe { libc::fork() } {
             -1 => Err(io::Error::last_os_error()),
             0 => answer(childs_end, work),
@@ -131,7 +133,8 @@ fn answer<T: Serialize>(mut channel: UnixStream, work: impl FnOnce() -> T) -> ! 
         libc::prctl(libc::PR_SET_DUMPABLE, 0);
         libc::setrlimit(libc::RLIMIT_CPU, &time);
         libc::dup2(channel.as_raw_fd(), libc::STDERR_FILENO);
-        // The parent's handlers, libFuzzer's among them, would take this process's end for the parent's.
+        // The parent's handlers, libFuzzer's among them, would take this process's end for the
+        // parent's.
         for signal in [
             libc::SIGABRT,
             libc::SIGSEGV,

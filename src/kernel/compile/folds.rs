@@ -1,9 +1,10 @@
 //! Steers glslang round the constant expressions that it folds wrongly.
 //!
-//! For integers of 8, 16 and 64 bits it folds `abs(x)` to x, and reads the operand of `sign` as 32 bits. It folds
-//! `x % y` to x when the low 32 bits of y are zero. So each of these that is constant is written anew, as a constant
-//! expression that it folds rightly. The others must stay as they are, to be tested. Only the compiler knows which are
-//! constant: they are those that its syntax tree lacks.
+//! For integers of 8, 16 and 64 bits it folds `abs(x)` to x, and reads the operand of `sign` as 32
+//! bits. It folds `x % y` to x when the low 32 bits of y are zero. So each of these that is
+//! constant is written anew, as a constant expression that it folds rightly. The others must stay
+//! as they are, to be tested. Only the compiler knows which are constant: they are those that its
+//! syntax tree lacks.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -67,7 +68,8 @@ impl<'a> Folds<'a> {
         (!folds.sites.is_empty()).then_some(folds)
     }
 
-    /// The code with an operator on a line of its own at each site, which is folded away only if the site is.
+    /// The code with an operator on a line of its own at each site, which is folded away only if
+    /// the site is.
     pub fn probe(&self) -> String {
         let mut pieces = self.pieces();
         for (index, site) in self.sites.iter().enumerate() {
@@ -179,7 +181,8 @@ impl<'a> Folds<'a> {
     }
 }
 
-/// The operation, for operands of any scalar or vector type. An `int8_t` converts to every one of them.
+/// The operation, for operands of any scalar or vector type. An `int8_t` converts to every one of
+/// them.
 fn rewritten(operation: Operation, x: &str, y: &str) -> String {
     match operation {
         Operation::Abs => format!("max(abs{y}, -abs{y})"),

@@ -26,8 +26,8 @@ const IGNORE_ERRORS: ShaderMessage = ShaderMessage::ONLY_PREPROCESSOR;
 /// Words of the errors that a constant's value can cause.
 const ERRORS_OF_VALUE: [&str; 3] = ["array size", "out of range", "duplicated value"];
 
-/// Shared while glslang runs in this process, and exclusive during a fork, so that no child inherits a lock of
-/// glslang's that another thread holds.
+/// Shared while glslang runs in this process, and exclusive during a fork, so that no child
+/// inherits a lock of glslang's that another thread holds.
 static GLSLANG: RwLock<()> = RwLock::new(());
 
 /// A kernel that the harness cannot call for some dtype.
@@ -42,8 +42,8 @@ impl fmt::Display for CompileError {
 
 impl std::error::Error for CompileError {}
 
-/// A kernel that takes the compiler past a limit, or crashes it. Unlike a [`CompileError`], it does not say that the
-/// kernel was meant for other dtypes.
+/// A kernel that takes the compiler past a limit, or crashes it. Unlike a [`CompileError`], it does
+/// not say that the kernel was meant for other dtypes.
 #[derive(Debug)]
 pub struct LimitError(pub String);
 
@@ -91,7 +91,8 @@ where
         let _shared = GLSLANG.read().unwrap_or_else(PoisonError::into_inner);
         return work(&mut files);
     }
-    // The first shader of a process builds glslang's tables of built-in functions. Children inherit them.
+    // The first shader of a process builds glslang's tables of built-in functions. Children inherit
+    // them.
     static TABLES: Once = Once::new();
     TABLES.call_once(|| {
         let _shared = GLSLANG.read().unwrap_or_else(PoisonError::into_inner);
@@ -120,7 +121,8 @@ fn to_spirv_with_right_folds(files: &mut Files, source: &str) -> Result<Vec<u32>
     };
     let tree = match syntax_tree(files, ShaderMessage::AST) {
         Ok(tree) => tree,
-        // The probe's constants are still wrong, so this may be no error of the kernel's. The last compile will say.
+        // The probe's constants are still wrong, so this may be no error of the kernel's. The last
+        // compile will say.
         Err(error)
             if ERRORS_OF_VALUE
                 .iter()
@@ -134,8 +136,8 @@ fn to_spirv_with_right_folds(files: &mut Files, source: &str) -> Result<Vec<u32>
     to_spirv(files, &folds.mend(&tree))
 }
 
-/// The library always parses after it preprocesses. A stray bracket after the version line stops the parser at once,
-/// and that error is ignored.
+/// The library always parses after it preprocesses. A stray bracket after the version line stops
+/// the parser at once, and that error is ignored.
 fn preprocess(files: &mut Files, source: &str) -> Result<String> {
     let stopped = source.replacen('\n', "\n]\n", 1);
     let code = parse(files, &stopped, IGNORE_ERRORS, |shader| {

@@ -1,4 +1,5 @@
-//! Rounding a real number to a format, in each direction, around the points where the answer changes.
+//! Rounding a real number to a format, in each direction, around the points where the answer
+//! changes.
 
 use rug::Float;
 use rug::float::Round;

@@ -12,7 +12,7 @@ const UNDERFLOW_ERROR: f64 = f64::from_bits(4);
 
 /// How close a computed function is to the true one.
 #[derive(Clone, Copy)]
-pub struct Accuracy {
+pub struct ErrorBound {
     /// It has room for the roundings of applying it.
     pub relative: f64,
     /// What a result other than zero may be off by as well, if it is tiny.
@@ -25,7 +25,7 @@ pub struct Accuracy {
 
 /// Each series is within 2^-44, and the rounded argument of `exp2` adds 2^-43. They give up at
 /// e^±400, which is 2^±577.
-const SERIES: Accuracy = Accuracy {
+const SERIES: ErrorBound = ErrorBound {
     relative: power_of_two(-41),
     absolute: f64::MIN_POSITIVE,
     overflow: power_of_two(570),
@@ -33,7 +33,7 @@ const SERIES: Accuracy = Accuracy {
 };
 
 /// The `libm` crate ports FreeBSD's and musl's functions, which are within 2 ULP, or 4 for `erfc`.
-pub const LIBRARY: Accuracy = Accuracy {
+pub const LIBRARY: ErrorBound = ErrorBound {
     relative: 6.0 * f64::EPSILON,
     absolute: UNDERFLOW_ERROR,
     overflow: power_of_two(1023),
@@ -42,7 +42,11 @@ pub const LIBRARY: Accuracy = Accuracy {
 
 /// Applies a function in place. Without `full_precision` it uses a faster series if it has one.
 /// The accuracy does not hold for `lgamma`, which cancels near its zeros.
-pub fn elementary(function: Elementary, full_precision: bool, lanes: &mut Lanes<f64>) -> Accuracy {
+pub fn elementary(
+    function: Elementary,
+    full_precision: bool,
+    lanes: &mut Lanes<f64>,
+) -> ErrorBound {
     if !full_precision && by_series(function, lanes) {
         return SERIES;
     }

@@ -88,7 +88,7 @@ pub enum Binary {
 
 /// The arguments between two limits, at which a function is defined.
 #[derive(Clone, Copy)]
-pub struct Domain {
+pub struct FunctionDomain {
     pub least: f64,
     pub greatest: f64,
     /// Whether the limits themselves are left out.
@@ -97,7 +97,7 @@ pub struct Domain {
 
 impl Elementary {
     /// `None` stands for all the reals. The poles of `lgamma` are left to its callers.
-    pub fn domain(self) -> Option<Domain> {
+    pub fn domain(self) -> Option<FunctionDomain> {
         let (least, greatest) = match self {
             Self::Sqrt | Self::Log | Self::Log2 | Self::Log10 => (0.0, f64::INFINITY),
             Self::Log1p => (-1.0, f64::INFINITY),
@@ -106,7 +106,7 @@ impl Elementary {
             _ => return None,
         };
         let has_poles = !matches!(self, Self::Sqrt | Self::Acosh | Self::Asin | Self::Acos);
-        Some(Domain {
+        Some(FunctionDomain {
             least,
             greatest,
             has_poles,

@@ -9,7 +9,7 @@ use super::functions::{self, Function};
 use super::graph::{Binary, Elementary, Graph, Node, NodeId, Rounding, Unary};
 use super::oracle;
 use super::parse::parse_definition;
-use super::syntax::{Expression, Form, operand_index};
+use super::syntax::{Expression, Syntax, operand_index};
 use crate::number::Dtype;
 
 const MAX_NODES: usize = 1000;
@@ -58,10 +58,12 @@ impl Builder<'_> {
     ) -> Result<NodeId, Problem> {
         let span = &expression.span;
         let name = match &expression.form {
-            Form::Number(decimal) => return Ok(self.graph.insert(Node::Literal(decimal.value()))),
-            Form::Name(name) => return self.name(name, operands, span),
-            Form::Call(name, _) => name,
-            Form::Prefix(operator, _) | Form::Infix(operator, ..) => operator.function,
+            Syntax::Number(decimal) => {
+                return Ok(self.graph.insert(Node::Literal(decimal.value())));
+            }
+            Syntax::Name(name) => return self.name(name, operands, span),
+            Syntax::Call(name, _) => name,
+            Syntax::Prefix(operator, _) | Syntax::Infix(operator, ..) => operator.function,
         };
         let children = expression.form.children();
         let function = find_function(name, children.len(), span)?;
@@ -71,7 +73,7 @@ impl Builder<'_> {
         }
         match name {
             "logical_and" | "logical_or" | "logical_not"
-                if !matches!(expression.form, Form::Call(..)) =>
+                if !matches!(expression.form, Syntax::Call(..)) =>
             {
                 for (child, &argument) in children.iter().zip(&arguments) {
                     self.require_condition(argument, &child.span)?;

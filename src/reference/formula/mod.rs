@@ -24,7 +24,7 @@ use aim::{AimScratch, Aims};
 use diagnostic::{Diagnostic, Problem};
 pub use functions::{NAMED_FORMULAS, NamedFormula};
 use graph::{Graph, OperandSet};
-use oracle::{Judgement, Truth};
+use oracle::{Decision, ExactValue};
 pub use reference::FormulaReference;
 use screen::{Answer, FormulaScreen};
 
@@ -84,12 +84,12 @@ impl Formula {
     }
 
     /// The right answer to one case.
-    pub fn truth(&self, operands: Operands) -> Truth {
+    pub fn truth(&self, operands: Operands) -> ExactValue {
         oracle::truth(&self.graph, operands)
     }
 
-    /// Whether a result passes. If it is [`Judgement::Wrong`], then [`Self::truth`] is known.
-    pub fn judge(&self, operands: Operands, got: u64, tolerance: Tolerance) -> Judgement {
+    /// Whether a result passes. If it is [`Decision::Wrong`], then [`Self::truth`] is known.
+    pub fn judge(&self, operands: Operands, got: u64, tolerance: Tolerance) -> Decision {
         oracle::judge(&self.graph, operands, got, tolerance)
     }
 

@@ -10,7 +10,7 @@ use winnow::token::{one_of, take_while};
 use super::diagnostic::{Problem, Span};
 use super::functions;
 use super::syntax::{
-    AND, COMPARISON, Decimal, Expression, Form, OR, Operator, POWER, PREFIX, PRODUCT, SHIFT, SUM,
+    AND, COMPARISON, Decimal, Expression, OR, Operator, POWER, PREFIX, PRODUCT, SHIFT, SUM, Syntax,
 };
 
 const MAX_LENGTH: usize = 2000;
@@ -103,7 +103,7 @@ fn fatal<T>(span: &Span, message: impl Into<String>) -> Parsed<T> {
     Err(Failure::Fatal(Problem::new(span, message)))
 }
 
-fn node(form: Form, span: Span) -> Parsed<Expression> {
+fn node(form: Syntax, span: Span) -> Parsed<Expression> {
     let depth = 1 + form
         .children()
         .iter()
@@ -186,12 +186,12 @@ fn formula(input: &mut Input<'_>) -> Parsed<Expression> {
 
 fn apply_prefix(operator: Operator, operand: Expression) -> Parsed<Expression> {
     let span = operand.span.clone();
-    node(Form::Prefix(operator, Box::new(operand)), span)
+    node(Syntax::Prefix(operator, Box::new(operand)), span)
 }
 
 fn apply_infix(operator: Operator, left: Expression, right: Expression) -> Parsed<Expression> {
     let span = left.span.start..right.span.end;
-    if let Form::Infix(first, _, middle) = &left.form
+    if let Syntax::Infix(first, _, middle) = &left.form
         && operator.precedence == COMPARISON
         && first.precedence == COMPARISON
         && !left.parenthesised
@@ -202,7 +202,10 @@ fn apply_infix(operator: Operator, left: Expression, right: Expression) -> Parse
         }
         return fatal(&span, "comparisons do not chain; write `(0 < a) & (a < 1)`");
     }
-    node(Form::Infix(operator, Box::new(left), Box::new(right)), span)
+    node(
+        Syntax::Infix(operator, Box::new(left), Box::new(right)),
+        span,
+    )
 }
 
 fn operand(input: &mut Input<'_>) -> Parsed<Expression> {
@@ -245,7 +248,7 @@ fn number(input: &mut Input<'_>) -> Parsed<Expression> {
     let digits = significant.trim_end_matches('0').to_owned();
     if digits.is_empty() {
         return node(
-            Form::Number(Decimal {
+            Syntax::Number(Decimal {
                 digits,
                 exponent: 0,
             }),
@@ -263,7 +266,7 @@ fn number(input: &mut Input<'_>) -> Parsed<Expression> {
         );
     }
     let exponent = leading_exponent as i32 + 1 - digits.len() as i32;
-    node(Form::Number(Decimal { digits, exponent }), span)
+    node(Syntax::Number(Decimal { digits, exponent }), span)
 }
 
 fn name_or_call(input: &mut Input<'_>) -> Parsed<Expression> {
@@ -274,11 +277,11 @@ fn name_or_call(input: &mut Input<'_>) -> Parsed<Expression> {
     let (name, span) = parsed?;
     let call = (multispace0, '(', separated(1.., formula, ','), close);
     match opt(call).parse_next(input)? {
-        None => node(Form::Name(name.to_owned()), span),
+        None => node(Syntax::Name(name.to_owned()), span),
         Some((_, _, arguments, ())) => {
             let name = functions::canonical_name(name).to_owned();
             node(
-                Form::Call(name, arguments),
+                Syntax::Call(name, arguments),
                 span.start..input.current_token_start(),
             )
         }

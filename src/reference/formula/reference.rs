@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 
-use super::{AimScratch, Answer, Formula, FormulaScreen, Judgement};
+use super::{AimScratch, Answer, Decision, ExactValue, Formula, FormulaScreen};
 use crate::number::Dtype;
 use crate::number::lanes::{self, LANES, Lanes};
 use crate::reference::screen::{ASK, OUTSIDE_DOMAIN, RIGHT, WRONG};
@@ -80,11 +80,11 @@ impl Reference for FormulaReference {
 
     fn truth(&self, operands: Operands) -> Option<Truth> {
         match self.formula.truth(operands) {
-            super::Truth::Known { expected, value } => Some(Truth {
+            ExactValue::Known { expected, value } => Some(Truth {
                 expected: [expected, 0],
                 value,
             }),
-            super::Truth::OutsideDomain | super::Truth::Undecided => None,
+            ExactValue::OutsideDomain | ExactValue::Undecided => None,
         }
     }
 
@@ -106,12 +106,12 @@ impl Reference for FormulaReference {
             got[0],
             contract.tolerance.unwrap_or(Tolerance::EXACT),
         ) {
-            Judgement::Right => Checked::Right(None),
-            Judgement::Wrong => self
+            Decision::Right => Checked::Right(None),
+            Decision::Wrong => self
                 .truth(operands)
                 .map_or(Checked::Undecided, Checked::Wrong),
-            Judgement::OutsideDomain => Checked::OutsideDomain,
-            Judgement::Undecided => Checked::Undecided,
+            Decision::OutsideDomain => Checked::OutsideDomain,
+            Decision::Undecided => Checked::Undecided,
         }
     }
 

@@ -9,7 +9,7 @@ use super::diagnostic::Span;
 
 #[derive(Debug)]
 pub struct Expression {
-    pub form: Form,
+    pub form: Syntax,
     pub span: Span,
     /// Whether the text has it in parentheses.
     pub parenthesised: bool,
@@ -18,7 +18,7 @@ pub struct Expression {
 }
 
 #[derive(Debug)]
-pub enum Form {
+pub enum Syntax {
     Number(Decimal),
     Name(String),
     Call(String, Vec<Expression>),
@@ -81,13 +81,13 @@ impl fmt::Display for Decimal {
     }
 }
 
-impl Form {
+impl Syntax {
     pub fn children(&self) -> Vec<&Expression> {
         match self {
-            Form::Number(_) | Form::Name(_) => Vec::new(),
-            Form::Call(_, arguments) => arguments.iter().collect(),
-            Form::Prefix(_, operand) => vec![operand],
-            Form::Infix(_, left, right) => vec![left, right],
+            Syntax::Number(_) | Syntax::Name(_) => Vec::new(),
+            Syntax::Call(_, arguments) => arguments.iter().collect(),
+            Syntax::Prefix(_, operand) => vec![operand],
+            Syntax::Infix(_, left, right) => vec![left, right],
         }
     }
 }
@@ -100,7 +100,7 @@ pub fn operand_index(name: &str) -> Option<usize> {
 impl Expression {
     /// The number of operands, up to the last that it names.
     pub fn arity(&self) -> usize {
-        if let Form::Name(name) = &self.form {
+        if let Syntax::Name(name) = &self.form {
             return operand_index(name).map_or(0, |index| index + 1);
         }
         self.form
@@ -113,7 +113,7 @@ impl Expression {
 
     pub fn precedence(&self) -> i64 {
         match &self.form {
-            Form::Prefix(operator, _) | Form::Infix(operator, ..) => operator.precedence,
+            Syntax::Prefix(operator, _) | Syntax::Infix(operator, ..) => operator.precedence,
             _ => i64::MAX,
         }
     }
@@ -131,13 +131,13 @@ impl Expression {
 impl fmt::Display for Expression {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.form {
-            Form::Number(decimal) => write!(formatter, "{decimal}"),
-            Form::Name(name) => write!(formatter, "{name}"),
-            Form::Call(name, arguments) => {
+            Syntax::Number(decimal) => write!(formatter, "{decimal}"),
+            Syntax::Name(name) => write!(formatter, "{name}"),
+            Syntax::Call(name, arguments) => {
                 let arguments: Vec<_> = arguments.iter().map(Self::to_string).collect();
                 write!(formatter, "{name}({})", arguments.join(", "))
             }
-            Form::Prefix(operator, operand) => {
+            Syntax::Prefix(operator, operand) => {
                 write!(
                     formatter,
                     "{}{}",
@@ -145,7 +145,7 @@ impl fmt::Display for Expression {
                     operand.text_within(PREFIX)
                 )
             }
-            Form::Infix(operator, left, right) => {
+            Syntax::Infix(operator, left, right) => {
                 let own = operator.precedence;
                 let groups_leftward = !matches!(own, POWER | COMPARISON);
                 let left = left.text_within(if groups_leftward { own } else { own + 1 });

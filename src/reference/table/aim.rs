@@ -57,7 +57,8 @@ struct Relation {
     rule: Rule,
     /// The one that it rebuilds.
     operand: usize,
-    /// For integers: take the multiple of b next to a, which also reaches the multiples at the type's limits.
+    /// For integers: take the multiple of b next to a, which also reaches the multiples at the
+    /// type's limits.
     nearest: bool,
 }
 

@@ -1,4 +1,5 @@
-//! The precision that Vulkan asks of an op's own instruction ("Precision of Individual Operations").
+//! The precision that Vulkan asks of an op's own instruction ("Precision of Individual
+//! Operations").
 //!
 //! The interpreter of SPIR-V computes with these numbers, and the manual and the reasons of
 //! verdicts print them.

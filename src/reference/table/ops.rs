@@ -122,7 +122,8 @@ macro_rules! ops {
     };
 }
 
-// Tolerances are OpenCL's full-profile bounds. It has none for the activations, which get that of erf.
+// Tolerances are OpenCL's full-profile bounds. It has none for the activations, which get that of
+// erf.
 ops! {
     FloorDivide "floor_divide" Division Numbers Maps(2), Whole, Quotients, Vk::NoInstruction, "the exact quotient, rounded down to a whole number";
     Remainder "remainder" Division Numbers Maps(2), Exact, Quotients, Vk::Inherited(&inherited::REMAINDER), "Python's `%`: the divisor's sign, zeros too";

@@ -9,13 +9,13 @@ use crate::reference::{NO_OPERANDS, OPERAND_NAMES, Operands, Reference};
 const MAX_WORDS: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Expression {
+pub enum Subtree {
     Operand(usize),
     Constant(u64),
-    Apply(Op, Vec<Expression>),
+    Apply(Op, Vec<Subtree>),
 }
 
-impl Expression {
+impl Subtree {
     /// The ops of a tree on this dtype. Each is one SPIR-V instruction.
     pub fn ops(dtype: Dtype) -> &'static [Op] {
         use Op::*;
@@ -42,22 +42,23 @@ impl Expression {
         }
     }
 
-    /// Whether every case is in the domain of every node: a divisor or count must be a constant that is always safe.
+    /// Whether every case is in the domain of every node: a divisor or count must be a constant
+    /// that is always safe.
     pub fn is_total(&self, dtype: Dtype) -> bool {
-        let Expression::Apply(op, parts) = self else {
+        let Subtree::Apply(op, parts) = self else {
             return true;
         };
         let typed_op = TypedOp { op: *op, dtype };
-        let safe = matches!(parts[..], [_, Expression::Constant(b)] if typed_op.admits([dtype.sign_bit(), b, 0, 0]));
+        let safe = matches!(parts[..], [_, Subtree::Constant(b)] if typed_op.admits([dtype.sign_bit(), b, 0, 0]));
         (safe || typed_op.domain().is_none()) && parts.iter().all(|part| part.is_total(dtype))
     }
 
     /// Its value, with every node rounded once.
     pub fn evaluate(&self, dtype: Dtype, operands: Operands) -> u64 {
         match self {
-            Expression::Operand(index) => operands[*index],
-            Expression::Constant(bits) => *bits,
-            Expression::Apply(op, parts) => {
+            Subtree::Operand(index) => operands[*index],
+            Subtree::Constant(bits) => *bits,
+            Subtree::Apply(op, parts) => {
                 let mut arguments = NO_OPERANDS;
                 for (argument, part) in arguments.iter_mut().zip(parts) {
                     *argument = part.evaluate(dtype, operands);
@@ -70,9 +71,9 @@ impl Expression {
     /// As in `negative(divide(negative(a), 3))`.
     pub fn show(&self, dtype: Dtype) -> String {
         match self {
-            Expression::Operand(index) => OPERAND_NAMES[*index].into(),
-            Expression::Constant(bits) => dtype.show_exact(*bits),
-            Expression::Apply(op, parts) => {
+            Subtree::Operand(index) => OPERAND_NAMES[*index].into(),
+            Subtree::Constant(bits) => dtype.show_exact(*bits),
+            Subtree::Apply(op, parts) => {
                 format!(
                     "{op}({})",
                     parts
@@ -103,26 +104,26 @@ impl Expression {
         let word = words.next().context("an operand is missing")?;
         if let Some(&op) = Self::ops(dtype).iter().find(|op| op.row().name == word) {
             let parts = (0..TypedOp { op, dtype }.arity()).map(|_| Self::read(words, dtype));
-            return Ok(Expression::Apply(op, parts.collect::<Result<_>>()?));
+            return Ok(Subtree::Apply(op, parts.collect::<Result<_>>()?));
         }
         match OPERAND_NAMES[..2].iter().position(|&name| name == word) {
-            Some(index) => Ok(Expression::Operand(index)),
-            None => dtype.parse(word).map(Expression::Constant),
+            Some(index) => Ok(Subtree::Operand(index)),
+            None => dtype.parse(word).map(Subtree::Constant),
         }
     }
 
     /// Every tree with one node replaced by a part of it or by an operand, the outermost first.
     pub fn simpler(&self) -> Vec<Self> {
-        let Expression::Apply(op, parts) = self else {
+        let Subtree::Apply(op, parts) = self else {
             return Vec::new();
         };
         let mut trees = parts.clone();
-        trees.push(Expression::Operand(0));
+        trees.push(Subtree::Operand(0));
         for (index, part) in parts.iter().enumerate() {
             trees.extend(part.simpler().into_iter().map(|simpler| {
                 let mut parts = parts.clone();
                 parts[index] = simpler;
-                Expression::Apply(*op, parts)
+                Subtree::Apply(*op, parts)
             }));
         }
         trees

@@ -1,8 +1,9 @@
-//! Expression trees in the shapes that folding rules match: few leaves, which recur, under few ops, which recur too.
+//! Expression trees in the shapes that folding rules match: few leaves, which recur, under few ops,
+//! which recur too.
 
 use arbitrary::{Result, Unstructured};
 
-use super::Expression;
+use super::Subtree;
 use crate::number::Dtype;
 use crate::reference::Reference;
 use crate::reference::table::{Op, TypedOp};
@@ -11,8 +12,8 @@ const MAX_DEPTH: usize = 4;
 const FAVOURITES: [f64; 10] = [1.0, 2.0, -1.0, 0.0, 3.0, 0.5, 7.0, -2.0, 10.0, 41.0];
 
 /// Any bytes make a tree, and it is total.
-pub fn tree(bytes: &mut Unstructured, dtype: Dtype) -> Result<Expression> {
-    let ops = Expression::ops(dtype);
+pub fn tree(bytes: &mut Unstructured, dtype: Dtype) -> Result<Subtree> {
+    let ops = Subtree::ops(dtype);
     let vocabulary = Vocabulary {
         dtype,
         constants: [constant(bytes, dtype)?, constant(bytes, dtype)?],
@@ -43,7 +44,7 @@ struct Vocabulary {
 }
 
 impl Vocabulary {
-    fn apply(&self, bytes: &mut Unstructured, depth: usize) -> Result<Expression> {
+    fn apply(&self, bytes: &mut Unstructured, depth: usize) -> Result<Subtree> {
         let dtype = self.dtype;
         let op = *bytes.choose(&self.ops)?;
         let typed_op = TypedOp { op, dtype };
@@ -53,20 +54,20 @@ impl Vocabulary {
             let safe = [bits, bits % u64::from(dtype.bits)]
                 .into_iter()
                 .find(|&b| typed_op.admits([dtype.sign_bit(), b, 0, 0]));
-            parts.push(Expression::Constant(safe.unwrap_or(1)));
+            parts.push(Subtree::Constant(safe.unwrap_or(1)));
         } else if typed_op.arity() == 2 {
             parts.push(self.part(bytes, depth.min(2) - 1)?);
             parts.rotate_left(bytes.int_in_range(0..=1)?);
         }
-        Ok(Expression::Apply(op, parts))
+        Ok(Subtree::Apply(op, parts))
     }
 
-    fn part(&self, bytes: &mut Unstructured, depth: usize) -> Result<Expression> {
+    fn part(&self, bytes: &mut Unstructured, depth: usize) -> Result<Subtree> {
         Ok(
             match bytes.int_in_range(0..=if depth == 0 { 5 } else { 15 })? {
-                0 | 1 => Expression::Operand(0),
-                2 => Expression::Operand(1),
-                3..6 => Expression::Constant(*bytes.choose(&self.constants)?),
+                0 | 1 => Subtree::Operand(0),
+                2 => Subtree::Operand(1),
+                3..6 => Subtree::Constant(*bytes.choose(&self.constants)?),
                 _ => self.apply(bytes, depth)?,
             },
         )

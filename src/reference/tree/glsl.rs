@@ -1,11 +1,11 @@
 //! An expression tree as a kernel.
 
-use super::Expression;
+use super::Subtree;
 use crate::number::Dtype;
 use crate::reference::OPERAND_NAMES;
 use crate::reference::table::Op;
 
-pub fn glsl(expression: &Expression, dtype: Dtype) -> String {
+pub fn glsl(expression: &Subtree, dtype: Dtype) -> String {
     let mut lines = Vec::new();
     let result = emit(expression, dtype, &mut lines);
     format!(
@@ -14,12 +14,13 @@ pub fn glsl(expression: &Expression, dtype: Dtype) -> String {
     )
 }
 
-/// Every node has a variable, so that glslang folds nothing before the compiler or driver under test can.
-fn emit(expression: &Expression, dtype: Dtype, lines: &mut Vec<String>) -> String {
+/// Every node has a variable, so that glslang folds nothing before the compiler or driver under
+/// test can.
+fn emit(expression: &Subtree, dtype: Dtype, lines: &mut Vec<String>) -> String {
     let value = match expression {
-        Expression::Operand(index) => return OPERAND_NAMES[*index].into(),
-        Expression::Constant(bits) => dtype.glsl_literal(*bits),
-        Expression::Apply(op, parts) => {
+        Subtree::Operand(index) => return OPERAND_NAMES[*index].into(),
+        Subtree::Constant(bits) => dtype.glsl_literal(*bits),
+        Subtree::Apply(op, parts) => {
             let parts: Vec<_> = parts.iter().map(|part| emit(part, dtype, lines)).collect();
             let call = |function: &str| format!("{function}({})", parts.join(", "));
             match op {

@@ -1,4 +1,5 @@
-//! Generated programs as a reference: small trees of the table's ops over two operands and constants.
+//! Generated programs as a reference: small trees of the table's ops over two operands and
+//! constants.
 
 mod expression;
 mod generate;
@@ -10,7 +11,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use anyhow::{Result, ensure};
 use arbitrary::Unstructured;
-use expression::Expression;
+use expression::Subtree;
 
 use super::screen::{RIGHT, WRONG};
 use super::table::{Op, TypedOp};
@@ -25,7 +26,7 @@ use crate::number::lanes::LANES;
 #[derive(Debug)]
 pub struct Tree {
     dtype: Dtype,
-    expression: Expression,
+    expression: Subtree,
 }
 
 impl Tree {
@@ -35,9 +36,8 @@ impl Tree {
             dtype.is_native(),
             "{FOLD} is not defined for {dtype}, which GLSL has no type for"
         );
-        let expression = text.map_or(Ok(Expression::Operand(0)), |text| {
-            Expression::parse(text, dtype)
-        })?;
+        let expression =
+            text.map_or(Ok(Subtree::Operand(0)), |text| Subtree::parse(text, dtype))?;
         Ok(Self { dtype, expression })
     }
 
@@ -151,7 +151,7 @@ impl GeneratedProgram for Tree {
 
     fn simpler(&self) -> Vec<String> {
         let mut trees = self.expression.simpler();
-        trees.retain(|tree| matches!(tree, Expression::Apply(..)) && tree.is_total(self.dtype));
+        trees.retain(|tree| matches!(tree, Subtree::Apply(..)) && tree.is_total(self.dtype));
         trees.iter().map(|tree| tree.show(self.dtype)).collect()
     }
 
@@ -163,13 +163,13 @@ impl GeneratedProgram for Tree {
 }
 
 /// Hashes each node with what lies right below it, which is about as far as a folding rule looks.
-fn describe_nodes(expression: &Expression, features: &mut Vec<u64>) {
-    let Expression::Apply(op, parts) = expression else {
+fn describe_nodes(expression: &Subtree, features: &mut Vec<u64>) {
+    let Subtree::Apply(op, parts) = expression else {
         return;
     };
     let mut below = Vec::new();
     for part in parts {
-        let part_op = if let Expression::Apply(op, _) = part {
+        let part_op = if let Subtree::Apply(op, _) = part {
             Some(*op)
         } else {
             None

@@ -1,6 +1,6 @@
 use arbitrary::Unstructured;
 
-use super::Expression;
+use super::Subtree;
 use super::generate::tree;
 use crate::number::Dtype;
 
@@ -9,7 +9,7 @@ fn inputs(count: usize) -> impl Iterator<Item = Vec<u8>> {
     (0..count).map(move |_| (0..rng.usize(..96)).map(|_| rng.u8(..)).collect())
 }
 
-fn trees(dtype: Dtype, count: usize) -> impl Iterator<Item = Expression> {
+fn trees(dtype: Dtype, count: usize) -> impl Iterator<Item = Subtree> {
     inputs(count).map(move |bytes| tree(&mut Unstructured::new(&bytes), dtype).unwrap())
 }
 
@@ -18,7 +18,7 @@ fn every_tree_is_total_and_reads_back() {
     for dtype in Dtype::ALL.iter().copied().filter(|dtype| dtype.is_native()) {
         for expression in trees(dtype, 500) {
             assert_eq!(
-                Expression::parse(&expression.show(dtype), dtype).unwrap(),
+                Subtree::parse(&expression.show(dtype), dtype).unwrap(),
                 expression
             );
         }
@@ -32,7 +32,7 @@ fn every_tree_is_total_and_reads_back() {
         "a b",
         "exp(a)",
     ] {
-        assert!(Expression::parse(text, Dtype::I32).is_err(), "{text}");
+        assert!(Subtree::parse(text, Dtype::I32).is_err(), "{text}");
     }
 }
 

@@ -1,4 +1,5 @@
-//! The report as one page that needs no other file. maud escapes all text, and the script reads only the DOM.
+//! The report as one page that needs no other file. maud escapes all text, and the script reads
+//! only the DOM.
 
 mod matrix;
 mod plot;

@@ -1,4 +1,5 @@
-//! The files that show one finding without ulpfuzz. A user's text reaches only the GLSL and, escaped, the bug report.
+//! The files that show one finding without ulpfuzz. A user's text reaches only the GLSL and,
+//! escaped, the bug report.
 
 use anyhow::{Result, ensure};
 use rspirv::binary::Disassemble;
@@ -40,7 +41,8 @@ pub fn shader_files(reproducer: &Reproducer) -> Result<Files> {
     ])
 }
 
-/// [`Kernel::standalone`] for 4-vectors. That needs a scalar function to call, so the variant is expanded after one.
+/// [`Kernel::standalone`] for 4-vectors. That needs a scalar function to call, so the variant is
+/// expanded after one.
 fn vector_variant(kernel: &Kernel, prelude: &str) -> Result<String> {
     const DIVIDER: &str = "ulpfuzz_vectors";
     let types = prelude

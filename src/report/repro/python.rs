@@ -1,4 +1,5 @@
-//! A ten-line script that shows one finding of a framework without ulpfuzz. Writing it runs nothing.
+//! A ten-line script that shows one finding of a framework without ulpfuzz. Writing it runs
+//! nothing.
 
 use super::Files;
 use crate::corpus::Finding;
@@ -40,7 +41,8 @@ fn import_of(framework: &Framework) -> String {
     text
 }
 
-/// It prints the result in the failing form and in one other, and exits with 1 if the first is wrong.
+/// It prints the result in the failing form and in one other, and exits with 1 if the first is
+/// wrong.
 fn script(finding: &Finding, framework: &Framework, prelude: &str) -> String {
     let signature = finding.contract.signature;
     let example = &finding.examples[0];
@@ -113,7 +115,8 @@ fn last_elements(signature: Signature) -> String {
     elements.join(", ")
 }
 
-/// An array that is full of one value. No Python number has a NaN's payload, so that is written as bits.
+/// An array that is full of one value. No Python number has a NaN's payload, so that is written as
+/// bits.
 fn array(dtype: Dtype, bits: u64, size: &str, placement: &str) -> String {
     let name = dtype.long_name;
     if dtype.has_nan_payload(bits) {

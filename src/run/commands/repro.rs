@@ -94,7 +94,8 @@ impl Reproducer {
     fn as_stored(finding: &Finding, root: &Path) -> Result<Self> {
         let example = finding.examples[0];
         let device = finding.last_failure().clone();
-        // Strict float controls are whatever the device offers, and a compiler's output is not stored.
+        // Strict float controls are whatever the device offers, and a compiler's output is not
+        // stored.
         ensure!(
             !example.form.mode.strict && finding.class.verdict != Verdict::Compiler,
             "its shader depends on {device}, and it does not fail here; \

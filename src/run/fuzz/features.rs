@@ -1,5 +1,5 @@
-//! libFuzzer cannot see into a driver, so it is shown numbers: classes of operands, nearness to a boundary, and kinds
-//! of error. An input that sets a new counter is kept and mutated further.
+//! libFuzzer cannot see into a driver, so it is shown numbers: classes of operands, nearness to a
+//! boundary, and kinds of error. An input that sets a new counter is kept and mutated further.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::atomic::{AtomicU8, Ordering};
@@ -12,8 +12,8 @@ use crate::reference::{Checker, Contract};
 struct Counters([AtomicU8; 1 << 15]);
 
 #[used]
-// SAFETY: the section holds nothing but byte counters. libFuzzer reads and clears them, which atomics allow, and only
-// between two inputs.
+// SAFETY: the section holds nothing but byte counters. libFuzzer reads and clears them, which
+// atomics allow, and only between two inputs.
 #[unsafe(link_section = "__libfuzzer_extra_counters")]
 static COUNTERS: Counters = Counters([const { AtomicU8::new(0) }; 1 << 15]);
 
@@ -53,7 +53,8 @@ pub fn record_block(test: usize, mode: Mode, contract: &Contract, checker: &Chec
     }
 }
 
-/// How near `a / b` is to a whole number or a half, in steps of 16 bits: from 0 for far to -4 for exactly on one.
+/// How near `a / b` is to a whole number or a half, in steps of 16 bits: from 0 for far to -4 for
+/// exactly on one.
 fn nearness_to_a_half(a: f64, b: f64) -> i32 {
     let ratio = if b == 0.0 { a } else { a / b };
     let halves = 2.0 * ratio;

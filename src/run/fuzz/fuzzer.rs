@@ -24,7 +24,8 @@ use crate::triage::{Explainer, Verdict};
 /// A dispatch and libFuzzer's own bookkeeping cost as much as thousands of cases.
 const BLOCKS_PER_RECIPE: usize = 8;
 const CASES_WITH_CONSTANTS: u64 = 2048;
-/// After so many inputs with one kind of failure, only one in [`LATER_VERDICT_PERIOD`] gets verdicts on it.
+/// After so many inputs with one kind of failure, only one in [`LATER_VERDICT_PERIOD`] gets
+/// verdicts on it.
 const EARLY_VERDICTS: u32 = 64;
 const LATER_VERDICT_PERIOD: u32 = 16;
 

@@ -81,8 +81,9 @@ pub fn found_by(corpus: &Corpus, target: FuzzTarget, data: &[u8]) -> Result<Vec<
     Ok(findings)
 }
 
-/// `tests` must be those of the process that wrote the artifact, in its order. A stored hash is tried first, because
-/// the finding's operands still mean the same when the generator has changed and the bytes do not.
+/// `tests` must be those of the process that wrote the artifact, in its order. A stored hash is
+/// tried first, because the finding's operands still mean the same when the generator has changed
+/// and the bytes do not.
 pub fn import(
     corpus: &Corpus,
     backend: &dyn Backend,
@@ -119,7 +120,8 @@ pub fn import(
     ))
 }
 
-/// Replays the findings that the artifact is known to have shown. `None` if none of them applies to this device.
+/// Replays the findings that the artifact is known to have shown. `None` if none of them applies to
+/// this device.
 fn replay_matched(
     corpus: &Corpus,
     backend: &dyn Backend,

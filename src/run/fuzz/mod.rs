@@ -1,4 +1,5 @@
-//! Fuzzing under libFuzzer: the targets, what their inputs mean, and what becomes of their artifacts.
+//! Fuzzing under libFuzzer: the targets, what their inputs mean, and what becomes of their
+//! artifacts.
 
 mod features;
 mod fuzzer;

@@ -56,7 +56,8 @@ impl FuzzSession {
         })
     }
 
-    /// Runs one input. Gives the findings that are not accepted, and that no earlier input has shown.
+    /// Runs one input. Gives the findings that are not accepted, and that no earlier input has
+    /// shown.
     pub fn test(&mut self, data: &[u8]) -> Result<Vec<Finding>> {
         let Some(result) = self.fuzzer.run(data)? else {
             return Ok(Vec::new());
@@ -134,7 +135,8 @@ fn refusals(backend: &dyn Backend, work: &Work) -> Result<Vec<Option<Refusal>>> 
     Ok(refusals)
 }
 
-/// Fails if something that the variables name cannot be tested, since libFuzzer would end with 0 without it.
+/// Fails if something that the variables name cannot be tested, since libFuzzer would end with 0
+/// without it.
 fn require_named_work(recorder: &Recorder) -> Result<()> {
     let untested = recorder
         .summary

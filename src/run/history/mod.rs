@@ -1,4 +1,5 @@
-//! What each run tested, for reports and for sharing out attention. No exit status depends on it being there.
+//! What each run tested, for reports and for sharing out attention. No exit status depends on it
+//! being there.
 //!
 //! A run is one file that never changes, so histories are joined by copying.
 

@@ -42,7 +42,8 @@ pub struct Night<'a> {
 pub struct NightOutcome {
     /// The whole history, oldest first, with this night last.
     pub runs: Vec<RunRecord>,
-    /// Those that stand against the tested kernels, whether or not this night happened to meet them.
+    /// Those that stand against the tested kernels, whether or not this night happened to meet
+    /// them.
     pub findings: Vec<Finding>,
     pub fails: bool,
     pub cases: u64,

@@ -46,13 +46,7 @@ impl Stages<'_> {
 
         let replay = self.replay(slot)?;
         record.add_replay(&replay);
-        for each in &replay.replayed {
-            if each.is_missed(device) && !each.is_unreached() {
-                record
-                    .errors
-                    .push(format!("not replayed: {}", each.describe_miss(device)));
-            }
-        }
+        record.errors.extend(missed_replays(&replay, &work));
         self.progress.replayed(&replay);
         ensure!(!work.tests.is_empty(), "nothing was tested on {device}");
 
@@ -102,6 +96,26 @@ impl Stages<'_> {
         }
         Ok(())
     }
+}
+
+/// A line for each finding that could not be run. A kernel that is searched tonight answers for
+/// itself, under the limits that it has now.
+fn missed_replays(replay: &Replay, work: &Work) -> Vec<String> {
+    let device = &replay.device;
+    let mut lines = Vec::new();
+    for each in &replay.replayed {
+        if !each.is_missed(device) || each.is_unreached() {
+            continue;
+        }
+        let mut tests = work.tests.iter();
+        if !tests.any(|test| {
+            each.finding
+                .is_about(test.contract.label, &test.kernel.name)
+        }) {
+            lines.push(format!("not replayed: {}", each.describe_miss(device)));
+        }
+    }
+    lines
 }
 
 /// A kernel that ulpfuzz.toml no longer names is no longer the night's business. A generated

@@ -1,4 +1,5 @@
-//! Running the stored examples and nothing else, so that every step of a bisection asks the same question.
+//! Running the stored examples and nothing else, so that every step of a bisection asks the same
+//! question.
 
 use std::path::Path;
 
@@ -10,7 +11,8 @@ use crate::corpus::Example;
 use crate::device::Backend;
 use crate::device::runner::KernelRunner;
 
-/// `None` if all the group's examples were run, and are right. One that cannot be run is an error only if none fails.
+/// `None` if all the group's examples were run, and are right. One that cannot be run is an error
+/// only if none fails.
 pub fn first_failure(
     group: &ReplayGroup,
     root: &Path,

@@ -82,8 +82,8 @@ impl ReplayGroup {
         self.given.is_none() && file.is_some_and(|file| !root.join(file).exists())
     }
 
-    /// `runs_spirv` says that the back end only compiles a kernel. Any other may run it as a program on this machine,
-    /// and a corpus can come from anyone.
+    /// `runs_spirv` says that the back end only compiles a kernel. Any other may run it as a
+    /// program on this machine, and a corpus can come from anyone.
     pub fn test(&self, root: &Path, runs_spirv: bool) -> Result<KernelTest> {
         let finding = &self.findings[0];
         let contract = Contract::new(finding.contract.label, &self.limits)?;

@@ -184,7 +184,8 @@ impl Replayer<'_> {
             && !self.is_edited(finding)
         {
             let same_bits = finding.contract.signature.same(stored, mismatch.got);
-            // Wrong bits vary with the device and the program, so while the culprit is the same, any will do.
+            // Wrong bits vary with the device and the program, so while the culprit is the same,
+            // any will do.
             let failed_here = finding.outcome_on(self.runner.device()) == Some(Outcome::Fails);
             let same_culprit = finding.scope().is_none() || failed_here;
             if same_bits || same_culprit {
@@ -194,7 +195,8 @@ impl Replayer<'_> {
         Ok(self.explainer.classify(example.form, mismatch)? == finding.class)
     }
 
-    /// Makes a finding of another fault. A crash, hang or refusal also keeps the stored one from being judged.
+    /// Makes a finding of another fault. A crash, hang or refusal also keeps the stored one from
+    /// being judged.
     fn collect_other(
         &mut self,
         work: impl FnOnce(&mut Collector) -> RunResult<()>,
@@ -234,7 +236,8 @@ impl Replayer<'_> {
         Ok(Reproduction::Fails(Box::new(sighting)))
     }
 
-    /// Finds how many of the fixed cases crash or hang now, since an acceptance covers only so much.
+    /// Finds how many of the fixed cases crash or hang now, since an acceptance covers only so
+    /// much.
     fn measure_crash(&self, seen: &mut Finding, crash: CrashOrHang) -> RunResult<()> {
         let mut collector = Collector::new(self.test, self.explainer);
         collector.collect(|_| Err(crash.into()))?;

@@ -45,7 +45,8 @@ impl Replay {
         }
     }
 
-    /// Replays the groups on all cores, and stores what changed. Those that the deadline cuts off are not run.
+    /// Replays the groups on all cores, and stores what changed. Those that the deadline cuts off
+    /// are not run.
     pub fn run(
         corpus: &Corpus,
         device: &DeviceId,

@@ -1,4 +1,5 @@
-//! Searching for a fault that has only moved to another form, or to other operands, and so is not fixed.
+//! Searching for a fault that has only moved to another form, or to other operands, and so is not
+//! fixed.
 
 use std::collections::HashSet;
 

@@ -53,7 +53,8 @@ pub struct Replayed {
 }
 
 impl Replayed {
-    /// Not being run is news only where it has been run before: many a device lacks a dtype that another has.
+    /// Not being run is news only where it has been run before: many a device lacks a dtype that
+    /// another has.
     pub fn is_news(&self, device: &DeviceId) -> bool {
         self.changed || (self.state == ReplayState::NotRun && self.finding.has_met(device))
     }

@@ -24,7 +24,8 @@ impl Trial {
     }
 }
 
-/// Runs an example alone and then in the program that a search uses, since a driver may compile the two differently.
+/// Runs an example alone and then in the program that a search uses, since a driver may compile the
+/// two differently.
 pub fn try_example(runner: &KernelRunner, example: &Example) -> PrepareResult<Trial> {
     let Example { form, operands, .. } = *example;
     let as_in_a_search = Plan {
@@ -56,7 +57,8 @@ pub fn admitted_examples<'a>(
         .filter(|example| contract.admits(example.operands))
 }
 
-/// Fails if the contract leaves out an example, since the rest being right would not make the finding fixed.
+/// Fails if the contract leaves out an example, since the rest being right would not make the
+/// finding fixed.
 pub fn require_all_examples(contract: &Contract, finding: &Finding) -> Result<()> {
     for example in &finding.examples {
         if !contract.admits(example.operands) {

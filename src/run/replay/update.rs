@@ -48,7 +48,8 @@ struct FindingUpdate<'a> {
     before: Finding,
     device: &'a DeviceId,
     details: Vec<String>,
-    /// The status that it has on this version of the driver, where that may differ from the stored one.
+    /// The status that it has on this version of the driver, where that may differ from the stored
+    /// one.
     status_here: Option<Status>,
 }
 
@@ -69,8 +70,8 @@ impl FindingUpdate<'_> {
         if sighting.has_moved {
             self.details
                 .push("at other operands or in another form".into());
-            // A kernel's own finding keeps its examples, which may still be the best on another device.
-            // So does one whose text was accepted, since the examples go with that text.
+            // A kernel's own finding keeps its examples, which may still be the best on another
+            // device. So does one whose text was accepted, since the examples go with that text.
             if self.stored.scope().is_some() && self.stored.has_same_text(&seen) {
                 take_examples(self.stored, seen);
             }
@@ -161,7 +162,8 @@ impl FindingUpdate<'_> {
     }
 }
 
-/// Takes the examples that fail now, and keeps the other regions, since they are part of what was accepted.
+/// Takes the examples that fail now, and keeps the other regions, since they are part of what was
+/// accepted.
 fn take_examples(stored: &mut Finding, seen: Finding) {
     for example in &mut stored.examples {
         if let Some(fresh) = seen

@@ -15,8 +15,8 @@ use crate::triage::{Class, Explainer};
 /// A few dozen cases may miss the largest error nearby, so the margin is wide.
 const NEARBY_ERROR_FACTOR: f64 = 64.0;
 
-/// The accepted text of a kernel, on one thread's back end. It may not run there at all, as stored Python never does,
-/// so a failure to run it only means that no comparison is made.
+/// The accepted text of a kernel, on one thread's back end. It may not run there at all, as stored
+/// Python never does, so a failure to run it only means that no comparison is made.
 pub struct Baseline<'a> {
     test: &'a KernelTest,
     explainer: Explainer<'a>,
@@ -58,8 +58,8 @@ impl<'a> Baseline<'a> {
         worst
     }
 
-    /// A sample of the edited kernel's wrong results among those that the edit has changed. Sampled apart, a rare new
-    /// failure is not drowned by a common accepted one.
+    /// A sample of the edited kernel's wrong results among those that the edit has changed. Sampled
+    /// apart, a rare new failure is not drowned by a common accepted one.
     pub fn changed_failures(&self, form: Form, edited: &Batch) -> Result<Vec<Mismatch>> {
         let contract = &self.test.contract;
         let signature = contract.signature;
@@ -74,8 +74,8 @@ impl<'a> Baseline<'a> {
         Ok(sample.into_iter().map(|(_, mismatch)| mismatch).collect())
     }
 
-    /// Says how one failure of the edited kernel goes beyond an accepted finding, if it does. `edited` has that
-    /// kernel's results in the same form.
+    /// Says how one failure of the edited kernel goes beyond an accepted finding, if it does.
+    /// `edited` has that kernel's results in the same form.
     pub fn worsening_at(
         &self,
         accepted: &Finding,
@@ -169,7 +169,8 @@ fn has_same_bytes(left: &Batch, right: &Batch) -> bool {
     columns.all(|(left, right)| left.bytes() == right.bytes())
 }
 
-/// The largest error that the accepted text is known to have in a region: on the fixed cases, or in any search.
+/// The largest error that the accepted text is known to have in a region: on the fixed cases, or in
+/// any search.
 fn largest_error(accepted: &Finding, fixed: &FixedResults, region: Region) -> ErrorSize {
     let measurement = fixed.measurement(accepted.class);
     let failures = measurement.in_region(region);

@@ -10,7 +10,8 @@ use crate::reference::{Batch, Checker, Contract, Operands, Tally};
 
 /// Lanes in one dispatch: enough to hide its cost, few enough to stay in cache.
 pub const BATCH: usize = 1 << 18;
-/// The oracle is slow, so a batch should leave it about this many cases at most, or time is checked too seldom.
+/// The oracle is slow, so a batch should leave it about this many cases at most, or time is checked
+/// too seldom.
 const ASKED_PER_BATCH: u64 = 1 << 14;
 /// One for each region, and the worst of all.
 const MAX_PEAKS: u64 = 5;
@@ -96,7 +97,8 @@ impl<'a> BufferSearch<'a> {
         taken as usize
     }
 
-    /// The size of the next generated batch. It takes the climb's cases only if there is nothing to climb.
+    /// The size of the next generated batch. It takes the climb's cases only if there is nothing to
+    /// climb.
     fn take_generated(&mut self) -> usize {
         let mut wanted = batch_size(&self.checker.tally);
         if self.cases_left > self.climb_cases {
@@ -120,7 +122,8 @@ impl<'a> BufferSearch<'a> {
     }
 }
 
-/// A case some steps from this one, at any scale, so that a climb can both cross a range and close in on a peak.
+/// A case some steps from this one, at any scale, so that a climb can both cross a range and close
+/// in on a peak.
 fn near(contract: &Contract, peak: Operands, rng: &mut Rng) -> Operands {
     let index = rng.usize(..contract.signature.arity());
     let dtype = contract.signature.input(index);

@@ -21,15 +21,17 @@ use crate::device::runner::{KernelRunner, RunResult};
 use crate::device::{Backend, PrepareResult};
 use crate::kernel::Mode;
 
-/// After this round only one in [`LATER_VARIATION_PERIOD`] has a variation: a pipeline costs as much as 2^24 cases.
+/// After this round only one in [`LATER_VARIATION_PERIOD`] has a variation: a pipeline costs as
+/// much as 2^24 cases.
 const LAST_ROUND_OF_VARIATIONS: u64 = 2 * ROUNDS_FOR_ALL_VARIATIONS;
 const LATER_VARIATION_PERIOD: u64 = 4;
 const LAST_ROUND_OF_SIMPLE_CASES: u64 = 1;
-/// For a compiler under test, each round has two more programs of constants than the last, up to this many.
+/// For a compiler under test, each round has two more programs of constants than the last, up to
+/// this many.
 const MAX_COMPILER_PROGRAMS: u64 = 16;
 const GENERATED_PROGRAMS_PER_JOB: u64 = 8;
-/// With more tests, reaching them all comes before detail: stored examples are trusted, and findings are not tried in
-/// every form until round 1.
+/// With more tests, reaching them all comes before detail: stored examples are trusted, and
+/// findings are not tried in every form until round 1.
 const FEW_TESTS: usize = 64;
 
 pub struct Campaign<'a> {
@@ -159,7 +161,8 @@ impl Campaign<'_> {
         let Some(mut turn) = variation_turn(round) else {
             return Ok(Vec::new());
         };
-        // With many tests a run may end in round 1, so there the seed picks which variation comes first.
+        // With many tests a run may end in round 1, so there the seed picks which variation comes
+        // first.
         if !self.has_few_tests() {
             turn += self.seed_for(test, u64::MAX) >> 8;
         }
@@ -186,7 +189,8 @@ impl Campaign<'_> {
     }
 }
 
-/// A number that goes up by one from each round that has variations to the next. `None` for any other round.
+/// A number that goes up by one from each round that has variations to the next. `None` for any
+/// other round.
 fn variation_turn(round: u64) -> Option<u64> {
     let has_variations =
         round <= LAST_ROUND_OF_VARIATIONS || round.is_multiple_of(LATER_VARIATION_PERIOD);
@@ -197,7 +201,8 @@ fn variation_turn(round: u64) -> Option<u64> {
     Some(later_turn.min(round - 1))
 }
 
-/// How many more programs of constants a round has. A compiler's faults lie more in programs than in operands.
+/// How many more programs of constants a round has. A compiler's faults lie more in programs than
+/// in operands.
 fn compiler_programs(runner: &KernelRunner, round: u64) -> u64 {
     if runner.backend.properties().has_compiler && runner.takes_constants(Mode::default()) {
         round.saturating_mul(2).min(MAX_COMPILER_PROGRAMS)

@@ -1,4 +1,5 @@
-//! Turns what goes wrong in some work on a test into findings: explain, shrink, then try every form.
+//! Turns what goes wrong in some work on a test into findings: explain, shrink, then try every
+//! form.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +17,8 @@ use crate::kernel::{Form, Plan};
 use crate::reference::{Batch, Cause, Checker, Mismatch, Region, Tally};
 use crate::triage::{Class, Explainer, Shrinker, Verdict};
 
-/// Which findings are tried in every form once they are shrunk. That costs a pipeline for each mode.
+/// Which findings are tried in every form once they are shrunk. That costs a pipeline for each
+/// mode.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OtherForms {
     AllFindings,
@@ -64,8 +66,8 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Does the work, and makes findings of the failures that it adds and of any crash or hang. Every search goes
-    /// through here, so an error that comes out is one that ends the run.
+    /// Does the work, and makes findings of the failures that it adds and of any crash or hang.
+    /// Every search goes through here, so an error that comes out is one that ends the run.
     pub fn collect(
         &mut self,
         work: impl FnOnce(&mut Self) -> RunResult<OtherForms>,
@@ -197,7 +199,8 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    /// The fixed cases are run once anything has failed, and what fails among them is a finding too.
+    /// The fixed cases are run once anything has failed, and what fails among them is a finding
+    /// too.
     fn add_fixed_case_failures(&mut self) -> RunResult<()> {
         let form = self.runner.plain_form();
         if let Some(fixed) = self.test.fixed_results(self.explainer, form)? {
@@ -208,7 +211,8 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    /// With the example that the test has already for this class and region, which need not be shrunk again.
+    /// With the example that the test has already for this class and region, which need not be
+    /// shrunk again.
     fn known_finding(&self, class: Class, region: Region) -> Option<Finding> {
         let known = self.test.known_finding(class)?;
         let example = known
@@ -285,7 +289,8 @@ impl OtherForms {
     }
 }
 
-/// Only a finding's first example has forms, so they are not wanted if an example from a better region is known.
+/// Only a finding's first example has forms, so they are not wanted if an example from a better
+/// region is known.
 fn lacks_forms(test: &KernelTest, finding: &Finding) -> bool {
     let region = finding.examples[0].region;
     let known = test.known_finding(finding.class);

@@ -18,12 +18,13 @@ const IDENTITIES: [f64; 8] = [
     2.0,
     f64::NEG_INFINITY,
 ];
-/// A case with nothing but constants takes a slot of its own, so its operands share this many of the identities.
+/// A case with nothing but constants takes a slot of its own, so its operands share this many of
+/// the identities.
 const IDENTITIES_FOR_ALL_OPERANDS: usize = 12;
 const DIVISOR: usize = 1;
 
-/// The simple cases with one identity as a constant, or with nothing but identities, and divisions by constants that
-/// are hard to rewrite. `feed` is where the constants come from.
+/// The simple cases with one identity as a constant, or with nothing but identities, and divisions
+/// by constants that are hard to rewrite. `feed` is where the constants come from.
 pub fn identity_cases(
     test: &KernelTest,
     buffers: Form,

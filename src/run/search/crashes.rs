@@ -15,8 +15,8 @@ const COMPILER_CRASH: Class = Class {
     cause: Cause::Crash,
 };
 
-/// The findings for this crash or hang and for every other among the fixed cases. The test leaves them all out from
-/// now on, and each finding says how much of the fixed cases that is.
+/// The findings for this crash or hang and for every other among the fixed cases. The test leaves
+/// them all out from now on, and each finding says how much of the fixed cases that is.
 pub fn crash_findings(
     test: &KernelTest,
     explainer: &Explainer,

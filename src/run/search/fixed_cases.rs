@@ -12,7 +12,8 @@ use crate::kernel::Form;
 use crate::reference::{Checker, Mismatch, Operands, Region, Results, Signature};
 use crate::triage::{Class, Explainer, Verdict};
 
-/// Each failure needs a verdict, and an audit has hundreds of built-in kernels, which only a driver can change.
+/// Each failure needs a verdict, and an audit has hundreds of built-in kernels, which only a driver
+/// can change.
 const USER_KERNEL_CASES: usize = 4096;
 const BUILT_IN_CASES: usize = 256;
 const CASES_PER_RECIPE: usize = 2;
@@ -39,7 +40,8 @@ pub struct FixedResults {
 }
 
 impl FixedCases {
-    /// `None` for a generated program. Nobody edits one or means it to be right, so how often it fails says nothing.
+    /// `None` for a generated program. Nobody edits one or means it to be right, so how often it
+    /// fails says nothing.
     pub fn choose(explainer: &Explainer, form: Form) -> PrepareResult<Option<Self>> {
         let runner = &explainer.runner;
         let contract = runner.contract;
@@ -161,7 +163,8 @@ impl FixedResults {
         self.cases.measurement(errors)
     }
 
-    /// Whether an edit has moved errors about, and has not only mended some cases or only broken some.
+    /// Whether an edit has moved errors about, and has not only mended some cases or only broken
+    /// some.
     pub fn is_rearranged_from(&self, before: &Self) -> bool {
         let signature = self.cases.signature;
         let mut has_mended = false;

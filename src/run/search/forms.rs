@@ -56,8 +56,8 @@ fn is_whole_mode(mode: Mode, chosen: &[Form], all: &[(Form, Results)]) -> bool {
     forms.len() > 1 && forms.iter().all(|form| chosen.contains(form))
 }
 
-/// The forms in which a finding's first example fails with its verdict, and those in which it passes. A form that
-/// fails with another verdict is in neither list.
+/// The forms in which a finding's first example fails with its verdict, and those in which it
+/// passes. A form that fails with another verdict is in neither list.
 pub fn sort_forms(
     explainer: &Explainer,
     finding: &Finding,

@@ -12,7 +12,8 @@ use crate::reference::Reference;
 
 #[derive(Clone, Debug, Default)]
 pub struct KernelChoice {
-    /// A built-in kernel's name, a GLSL or .py file that defines the function `kernel`, or a .spv module
+    /// A built-in kernel's name, a GLSL or .py file that defines the function `kernel`, or a .spv
+    /// module
     pub kernel: Vec<String>,
     /// A GLSL expression in a, b and c, such as 'floor(a / b)'
     pub expr: Vec<String>,
@@ -22,7 +23,8 @@ pub struct KernelChoice {
     pub include: Vec<PathBuf>,
     /// A macro for a kernel
     pub define: Vec<String>,
-    /// A push constant, uniform member or specialization constant of a .spv module; the value n is the batch's length
+    /// A push constant, uniform member or specialization constant of a .spv module; the value n is
+    /// the batch's length
     pub set: Vec<String>,
     /// How many elements one workgroup of a .spv module handles
     pub group_elements: Option<NonZeroU16>,

@@ -177,7 +177,8 @@ impl KernelTest {
         ))
     }
 
-    /// Takes the outcome of work in some other form than the plain one. If that was refused, the report will say so.
+    /// Takes the outcome of work in some other form than the plain one. If that was refused, the
+    /// report will say so.
     pub fn allow_refused_form(&self, outcome: RunResult<()>) -> RunResult<()> {
         let Err(refusal) = catch_refusal(outcome)? else {
             return Ok(());

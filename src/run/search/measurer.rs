@@ -1,4 +1,5 @@
-//! How far a finding reaches, and whether an edit of the kernel has made it worse than what was accepted.
+//! How far a finding reaches, and whether an edit of the kernel has made it worse than what was
+//! accepted.
 
 use std::collections::BTreeMap;
 
@@ -37,7 +38,8 @@ impl<'a> Measurer<'a> {
         }
     }
 
-    /// Gives a finding its figures on the fixed cases, and says how it compares with the accepted text.
+    /// Gives a finding its figures on the fixed cases, and says how it compares with the accepted
+    /// text.
     pub fn measure(&self, finding: &mut Finding) -> RunResult<()> {
         let class = finding.class;
         let forms = self

@@ -1,7 +1,8 @@
 //! Looking for wrong results: by sampling, by trying everything, or under libFuzzer.
 //!
-//! A [`WorkerPool`] runs jobs, each on one [`KernelTest`]. In a job, a [`Sampler`] or a sweep runs cases, and a
-//! [`Collector`] makes findings of those that fail. The [`Recorder`] stores each [`JobResult`] and sums them up.
+//! A [`WorkerPool`] runs jobs, each on one [`KernelTest`]. In a job, a [`Sampler`] or a sweep runs
+//! cases, and a [`Collector`] makes findings of those that fail. The [`Recorder`] stores each
+//! [`JobResult`] and sums them up.
 
 mod attempt;
 mod baseline;

@@ -1,5 +1,5 @@
-//! Runs jobs on all cores, each thread with its own back end, and takes their results in the jobs' order.
-//! That order is what lets a seed repeat a run exactly.
+//! Runs jobs on all cores, each thread with its own back end, and takes their results in the jobs'
+//! order. That order is what lets a seed repeat a run exactly.
 
 use std::collections::BTreeMap;
 use std::iter::Enumerate;
@@ -40,7 +40,8 @@ impl WorkerPool<'_> {
                 .is_some_and(|deadline| Instant::now() >= deadline)
     }
 
-    /// Starts jobs until there are none or it is time to stop. After an error, the jobs that were finished are still taken.
+    /// Starts jobs until there are none or it is time to stop. After an error, the jobs that were
+    /// finished are still taken.
     pub fn run<Job, Output: Send>(
         &self,
         jobs: impl Iterator<Item = Job> + Send,

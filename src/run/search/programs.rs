@@ -1,4 +1,5 @@
-//! Generated programs: many small ones with few cases each, since a folding rule goes wrong for a shape.
+//! Generated programs: many small ones with few cases each, since a folding rule goes wrong for a
+//! shape.
 //!
 //! Nobody means a random program to be right, so only accusations, crashes and hangs are findings.
 
@@ -84,7 +85,8 @@ impl<'a> ProgramSearch<'a> {
             Ok(()) => {}
             Err(PrepareError::Refusal(refusal)) => {
                 tracing::info!(text, "{refusal}");
-                // A compiler that refuses one program may take the next, unless it refuses the simplest too.
+                // A compiler that refuses one program may take the next, unless it refuses the
+                // simplest too.
                 if !self.root_runs() {
                     self.result.refusal = Some(refusal);
                 }
@@ -213,7 +215,8 @@ impl<'a> ProgramSearch<'a> {
     }
 }
 
-/// A wrong result that is a driver's or a compiler's fault, from the most ordinary region that has one.
+/// A wrong result that is a driver's or a compiler's fault, from the most ordinary region that has
+/// one.
 fn first_accusation(
     explainer: &Explainer,
     inputs: &ProgramInputs,

@@ -1,4 +1,5 @@
-//! What one command has seen. Each finding goes to the corpus as it comes, so that an interruption loses none.
+//! What one command has seen. Each finding goes to the corpus as it comes, so that an interruption
+//! loses none.
 
 use std::collections::HashMap;
 use std::time::Instant;
@@ -25,8 +26,8 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    /// Reads the corpus, so that a damaged file is reported before any work. With `trust_examples`, a stored example
-    /// stands for its finding and is not shrunk anew.
+    /// Reads the corpus, so that a damaged file is reported before any work. With `trust_examples`,
+    /// a stored example stands for its finding and is not shrunk anew.
     pub fn open(
         work: &'a Work,
         corpus: &Corpus,
@@ -108,7 +109,8 @@ impl<'a> Recorder<'a> {
             test.add_known(seen);
         }
 
-        // Going round a hang takes long, and is not worth it for a kernel that fails the run anyway.
+        // Going round a hang takes long, and is not worth it for a kernel that fails the run
+        // anyway.
         let new_crash = seen
             .iter()
             .find(|finding| finding.is_crash_or_hang() && finding.status == Status::New);

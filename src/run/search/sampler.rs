@@ -112,7 +112,8 @@ impl<'job, 'test> Sampler<'job, 'test> {
         outcome
     }
 
-    /// One program's worth of constants, in every form of the mode that has some. `constant_rng` decides the program.
+    /// One program's worth of constants, in every form of the mode that has some. `constant_rng`
+    /// decides the program.
     pub fn try_constants(
         &mut self,
         mode: Mode,

@@ -1,8 +1,10 @@
-//! How a run's cases are shared among its tests: in rounds, breadth first, each round longer than the last.
+//! How a run's cases are shared among its tests: in rounds, breadth first, each round longer than
+//! the last.
 
 use super::kernel_test::KernelTest;
 
-/// So many rounds after the first try every variation. For a kernel that has more, some rounds try several.
+/// So many rounds after the first try every variation. For a kernel that has more, some rounds try
+/// several.
 pub const ROUNDS_FOR_ALL_VARIATIONS: u64 = 7;
 const ROUNDS_IN_A_PASS: u64 = ROUNDS_FOR_ALL_VARIATIONS + 1;
 const SHORTEST_JOB: u64 = 1 << 16;

@@ -10,7 +10,8 @@ use crate::reference::{self, FORMULA, Label, Limits, OpName};
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
-    /// Ops or named formulas, or the families division, rounding, arithmetic, elementary and cast; fold tries expression trees
+    /// Ops or named formulas, or the families division, rounding, arithmetic, elementary and cast;
+    /// fold tries expression trees
     pub op: Vec<String>,
     /// Operand types
     pub dtype: Vec<String>,
@@ -178,7 +179,8 @@ impl LabelFilter {
     }
 }
 
-/// The names that a word of `--op` can mean: those that ulpfuzz knows, and a user's formula of that name.
+/// The names that a word of `--op` can mean: those that ulpfuzz knows, and a user's formula of that
+/// name.
 pub fn names_meant_by(word: &str) -> Vec<OpName> {
     let mut names = reference::names_for(word).unwrap_or_default();
     names.extend(

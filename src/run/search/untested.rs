@@ -1,4 +1,5 @@
-//! What the user named and a command did not test. While there is any, the command has not done what was asked.
+//! What the user named and a command did not test. While there is any, the command has not done
+//! what was asked.
 
 use std::collections::BTreeSet;
 
@@ -46,8 +47,9 @@ impl WorkItem<'_> {
         }
     }
 
-    /// The things named that it is part of, the narrowest first. Some part of each must be tested. A short run is not
-    /// expected to reach every op, though, so an item whose turn never came answers for fewer of them.
+    /// The things named that it is part of, the narrowest first. Some part of each must be tested.
+    /// A short run is not expected to reach every op, though, so an item whose turn never came
+    /// answers for fewer of them.
     fn names(&self) -> Vec<String> {
         let Label { op, dtype } = self.label;
         let kernel = self.kernel.unwrap_or_default();
@@ -91,7 +93,8 @@ impl WorkItem<'_> {
 }
 
 impl Summary {
-    /// A line for each thing that was named and not tested. A crash that `fails` the command already says enough.
+    /// A line for each thing that was named and not tested. A crash that `fails` the command
+    /// already says enough.
     pub fn untested(
         &self,
         before: &BTreeSet<TestedDtype>,
@@ -100,7 +103,8 @@ impl Summary {
         self.describe(&self.items(before, &fails))
     }
 
-    /// The same for work that is under way, where a kernel that has not had its turn may yet get it.
+    /// The same for work that is under way, where a kernel that has not had its turn may yet get
+    /// it.
     pub fn untestable(&self, before: &BTreeSet<TestedDtype>) -> Vec<String> {
         let mut items = self.items(before, &|_| true);
         for item in &mut items {

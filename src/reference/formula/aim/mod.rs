@@ -6,7 +6,7 @@ mod targets;
 use std::sync::OnceLock;
 
 use solve::{Curve, Inverse, Values};
-use targets::{Goal, Target};
+use targets::{AimPoint, Goal};
 
 use super::graph::{Graph, NodeId, OperandSet};
 use crate::number::lanes::{self, LANES, Lanes, fill, vectorised};
@@ -22,19 +22,19 @@ pub struct AimScratch {
 pub struct Aims {
     /// The formula's graph, with the nodes that the targets add.
     graph: Graph,
-    aims: Vec<Aim>,
+    aims: Vec<SolvedAim>,
 }
 
 #[derive(Debug)]
-struct Aim {
-    target: Target,
+struct SolvedAim {
+    target: AimPoint,
     /// The operand to rebuild.
     operand: usize,
-    method: Method,
+    method: SolvingMethod,
 }
 
 #[derive(Debug)]
-enum Method {
+enum SolvingMethod {
     Invert(Vec<Inverse>),
     /// The target has one operand and fixed goals, so its solutions are found once, on first use.
     Roots(OnceLock<Vec<f64>>),
@@ -107,11 +107,11 @@ impl Aims {
                 let is_fixed =
                     operands == OperandSet::only(operand) && matches!(target.goal, Goal::OneOf(_));
                 let method = match solve::inverse_path(&graph, target.node, operand) {
-                    Some(path) => Method::Invert(path),
-                    None if is_fixed => Method::Roots(OnceLock::new()),
-                    None => Method::Secant,
+                    Some(path) => SolvingMethod::Invert(path),
+                    None if is_fixed => SolvingMethod::Roots(OnceLock::new()),
+                    None => SolvingMethod::Secant,
                 };
-                aims.push(Aim {
+                aims.push(SolvedAim {
                     target: target.clone(),
                     operand,
                     method,
@@ -160,7 +160,7 @@ impl Aims {
     }
 
     /// The operand's value in each lane, or NaN where there is none.
-    fn solve(&self, aim: &Aim, noise: &Lanes<u64>, values: &mut Values) -> Lanes<f64> {
+    fn solve(&self, aim: &SolvedAim, noise: &Lanes<u64>, values: &mut Values) -> Lanes<f64> {
         let graph = &self.graph;
         let ids: Vec<NodeId> = graph.needed_by(aim.target.node);
         let curve = Curve {
@@ -169,7 +169,7 @@ impl Aims {
             operand: aim.operand,
         };
         let mut wanted = [f64::NAN; LANES];
-        if let (Method::Roots(roots), Goal::OneOf(goals)) = (&aim.method, &aim.target.goal) {
+        if let (SolvingMethod::Roots(roots), Goal::OneOf(goals)) = (&aim.method, &aim.target.goal) {
             let roots = roots.get_or_init(|| curve.roots(goals, values));
             if !roots.is_empty() {
                 fill(&mut wanted, |i| Noise(noise[i]).choose(roots));
@@ -186,7 +186,7 @@ impl Aims {
             noise,
             &mut wanted,
         );
-        let Method::Invert(path) = &aim.method else {
+        let SolvingMethod::Invert(path) = &aim.method else {
             return curve.secant(values, &wanted);
         };
         let negative = noise.map(|bits| Noise(bits).is_negative_solution());

@@ -7,7 +7,7 @@ use crate::reference::formula::graph::{Binary, Elementary, Graph, Node, NodeId, 
 
 /// A node, and what it should come to.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Target {
+pub struct AimPoint {
     pub node: NodeId,
     pub goal: Goal,
 }
@@ -25,7 +25,7 @@ pub enum Goal {
 }
 
 /// Finds every target. It adds a node to the graph for each difference that should be zero.
-pub fn find(graph: &mut Graph) -> Vec<Target> {
+pub fn find(graph: &mut Graph) -> Vec<AimPoint> {
     let mut targets = Vec::new();
     for id in graph.needed_by(graph.root) {
         for target in of_node(graph, id) {
@@ -37,21 +37,21 @@ pub fn find(graph: &mut Graph) -> Vec<Target> {
     targets
 }
 
-fn at(node: NodeId, values: &[f64]) -> Target {
-    Target {
+fn at(node: NodeId, values: &[f64]) -> AimPoint {
+    AimPoint {
         node,
         goal: Goal::OneOf(values.to_vec()),
     }
 }
 
-fn at_multiples(node: NodeId, step: f64, offset: f64) -> Target {
-    Target {
+fn at_multiples(node: NodeId, step: f64, offset: f64) -> AimPoint {
+    AimPoint {
         node,
         goal: Goal::Multiple { step, offset },
     }
 }
 
-fn of_node(graph: &mut Graph, id: NodeId) -> Vec<Target> {
+fn of_node(graph: &mut Graph, id: NodeId) -> Vec<AimPoint> {
     let range_limits = at(id, &range_limits(graph));
     match graph.nodes[id] {
         Node::Binary(Binary::Less | Binary::Equal | Binary::Minimum | Binary::Maximum, x, y) => {
@@ -73,7 +73,7 @@ fn of_node(graph: &mut Graph, id: NodeId) -> Vec<Target> {
         Node::Unary(Unary::Whole(_), x) => vec![at_multiples(x, 1.0, 0.0)],
         Node::Unary(Unary::Narrow(format), x) => {
             vec![
-                Target {
+                AimPoint {
                     node: x,
                     goal: Goal::Tie(format),
                 },

@@ -7,7 +7,7 @@ use rug::{Float, Rational};
 
 use super::arithmetic::rounded;
 use super::real::{Bounds, Evaluated, MAX_EXACT_BITS, NoValue, Real};
-use crate::reference::formula::graph::{Domain, Elementary};
+use crate::reference::formula::graph::{Elementary, FunctionDomain};
 
 pub fn evaluate(function: Elementary, x: &Real, precision: u32) -> Evaluated {
     if let Some(domain) = function.domain() {
@@ -47,7 +47,7 @@ pub fn evaluate(function: Elementary, x: &Real, precision: u32) -> Evaluated {
     Ok(Real::from_bounds(result))
 }
 
-fn check_domain(domain: Domain, x: &Real) -> Result<(), NoValue> {
+fn check_domain(domain: FunctionDomain, x: &Real) -> Result<(), NoValue> {
     for (limit, outside) in [
         (domain.least, Ordering::Less),
         (domain.greatest, Ordering::Greater),

@@ -16,7 +16,7 @@ use crate::number::Dtype;
 
 /// The right answer to one case.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Truth {
+pub enum ExactValue {
     /// The formula has no value here that the result's dtype can stand for.
     OutsideDomain,
     /// The oracle's limits of precision and range leave the answer open.
@@ -33,14 +33,14 @@ pub enum Truth {
 
 /// Whether a result passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Judgement {
+pub enum Decision {
     /// It is surely within the tolerance.
     Right,
     /// It surely is not.
     Wrong,
-    /// As [`Truth::OutsideDomain`].
+    /// As [`ExactValue::OutsideDomain`].
     OutsideDomain,
-    /// As [`Truth::Undecided`].
+    /// As [`ExactValue::Undecided`].
     Undecided,
 }
 
@@ -53,17 +53,17 @@ fn precisions(graph: &Graph) -> &'static [u32] {
     }
 }
 
-pub fn truth(graph: &Graph, operands: Operands) -> Truth {
-    let mut truth = Truth::Undecided;
+pub fn truth(graph: &Graph, operands: Operands) -> ExactValue {
+    let mut truth = ExactValue::Undecided;
     for (precision, exact) in attempts(graph, operands) {
         let known = exact.and_then(|exact| Ok((expected(graph.output, &exact, precision)?, exact)));
         match known {
             Err(NoValue::Unknown) => {}
-            Err(NoValue::Undefined) => return Truth::OutsideDomain,
+            Err(NoValue::Undefined) => return ExactValue::OutsideDomain,
             Ok((expected, exact)) => {
                 let value = close_value(graph.output, exact.bounds(precision));
                 let is_final = value.is_some() || exact.is_infinite();
-                truth = Truth::Known { expected, value };
+                truth = ExactValue::Known { expected, value };
                 if is_final {
                     break;
                 }
@@ -73,18 +73,18 @@ pub fn truth(graph: &Graph, operands: Operands) -> Truth {
     truth
 }
 
-pub fn judge(graph: &Graph, operands: Operands, got: u64, tolerance: Tolerance) -> Judgement {
+pub fn judge(graph: &Graph, operands: Operands, got: u64, tolerance: Tolerance) -> Decision {
     for (precision, exact) in attempts(graph, operands) {
         match exact
             .and_then(|exact| compare::passes(graph.output, &exact, got, tolerance, precision))
         {
-            Ok(true) => return Judgement::Right,
-            Ok(false) => return Judgement::Wrong,
-            Err(NoValue::Undefined) => return Judgement::OutsideDomain,
+            Ok(true) => return Decision::Right,
+            Ok(false) => return Decision::Wrong,
+            Err(NoValue::Undefined) => return Decision::OutsideDomain,
             Err(NoValue::Unknown) => {}
         }
     }
-    Judgement::Undecided
+    Decision::Undecided
 }
 
 /// Whether a value is one of the dtype's.

@@ -12,7 +12,7 @@ use crate::reference::formula::{Tolerance, approximate};
 const MARGIN: f64 = 1.0 + power_of_two(-40);
 
 #[repr(C, align(64))]
-pub struct Outcome {
+pub struct Decision {
     pub references: Lanes<f64>,
     pub errors: Lanes<f64>,
     pub answers: Lanes<Answer>,
@@ -66,7 +66,7 @@ pub fn floats(
     tolerance: &Tolerance,
     exact: &Intervals,
     got: &Lanes<f64>,
-    out: &mut Outcome,
+    out: &mut Decision,
 ) {
     within_tolerance(format, tolerance, exact, got, out);
     if !all_settled(&out.answers) {
@@ -81,7 +81,7 @@ vectorised! {
         tolerance: &Tolerance,
         exact: &Intervals,
         got: &Lanes<f64>,
-        out: &mut Outcome,
+        out: &mut Decision,
     ) {
         let least_binade = format.min_normal();
         let greatest_binade = power_of_two(format.max_exponent());
@@ -119,7 +119,7 @@ vectorised! {
         tolerance: &Tolerance,
         exact: &Intervals,
         got: &Lanes<f64>,
-        out: &mut Outcome,
+        out: &mut Decision,
     ) {
         let least = &mut Aligned([0.0; LANES]).0;
         let greatest = &mut Aligned([0.0; LANES]).0;
@@ -150,7 +150,7 @@ vectorised! {
         tolerance: &Tolerance,
         exact: &Intervals,
         got: &Lanes<f64>,
-        out: &mut Outcome,
+        out: &mut Decision,
     ) {
         let (least, greatest) = dtype.finite_ordinals();
         let least = least as f64;
@@ -180,7 +180,7 @@ vectorised! {
 
 vectorised! {
     /// Such an operand is outside the domain even if the result does not depend on it.
-    pub fn exclude_non_finite(operand: &Lanes<f64>, out: &mut Outcome) {
+    pub fn exclude_non_finite(operand: &Lanes<f64>, out: &mut Decision) {
         for (i, value) in operand.iter().enumerate() {
             out.answers[i] = if value.is_finite() {
                 out.answers[i]

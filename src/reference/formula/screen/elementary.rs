@@ -4,8 +4,8 @@ use super::directed::{greater, lesser, sqrt_down, sqrt_up};
 use super::intervals::{Intervals, State};
 use crate::number::lanes::{LANES, fill, vectorised};
 use crate::number::power_of_two;
-use crate::reference::formula::approximate::{self, Accuracy};
-use crate::reference::formula::graph::{Domain, Elementary};
+use crate::reference::formula::approximate::{self, ErrorBound};
+use crate::reference::formula::graph::{Elementary, FunctionDomain};
 
 pub fn evaluate(function: Elementary, full_precision: bool, x: &Intervals, out: &mut Intervals) {
     if let Some(domain) = function.domain() {
@@ -27,7 +27,7 @@ pub fn evaluate(function: Elementary, full_precision: bool, x: &Intervals, out: 
 }
 
 vectorised! {
-    fn check_domain(domain: Domain, x: &Intervals, out: &mut Intervals) {
+    fn check_domain(domain: FunctionDomain, x: &Intervals, out: &mut Intervals) {
         // The first and last `f64` in the domain. No true value lies past an infinite limit.
         let has_top_pole = domain.has_poles && domain.greatest.is_finite();
         let first = if domain.has_poles {
@@ -83,12 +83,12 @@ vectorised! {
 
 /// A zero is exact, unless the function is positive and has underflowed.
 #[inline(always)]
-fn error(accuracy: Accuracy, value: f64) -> f64 {
+fn error(accuracy: ErrorBound, value: f64) -> f64 {
     value.abs() * accuracy.relative + if value == 0.0 { 0.0 } else { accuracy.absolute }
 }
 
 vectorised! {
-    fn widen(accuracy: Accuracy, is_positive: bool, out: &mut Intervals) {
+    fn widen(accuracy: ErrorBound, is_positive: bool, out: &mut Intervals) {
         let least_low = if is_positive { 0.0 } else { f64::NEG_INFINITY };
         let least_high = if is_positive {
             accuracy.underflow
@@ -108,7 +108,7 @@ const MARGIN: f64 = 1.001;
 
 vectorised! {
     /// `out.low` has the value at the low end, and the slope is at most 1.
-    fn widen_sinusoid(accuracy: Accuracy, x: &Intervals, out: &mut Intervals) {
+    fn widen_sinusoid(accuracy: ErrorBound, x: &Intervals, out: &mut Intervals) {
         for i in 0..LANES {
             let value = out.low[i];
             let reach = (x.high[i] - x.low[i]) * MARGIN + error(accuracy, value);

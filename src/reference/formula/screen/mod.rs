@@ -11,7 +11,7 @@ mod rewrite;
 
 use std::f64::consts::PI;
 
-use compare::Outcome;
+use compare::Decision;
 use intervals::{Intervals, State};
 use rug::Float;
 use rug::float::Round;
@@ -44,7 +44,7 @@ pub struct FormulaScreen {
     /// For each node, whether it can be a true infinity.
     may_be_infinite: Vec<bool>,
     nodes: Vec<Intervals>,
-    outcome: Box<Outcome>,
+    outcome: Box<Decision>,
 }
 
 impl FormulaScreen {
@@ -61,7 +61,7 @@ impl FormulaScreen {
         }
         let (constant, varying): (Vec<_>, Vec<_>) =
             (0..graph.nodes.len()).partition(|&id| graph.operands[id].is_empty());
-        let outcome = Outcome {
+        let outcome = Decision {
             references: [0.0; LANES],
             errors: [0.0; LANES],
             answers: [Answer::Ask; LANES],

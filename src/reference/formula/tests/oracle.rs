@@ -2,16 +2,16 @@ use fastrand::Rng;
 
 use super::{formula, operands, random_operands};
 use crate::number::Dtype;
-use crate::reference::formula::{Formula, Judgement, NAMED_FORMULAS, Tolerance, Truth};
+use crate::reference::formula::{Decision, ExactValue, Formula, NAMED_FORMULAS, Tolerance};
 use crate::reference::table::{Op, TypedOp, oracle};
 
 fn assert_truths(signature: &str, cases: &[(&str, &str, &str)]) {
     for &(text, words, wanted) in cases {
         let formula = formula(text, signature);
         let found = match formula.truth(operands(&formula, words)) {
-            Truth::OutsideDomain => "outside".to_owned(),
-            Truth::Undecided => "undecided".to_owned(),
-            Truth::Known { expected, .. } => formula.output().show(expected),
+            ExactValue::OutsideDomain => "outside".to_owned(),
+            ExactValue::Undecided => "undecided".to_owned(),
+            ExactValue::Known { expected, .. } => formula.output().show(expected),
         };
         assert_eq!(found, wanted, "{text} at {words}");
     }
@@ -138,7 +138,7 @@ fn named_formulas_are_decided_over_the_whole_range() {
                 let operands = random_operands(rng, &formula);
                 assert_ne!(
                     formula.truth(operands),
-                    Truth::Undecided,
+                    ExactValue::Undecided,
                     "{formula} {dtype} {operands:x?}"
                 );
             }
@@ -243,9 +243,9 @@ fn the_tolerance_includes_its_limit_and_no_more() {
             tolerance,
         );
         let wanted = if passes {
-            Judgement::Right
+            Decision::Right
         } else {
-            Judgement::Wrong
+            Decision::Wrong
         };
         assert_eq!(judgement, wanted, "{text} at {operand} gave {got}");
     }
@@ -272,7 +272,7 @@ fn it_agrees_with_the_op_table() {
             let table = oracle::truth(signature, operands);
             let case = format!("{signature:?}: {operands:x?}");
             match formula.truth(operands) {
-                Truth::Known { expected, value } => {
+                ExactValue::Known { expected, value } => {
                     let both_zero =
                         output.to_f64(expected) == 0.0 && output.to_f64(table.expected[0]) == 0.0;
                     assert!(
@@ -290,9 +290,9 @@ fn it_agrees_with_the_op_table() {
                     }
                     compared += 1;
                 }
-                Truth::Undecided => panic!("{case} is undecided"),
+                ExactValue::Undecided => panic!("{case} is undecided"),
                 // The table also defines infinities, NaN, signed zeros and wrapped integers.
-                Truth::OutsideDomain => {
+                ExactValue::OutsideDomain => {
                     let values = inputs
                         .iter()
                         .zip(operands)

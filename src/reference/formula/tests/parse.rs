@@ -103,7 +103,7 @@ fn formulas_past_a_limit_are_refused() {
     let deepest = formula(&nested("gelu_tanh", 64), "f32->f32");
     assert!(matches!(
         deepest.truth([0; 4]),
-        crate::reference::formula::Truth::Known { expected: 0, .. }
+        crate::reference::formula::ExactValue::Known { expected: 0, .. }
     ));
 }
 

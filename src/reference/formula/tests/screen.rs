@@ -7,7 +7,7 @@ use super::{
 use crate::number::Dtype;
 use crate::number::lanes::{LANES, Lanes};
 use crate::reference::formula::{
-    AimScratch, Answer, Formula, Judgement, Operands, Tolerance, Truth,
+    AimScratch, Answer, Decision, ExactValue, Formula, Operands, Tolerance,
 };
 
 /// Screens a block, checks each answer against the oracle, and returns how many lanes it asked of.
@@ -20,7 +20,7 @@ fn audit(
     spoil: fn(&mut Rng, Dtype, u64) -> u64,
 ) -> usize {
     let output = formula.output();
-    let truths: Vec<Truth> = cases
+    let truths: Vec<ExactValue> = cases
         .iter()
         .map(|&operands| formula.truth(operands))
         .collect();
@@ -31,7 +31,7 @@ fn audit(
             values[index][lane] = dtype.to_f64(cases[lane][index]);
         }
         got[lane] = match truths[lane] {
-            Truth::Known { expected, .. } => spoil(rng, output, expected),
+            ExactValue::Known { expected, .. } => spoil(rng, output, expected),
             _ => random_value(rng, output),
         };
     }
@@ -52,7 +52,7 @@ fn audit(
             )
         };
         let measured = match &truths[lane] {
-            Truth::Known {
+            ExactValue::Known {
                 expected,
                 value: Some(exact),
             } if output.to_f64(*expected).is_finite() => Some((
@@ -77,14 +77,14 @@ fn audit(
             );
         }
         let claim = match answers[lane] {
-            Answer::Right => Judgement::Right,
-            Answer::Wrong => Judgement::Wrong,
-            Answer::OutsideDomain => Judgement::OutsideDomain,
+            Answer::Right => Decision::Right,
+            Answer::Wrong => Decision::Wrong,
+            Answer::OutsideDomain => Decision::OutsideDomain,
             Answer::Ask => continue,
         };
         let judgement = formula.judge(cases[lane], got[lane], tolerance);
         assert!(
-            judgement == claim || judgement == Judgement::Undecided,
+            judgement == claim || judgement == Decision::Undecided,
             "{claim:?}: {}",
             case()
         );

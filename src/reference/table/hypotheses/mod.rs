@@ -1,4 +1,5 @@
-//! Guesses at what the arithmetic did. Each says whether it would have given this result; none needs SPIR-V.
+//! Guesses at what the arithmetic did. Each says whether it would have given this result; none
+//! needs SPIR-V.
 
 mod evidence;
 mod quotient;
@@ -11,13 +12,13 @@ use super::{Family, Op, TypedOp, oracle};
 use crate::number::{Dtype, Kind, power_of_two};
 use crate::reference::{Accuracy, Cause, Checked, Contract, Hypothesis, Observation, Results};
 
-struct Rule {
+struct Predictor {
     hypothesis: Hypothesis,
     fits: fn(&Evidence) -> bool,
 }
 
-const fn sharp(cause: Cause, fits: fn(&Evidence) -> bool) -> Rule {
-    Rule {
+const fn sharp(cause: Cause, fits: fn(&Evidence) -> bool) -> Predictor {
+    Predictor {
         hypothesis: Hypothesis {
             cause,
             is_loose: false,
@@ -26,8 +27,8 @@ const fn sharp(cause: Cause, fits: fn(&Evidence) -> bool) -> Rule {
     }
 }
 
-const fn loose(cause: Cause, fits: fn(&Evidence) -> bool) -> Rule {
-    Rule {
+const fn loose(cause: Cause, fits: fn(&Evidence) -> bool) -> Predictor {
+    Predictor {
         hypothesis: Hypothesis {
             cause,
             is_loose: true,
@@ -37,7 +38,10 @@ const fn loose(cause: Cause, fits: fn(&Evidence) -> bool) -> Rule {
 }
 
 pub fn all() -> Vec<Hypothesis> {
-    RULES.iter().map(|rule| rule.hypothesis).collect()
+    PREDICTORS
+        .iter()
+        .map(|predictor| predictor.hypothesis)
+        .collect()
 }
 
 pub fn predicts(
@@ -51,9 +55,11 @@ pub fn predicts(
         expected,
         got,
     } = *observation;
-    let rule = RULES.iter().find(|rule| rule.hypothesis.cause == cause);
-    rule.is_some_and(|rule| {
-        (rule.fits)(&Evidence {
+    let predictor = PREDICTORS
+        .iter()
+        .find(|predictor| predictor.hypothesis.cause == cause);
+    predictor.is_some_and(|predictor| {
+        (predictor.fits)(&Evidence {
             typed_op,
             contract,
             operands,
@@ -64,7 +70,7 @@ pub fn predicts(
 }
 
 /// In the order that settles a tie.
-static RULES: [Rule; 20] = [
+static PREDICTORS: [Predictor; 20] = [
     sharp(Cause::Identity, identity),
     sharp(Cause::DividendSign, dividend_sign),
     sharp(Cause::DivisorSign, |case| {
@@ -160,7 +166,8 @@ fn rounds_to_nearest(case: &Evidence) -> bool {
     case.is_value(value.round_ties_even()) || case.is_value(value.round())
 }
 
-/// It comes of adding a little under a half and truncating, which also takes in what is just past a tie.
+/// It comes of adding a little under a half and truncating, which also takes in what is just past a
+/// tie.
 fn ties_toward_zero(case: &Evidence) -> bool {
     let just_past = matches!(case.typed_op.op, Op::Round | Op::RoundAway)
         && (0.5..0.5 + power_of_two(-23)).contains(&case.value(0).fract().abs());
@@ -238,7 +245,8 @@ fn narrow_intermediate(case: &Evidence) -> bool {
             .signature
             .case(|index, dtype| convert(dtype, narrow.input(index), case.operands[index]));
         if case.contract.tolerance.is_some() {
-            // The narrow function has its own error, so the sign is a result that the narrow type holds.
+            // The narrow function has its own error, so the sign is a result that the narrow type
+            // holds.
             let got = typed_op.output(0).to_f64(case.got[0]);
             return dtype.to_f64(dtype.nearest(got)) == got;
         }
@@ -265,7 +273,8 @@ fn truncates(case: &Evidence, dividend: i128) -> bool {
     ])
 }
 
-/// The usual lowerings whose intermediate integer wraps or saturates. Where none would, it predicts nothing.
+/// The usual lowerings whose intermediate integer wraps or saturates. Where none would, it predicts
+/// nothing.
 fn overflow(case: &Evidence) -> bool {
     let TypedOp { op, dtype } = case.typed_op;
     let wrapped = |value: i128| {

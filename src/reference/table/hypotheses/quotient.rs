@@ -148,7 +148,8 @@ pub fn in_own_format(case: &Evidence) -> bool {
     division.is_some_and(|division| {
         let quotient = division.round(division.a / division.b);
         let rest = division.a % division.b;
-        // The remainder may also be given the divisor's sign first, which leaves Python's algorithm nothing to adjust.
+        // The remainder may also be given the divisor's sign first, which leaves Python's algorithm
+        // nothing to adjust.
         let floored = if rest != 0.0 && (rest < 0.0) != (division.b < 0.0) {
             rest + division.b
         } else {

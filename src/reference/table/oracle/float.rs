@@ -118,7 +118,8 @@ fn nan() -> Float {
     Float::with_val(2, Special::Nan)
 }
 
-/// a / b with room for every bit of its whole part, so that the rounding cannot cross a whole number.
+/// a / b with room for every bit of its whole part, so that the rounding cannot cross a whole
+/// number.
 fn quotient(a: &Float, b: &Float, round: Round) -> Float {
     let whole_bits = a
         .get_exp()
@@ -158,7 +159,8 @@ fn next_after(typed_op: TypedOp, bits: u64, a: &Float, b: &Float) -> Float {
     }
 }
 
-/// The operand with guard bits for a formula of several steps. A tiny one needs more: x / 2 may be a tie that x² breaks.
+/// The operand with guard bits for a formula of several steps. A tiny one needs more: x / 2 may be
+/// a tie that x² breaks.
 fn widened(precision: u32, a: &Float) -> Float {
     Float::with_val(
         precision + 64 + a.get_exp().unwrap_or(0).min(0).unsigned_abs(),

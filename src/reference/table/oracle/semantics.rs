@@ -1,7 +1,7 @@
 //! The results that a library defines where it leaves the exact meaning by design.
 //!
-//! Each is a sequence of IEEE 754 operations. `f64` has over twice the precision of any narrower format, so one of its
-//! operations and a second rounding give that format's own result.
+//! Each is a sequence of IEEE 754 operations. `f64` has over twice the precision of any narrower
+//! format, so one of its operations and a second rounding give that format's own result.
 
 use crate::number::{Dtype, Format};
 use crate::reference::table::{Op, TypedOp};
@@ -74,7 +74,8 @@ fn python_quotient(format: Format, a: f64, b: f64) -> f64 {
     }
 }
 
-/// Python's algorithm from the truncated remainder on: take it off, divide, and snap to a whole number.
+/// Python's algorithm from the truncated remainder on: take it off, divide, and snap to a whole
+/// number.
 pub fn python_divmod(a: f64, b: f64, rest: f64, round: impl Fn(f64) -> f64) -> [f64; 2] {
     let quotient = round(round(a - rest) / b);
     let adjusts = rest != 0.0 && (rest < 0.0) != (b < 0.0);

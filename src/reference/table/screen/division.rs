@@ -10,12 +10,14 @@ const WHOLE_LIMIT: f64 = power_of_two(53);
 vectorised! {
     /// `sign`·floor(`sign`·a / b), or the truncated quotient if `sign` is zero.
     ///
-    /// Rounding is monotonic, so below 2^53 the floor of the rounded quotient is the true floor or one more. The fused
-    /// a - n·b is a multiple of the smallest subnormal, so it keeps its true sign, and that sign tells which.
+    /// Rounding is monotonic, so below 2^53 the floor of the rounded quotient is the true floor or
+    /// one more. The fused a - n·b is a multiple of the smallest subnormal, so it keeps its true
+    /// sign, and that sign tells which.
     ///
-    /// Above 2^53 the rounded quotient stands for the floor unless a midpoint of the format lies within 1 of the true
-    /// quotient. With p-bit operands a quotient q is over q·2^-(2p+1) from every midpoint, which for p ≤ 24 rules that
-    /// out, and for `f64` leaves the quotients below 2^108 to the oracle.
+    /// Above 2^53 the rounded quotient stands for the floor unless a midpoint of the format lies
+    /// within 1 of the true quotient. With p-bit operands a quotient q is over q·2^-(2p+1) from
+    /// every midpoint, which for p ≤ 24 rules that out, and for `f64` leaves the quotients below
+    /// 2^108 to the oracle.
     pub fn whole_quotient(sign: f64, wide: bool, a: &Lanes<f64>, b: &Lanes<f64>, out: &mut Lanes<f64>, answers: &mut Lanes<u64>) {
         let truncating = sign == 0.0;
         for i in 0..LANES {
@@ -39,14 +41,16 @@ vectorised! {
 vectorised! {
     /// C's `fmod`, by long division with 50 bits a step.
     ///
-    /// Each step divides by b·2^k, with k such that the quotient is below 2^51, so its floor is the true one or one
-    /// more. The fused difference is then a multiple of that divisor's last place and smaller than it, hence exact.
+    /// Each step divides by b·2^k, with k such that the quotient is below 2^51, so its floor is the
+    /// true one or one more. The fused difference is then a multiple of that divisor's last place
+    /// and smaller than it, hence exact.
     pub fn fmod(a: &Lanes<f64>, b: &Lanes<f64>, out: &mut Lanes<f64>) {
         let [rest, divisor] = &mut Aligned([[0.0; LANES]; 2]).0;
         let defined = |i: usize| a[i].is_finite() & (b[i].abs() > 0.0);
         fill(rest, |i| if defined(i) { a[i].abs() } else { 0.0 });
         fill(divisor, |i| if defined(i) { b[i].abs() } else { 1.0 });
-        // A subnormal is read as 2^54 times itself, so that its significand and exponent are those of a normal number.
+        // A subnormal is read as 2^54 times itself, so that its significand and exponent are those
+        // of a normal number.
         let biased = |x: f64| if x < f64::MIN_POSITIVE { (x * power_of_two(54)).to_bits() as i64 - (54 << 52) } else { x.to_bits() as i64 };
         let mut unfinished = true;
         while unfinished {

@@ -1,8 +1,9 @@
 //! Float ops that are compared bit for bit: an `f64` that rounds to the right result.
 //!
-//! For `f64` itself the host's operation is the result. For a format of p ≤ 24 bits, 53 ≥ 2p + 2, so rounding a sum,
-//! product, quotient or square root first to `f64` and then to the format equals rounding once (Figueroa, 1995).
-//! The other ops here lose nothing in `f64`, or say how they avoid a second rounding.
+//! For `f64` itself the host's operation is the result. For a format of p ≤ 24 bits, 53 ≥ 2p + 2,
+//! so rounding a sum, product, quotient or square root first to `f64` and then to the format equals
+//! rounding once (Figueroa, 1995). The other ops here lose nothing in `f64`, or say how they avoid
+//! a second rounding.
 
 use super::division;
 use crate::number::Dtype;
@@ -84,7 +85,8 @@ vectorised! {
     }
 }
 
-/// x + y rounded to odd, which a second rounding to fewer bits cannot spoil. Knuth's two-sum gives the exact error.
+/// x + y rounded to odd, which a second rounding to fewer bits cannot spoil. Knuth's two-sum gives
+/// the exact error.
 #[inline(always)]
 fn sum_to_odd(x: f64, y: f64) -> f64 {
     let sum = x + y;

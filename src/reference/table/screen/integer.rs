@@ -1,4 +1,5 @@
-//! Integer ops in machine words. 128 bits hold every operand with its sign, and wrapping keeps the low bits exact.
+//! Integer ops in machine words. 128 bits hold every operand with its sign, and wrapping keeps the
+//! low bits exact.
 
 use crate::number::lanes::{self, Aligned, LANES, Lanes, fill, vectorised};
 use crate::number::{Dtype, Kind};

@@ -1,7 +1,7 @@
 //! The op table's screen.
 //!
-//! Its ground is that `f64` holds every float operand exactly, and that the host's `+ - * / sqrt` and fused
-//! multiply-add are IEEE 754's. Each shortcut carries its argument.
+//! Its ground is that `f64` holds every float operand exactly, and that the host's `+ - * / sqrt`
+//! and fused multiply-add are IEEE 754's. Each shortcut carries its argument.
 
 mod division;
 mod exact;
@@ -77,7 +77,8 @@ impl<'a> TableScreen<'a> {
         }
     }
 
-    /// Computes the block's results, and gives the relative distance within which the true ones lie.
+    /// Computes the block's results, and gives the relative distance within which the true ones
+    /// lie.
     fn evaluate(&mut self, batch: &Batch, block: usize, out: &mut ScreenedBlock) -> f64 {
         let typed_op = &self.typed_op;
         for (index, column) in batch.inputs.iter().enumerate() {

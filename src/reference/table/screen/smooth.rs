@@ -8,12 +8,15 @@ use crate::number::series::{atan2, exp_less, log, log1p, sine};
 use crate::reference::MAX_OPERANDS;
 use crate::reference::table::{Op, TypedOp};
 
-/// The `libm` crate ports FreeBSD's and musl's functions, whose sources bound their errors by 2 ULP of `f64` or less.
+/// The `libm` crate ports FreeBSD's and musl's functions, whose sources bound their errors by 2 ULP
+/// of `f64` or less.
 const LIBRARY: f64 = 2.25 * f64::EPSILON;
-/// Formulas that do not cancel. A rounded exponent of up to 750 is the most that any of them magnifies.
+/// Formulas that do not cancel. A rounded exponent of up to 750 is the most that any of them
+/// magnifies.
 const FORMULA: f64 = power_of_two(-39);
 
-/// Returns the relative distance within which the true value lies, or `None` for an op that only the oracle knows.
+/// Returns the relative distance within which the true value lies, or `None` for an op that only
+/// the oracle knows.
 pub fn evaluate(
     typed_op: &TypedOp,
     values: &[Lanes<f64>; MAX_OPERANDS],
@@ -32,7 +35,8 @@ pub fn evaluate(
 }
 
 vectorised! {
-    /// Says whether it knows the op. With operands of at most 24 bits, no square overflows and 1 ± x rounds harmlessly.
+    /// Says whether it knows the op. With operands of at most 24 bits, no square overflows and 1 ±
+    /// x rounds harmlessly.
     fn narrow(op: Op, a: &Lanes<f64>, b: &Lanes<f64>, out: &mut Lanes<f64>) -> bool {
         let other_side = |x: f64| ((1.0 - x) * (1.0 + x)).sqrt();
         match op {

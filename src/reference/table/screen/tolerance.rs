@@ -25,8 +25,9 @@ pub fn compare(
 }
 
 vectorised! {
-    /// The quick test that most blocks pass. For a format of at most 24 bits, the reference is within 2^-14 ULP of the
-    /// true value, and has its sign; a nudge of 2^-30 down or up gives a binade that is not above, or not below, its.
+    /// The quick test that most blocks pass. For a format of at most 24 bits, the reference is
+    /// within 2^-14 ULP of the true value, and has its sign; a nudge of 2^-30 down or up gives a
+    /// binade that is not above, or not below, its.
     fn all_well_within(
         values: &Values,
         out: &mut ScreenedBlock,
@@ -64,8 +65,9 @@ vectorised! {
 }
 
 vectorised! {
-    /// The true value lies within a relative `slack` of the reference; with no slack the reference rounds to the right
-    /// result. A lane is sure only if every value that the truth could have gives it the same answer.
+    /// The true value lies within a relative `slack` of the reference; with no slack the reference
+    /// rounds to the right result. A lane is sure only if every value that the truth could have
+    /// gives it the same answer.
     fn compare_within(
         values: &Values,
         out: &mut ScreenedBlock,
@@ -75,7 +77,8 @@ vectorised! {
     ) -> bool {
         let Values { reference, got: got_values } = *values;
         let ScreenedBlock { answers, errors, .. } = out;
-        // An exact op's reference is still rounded to f64. The floor covers references that underflow.
+        // An exact op's reference is still rounded to f64. The floor covers references that
+        // underflow.
         let reach = slack.max(f64::EPSILON);
         let floor = if slack == 0.0 { f64::from_bits(1) } else { 1e-290 };
         let [low, high] = &mut Aligned([[0.0; LANES]; 2]).0;
@@ -99,7 +102,8 @@ vectorised! {
             let is = |rounded: f64| {
                 (rounded.to_bits() == got.to_bits()) | (rounded.is_nan() & got.is_nan())
             };
-            // Only the oracle knows whether a zero reference is exact, and so whether its sign binds.
+            // Only the oracle knows whether a zero reference is exact, and so whether its sign
+            // binds.
             let other_zero = (distance == 0.0) & (value.to_bits() != got.to_bits());
             let underflowed = (slack > 0.0) & (value.abs() < floor) & (format.fraction_bits == 52);
             // A reference that overflows f64 may stand for a true value just past the range.

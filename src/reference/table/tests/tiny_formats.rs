@@ -1,4 +1,5 @@
-//! Every exact op on the 8-bit floats, by exhaustion, against fractions of `i128`. No MPFR or GMP takes part.
+//! Every exact op on the 8-bit floats, by exhaustion, against fractions of `i128`. No MPFR or GMP
+//! takes part.
 
 use std::cmp::Ordering;
 

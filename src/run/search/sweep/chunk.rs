@@ -78,8 +78,8 @@ fn check_range(collector: &mut Collector, space: &Space, range: Range<u64>) -> R
     Ok(checker.tally)
 }
 
-/// A module or framework can be wrong only at some lengths, so a sample of the range is run at each of them. Gives the
-/// number of wrong results.
+/// A module or framework can be wrong only at some lengths, so a sample of the range is run at each
+/// of them. Gives the number of wrong results.
 fn check_other_lengths(
     collector: &mut Collector,
     space: &Space,

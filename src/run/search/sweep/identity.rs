@@ -25,7 +25,8 @@ pub fn identity(test: &KernelTest, backend: &dyn Backend) -> String {
     hash.digest().to_string()
 }
 
-/// A hash of which fixed cases are wrong. A rebuilt driver, or a Python kernel's imports, can change under one identity.
+/// A hash of which fixed cases are wrong. A rebuilt driver, or a Python kernel's imports, can
+/// change under one identity.
 pub fn behaviour(test: &KernelTest, backend: &dyn Backend) -> String {
     let wrong = wrong_fixed_cases(test, backend);
     Sha1::from(format!("{wrong:?}")).digest().to_string()

@@ -57,8 +57,8 @@ impl Swept {
     }
 }
 
-/// Sweeps the pool's share of one test, from where an unfinished sweep of it stopped. `progress` gets the size of each
-/// chunk, and whether it was done just now.
+/// Sweeps the pool's share of one test, from where an unfinished sweep of it stopped. `progress`
+/// gets the size of each chunk, and whether it was done just now.
 pub fn sweep(
     recorder: &mut Recorder,
     index: usize,

@@ -16,14 +16,17 @@ pub struct Chunk {
     pub tally: Tally,
     /// The ids of the findings seen in it.
     pub findings: BTreeSet<String>,
-    /// Whether the command that it was part of has run to its end, so that the next one starts anew.
+    /// Whether the command that it was part of has run to its end, so that the next one starts
+    /// anew.
     pub closed: bool,
-    /// A hash of how the kernel behaved on the fixed cases. It tells apart drivers that give the same version.
+    /// A hash of how the kernel behaved on the fixed cases. It tells apart drivers that give the
+    /// same version.
     #[serde(default)]
     pub behaviour: String,
 }
 
-/// How far the sweep of one kernel under one contract on one driver has come. Shards of it fill different chunks.
+/// How far the sweep of one kernel under one contract on one driver has come. Shards of it fill
+/// different chunks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SweepRecord {
     pub title: String,

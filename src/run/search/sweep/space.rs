@@ -80,7 +80,8 @@ impl<'a> Space<'a> {
         })
     }
 
-    /// Whether a shader can make the operands from its lane's index, which it must not do outside the domain.
+    /// Whether a shader can make the operands from its lane's index, which it must not do outside
+    /// the domain.
     pub fn can_be_counted(&self) -> bool {
         self.counter.is_some() && self.contract.domain.is_none()
     }

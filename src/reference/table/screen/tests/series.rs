@@ -50,8 +50,8 @@ fn check(op: &str, function: fn(Float) -> Float, reach: f32, hard: impl Iterator
     }
 }
 
-/// For each exponent, the `f32`s nearest to multiples of π/2. Their significands are the denominators of the continued
-/// fraction of 2^exponent / (π/2).
+/// For each exponent, the `f32`s nearest to multiples of π/2. Their significands are the
+/// denominators of the continued fraction of 2^exponent / (π/2).
 fn near_quarter_turns() -> impl Iterator<Item = f32> {
     (-23..=104).flat_map(|exponent: i32| {
         let mut rest = (Float::with_val(500, Constant::Pi).recip() << (exponent + 1)).fract();
