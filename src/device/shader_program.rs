@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::anyhow;
 
 use super::backend::{Compilation, Program};
-use super::error::DeviceResult;
+use super::error::{DeviceError, DeviceResult};
 use super::invocations::InvocationFinder;
 use super::launch::Launcher;
 use super::model::Model;
@@ -29,6 +29,8 @@ pub struct ShaderProgram {
     /// The compiler's output, made when it is first run: the original is often wanted only as a
     /// model.
     compiled: OnceCell<ShaderWithModel>,
+    /// Kept because every failure's verdict may ask for this program again.
+    compiler_refusal: OnceCell<Refusal>,
     has_compiler_failed: Cell<bool>,
     is_launch_checked: Cell<bool>,
 }
@@ -61,6 +63,7 @@ impl ShaderProgram {
             original: ShaderWithModel::new(shader),
             compiler,
             compiled: OnceCell::new(),
+            compiler_refusal: OnceCell::new(),
             has_compiler_failed: Cell::new(false),
             is_launch_checked: Cell::new(false),
         }
@@ -78,10 +81,16 @@ impl ShaderProgram {
         if let Some(compiled) = self.compiled.get() {
             return Ok(&compiled.shader.pipeline);
         }
+        if let Some(refusal) = self.compiler_refusal.get() {
+            return Err(refusal.clone().into());
+        }
         let mut shader = self.original.shader.clone();
-        shader.pipeline = compiler
-            .compile(&shader.pipeline)
-            .inspect_err(|_| self.has_compiler_failed.set(true))?;
+        shader.pipeline = compiler.compile(&shader.pipeline).inspect_err(|error| {
+            self.has_compiler_failed.set(true);
+            if let DeviceError::Refusal(refusal) = error {
+                self.compiler_refusal.get_or_init(|| refusal.clone());
+            }
+        })?;
         let compiled = self.compiled.get_or_init(|| ShaderWithModel::new(shader));
         Ok(&compiled.shader.pipeline)
     }

@@ -90,9 +90,12 @@ fn a_stored_command_runs_only_when_it_is_given_again() {
 fn a_compiler_that_refuses_some_forms_is_still_tested_in_the_rest() {
     let project = Project::new();
     let via = editing_compiler(&project, "s/OpFAdd/OpFSub/; s/NoContraction/Refused/");
-    let run = project.json(&format!(
-        "run --op fma --dtype f32 --expr 'a * b + c' --range a=1..9 --cases 400 -j1 {via}"
+    let output = project.execute(&format!(
+        "ulpfuzz run --op fma --dtype f32 --expr 'a * b + c' --range a=1..9 --cases 400 --seed 1 \
+         -j1 --json {via}"
     ));
+    assert_eq!(output.status.code(), Some(2));
+    let run: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     assert!(
         !with_verdict(run["findings"].as_array().unwrap(), "unexplained").is_empty(),
         "{run:#}"
