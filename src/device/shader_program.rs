@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::anyhow;
 
 use super::backend::{Compilation, Program};
-use super::error::{DeviceError, DeviceResult};
+use super::error::{DeviceError, DeviceResult, Refusal};
 use super::invocations::InvocationFinder;
 use super::launch::Launcher;
 use super::model::Model;

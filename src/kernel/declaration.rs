@@ -23,9 +23,8 @@ pub fn check(module: &Module, signature: Signature, glsl: &Glsl) -> Result<()> {
     let overloads = overloads(module);
     ensure!(
         overloads.is_empty() || overloads.contains(&wanted),
-        "{}: `kernel` takes and gives {}, which are not these types{}",
+        "{}: `kernel` is declared with other types{}",
         glsl.path,
-        overloads[0].join(", "),
         quote(glsl)
     );
     Ok(())

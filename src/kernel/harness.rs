@@ -224,7 +224,11 @@ impl Writer<'_> {
             } else {
                 self.element_type(dtype)
             };
-            text += &format!("    ulpfuzz_out{index}[ulpfuzz_at] = {convert}(ulpfuzz_r{index});\n");
+            // Only 8 bits of the word are read back, and verdicts must see the same result.
+            let mask = if dtype.is_fp8() { " & 0xffu" } else { "" };
+            text += &format!(
+                "    ulpfuzz_out{index}[ulpfuzz_at] = {convert}(ulpfuzz_r{index}){mask};\n"
+            );
         }
         text
     }

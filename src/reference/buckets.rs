@@ -32,7 +32,7 @@ impl Bucket {
 /// The wrong lanes of one block, packed together: most blocks have few, and sorting a lane costs
 /// more than checking it.
 #[repr(align(64))]
-pub struct Sorter {
+pub struct WrongLanes {
     values: [Lanes<f64>; MAX_OPERANDS],
     expected: Lanes<u64>,
     got: Lanes<u64>,
@@ -41,7 +41,7 @@ pub struct Sorter {
     len: usize,
 }
 
-impl Default for Sorter {
+impl Default for WrongLanes {
     fn default() -> Self {
         let bits = [0; LANES];
         Self {
@@ -55,7 +55,7 @@ impl Default for Sorter {
     }
 }
 
-impl Sorter {
+impl WrongLanes {
     /// Takes the lanes that the screen holds as wrong.
     pub fn sort(&mut self, contract: &Contract, screen: &ScreenedBlock) {
         let mut len = 0;
@@ -104,25 +104,25 @@ vectorised! {
 }
 
 vectorised! {
-    fn sort_packed(contract: &Contract, sorter: &mut Sorter) {
+    fn sort_packed(contract: &Contract, wrong_lanes: &mut WrongLanes) {
         let output = contract.signature.output(0);
         match output.format() {
-            Some(format) => sort_by(contract, sorter, |bits| format.decode(bits)),
-            None => sort_by(contract, sorter, |bits| output.to_f64(bits)),
+            Some(format) => sort_by(contract, wrong_lanes, |bits| format.decode(bits)),
+            None => sort_by(contract, wrong_lanes, |bits| output.to_f64(bits)),
         }
     }
 }
 
 #[inline(always)]
-fn sort_by(contract: &Contract, sorter: &mut Sorter, value: impl Fn(u64) -> f64) {
-    let Sorter {
+fn sort_by(contract: &Contract, wrong_lanes: &mut WrongLanes, value: impl Fn(u64) -> f64) {
+    let WrongLanes {
         values: [a, b, c, d],
         expected,
         got,
         buckets,
         len,
         ..
-    } = sorter;
+    } = wrong_lanes;
     let regions = contract.regions;
     let magnitude = contract.signature.output(0).sign_bit() - 1;
     for i in 0..len.next_multiple_of(VECTOR).min(LANES) {

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::buckets::{BUCKETS, Sorter};
+use super::buckets::{BUCKETS, WrongLanes};
 use super::screen::{ASK, OUTSIDE_DOMAIN, RIGHT, WRONG};
 use super::{
     Batch, Checked, Contract, Mismatch, NO_OPERANDS, Operands, Results, Screen, ScreenedBlock,
@@ -83,7 +83,7 @@ pub struct Checker<'a> {
     /// The block that was checked last.
     pub screened: Box<ScreenedBlock>,
     /// The wrong lanes of the block in the screen.
-    pub sorter: Box<Sorter>,
+    pub wrong_lanes: Box<WrongLanes>,
     pub tally: Tally,
     /// Wrong results seen so far in each bucket.
     counts: [u32; BUCKETS],
@@ -102,7 +102,7 @@ impl<'a> Checker<'a> {
             contract,
             screen: contract.reference.screen(contract),
             screened: Box::default(),
-            sorter: Box::default(),
+            wrong_lanes: Box::default(),
             tally: Tally::default(),
             counts: [0; BUCKETS],
             peaks: [None; 4],
@@ -133,7 +133,7 @@ impl<'a> Checker<'a> {
         if self.contract.tolerance.is_some() {
             self.track_peaks(batch, block * LANES);
         }
-        for (position, bucket) in self.sorter.wrong() {
+        for (position, bucket) in self.wrong_lanes.wrong() {
             let lane = block * LANES + position;
             let count = &mut self.counts[bucket.index()];
             *count = count.wrapping_add(1);
@@ -151,7 +151,7 @@ impl<'a> Checker<'a> {
         for block in 0..batch.blocks() {
             self.check_block(batch, block)?;
             wrong.extend(
-                self.sorter
+                self.wrong_lanes
                     .wrong()
                     .map(|(lane, bucket)| (block * LANES + lane, bucket.region())),
             );
@@ -159,7 +159,7 @@ impl<'a> Checker<'a> {
         Ok(wrong)
     }
 
-    /// Leaves no lane of the block in doubt, and the wrong ones in the sorter.
+    /// Leaves no lane of the block in doubt, and the wrong ones in `wrong_lanes`.
     fn check_block(&mut self, batch: &Batch, block: usize) -> Result<()> {
         let first = block * LANES;
         let len = (batch.len() - first).min(LANES);
@@ -180,7 +180,7 @@ impl<'a> Checker<'a> {
             self.track_worst(batch, first, len);
         }
         if is_all_right {
-            self.sorter.clear();
+            self.wrong_lanes.clear();
             return Ok(());
         }
         self.screened.answers[len..].fill(RIGHT);
@@ -196,12 +196,12 @@ impl<'a> Checker<'a> {
                 }
             }
         }
-        self.sorter.sort(self.contract, &self.screened);
+        self.wrong_lanes.sort(self.contract, &self.screened);
         Ok(())
     }
 
     fn track_peaks(&mut self, batch: &Batch, first: usize) {
-        for (position, bucket) in self.sorter.wrong() {
+        for (position, bucket) in self.wrong_lanes.wrong() {
             let lane = first + position;
             let error = self.screened.errors[position];
             let peak = &mut self.peaks[bucket.region()];

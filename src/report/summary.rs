@@ -7,6 +7,7 @@ use std::path::Path;
 use super::detail::{fault, first_example, subject};
 use super::text::{command, count, counted, plain, table, ulp};
 use crate::corpus::{Finding, Status};
+use crate::reference::Tolerance;
 use crate::run::search::{Recorder, Summary, Tested};
 
 /// Up to so many new findings are shown one by one; more are grouped by cause.
@@ -26,7 +27,7 @@ pub fn render(summary: &Summary, corpus: &Path) -> String {
     text += &first_lines(&largest_errors(summary), "more largest error");
     text += &first_lines(&warnings(summary), "more warning");
     text += &first_lines(&skipped(summary), "more reason");
-    text += &first_lines(&undecided(summary), "more count");
+    text += &first_lines(&unjudged(summary), "more count");
     let known = summary.findings.len() - new.len();
     text += &format!("{}, {known} known.", counted(new.len(), "new finding"));
     text + &next_steps(summary, new.first().copied(), corpus) + "\n"
@@ -176,8 +177,17 @@ fn largest_errors(summary: &Summary) -> Vec<String> {
 fn largest_error(tested: &Tested) -> Option<String> {
     let contract = &tested.contract;
     let worst = tested.tally.worst?;
+    // A formula's default is easily overlooked, and passes errors that look huge in ULP.
+    let allowance = match contract.tolerance {
+        Some(Tolerance {
+            absolute, relative, ..
+        }) if absolute > 0.0 => {
+            format!(" (any result passes within atol {absolute:e} and rtol {relative:e})")
+        }
+        _ => String::new(),
+    };
     Some(format!(
-        "largest error of {} {}: {} at {} = {}",
+        "largest error of {} {}: {} at {} = {}{allowance}",
         contract.label,
         tested.kernel,
         ulp(worst.error),
@@ -186,16 +196,31 @@ fn largest_error(tested: &Tested) -> Option<String> {
     ))
 }
 
-fn undecided(summary: &Summary) -> Vec<String> {
+fn unjudged(summary: &Summary) -> Vec<String> {
     let mut lines = Vec::new();
     for tested in &summary.tested {
-        if tested.tally.undecided > 0 {
+        let Tested {
+            contract,
+            kernel,
+            tally,
+            ..
+        } = tested;
+        let cases = |cases: u64| format!("{} cases of {} {kernel}", count(cases), contract.label);
+        if tally.undecided > 0 {
             lines.push(format!(
-                "the oracle could not decide {} cases of {} {}, which were skipped",
-                count(tested.tally.undecided),
-                tested.contract.label,
-                tested.kernel
+                "the oracle could not decide {}, which were skipped",
+                cases(tally.undecided)
             ));
+        }
+        if tally.outside_domain > 0 {
+            let mut line = format!(
+                "{} have no right answer, and were skipped",
+                cases(tally.outside_domain)
+            );
+            if !contract.signature.output(0).is_float() {
+                line += "; an integer result must be whole and fit, so write any round, trunc or // into the formula";
+            }
+            lines.push(line);
         }
     }
     lines
@@ -240,11 +265,7 @@ pub fn status(recorder: &Recorder) -> String {
 pub fn render_unstored(summary: &Summary) -> String {
     let mut text = headline(summary);
     text.extend(summary.findings.iter().map(brief));
-    let notes = [
-        largest_errors(summary),
-        skipped(summary),
-        undecided(summary),
-    ];
+    let notes = [largest_errors(summary), skipped(summary), unjudged(summary)];
     text.extend(notes.iter().flatten().map(|line| plain(line) + "\n"));
     text
 }

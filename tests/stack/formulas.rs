@@ -126,3 +126,25 @@ fn bad_input_is_pointed_at() {
         );
     }
 }
+
+#[test]
+fn skipped_cases_and_the_default_tolerance_are_shown() {
+    let project = Project::new();
+    let run = |options: &str| stdout(&project, &format!("ulpfuzz run --cases 5000 -j1 {options}"));
+    assert!(run("--ref 'a / 2' --dtype i32 --expr 'a >> 1'").contains("must be whole"));
+    assert!(run("--op relu --dtype f32 --expr 'max(a, 1e-9)'").contains("atol 1e-5"));
+}
+
+#[test]
+fn spare_bits_in_an_eight_bit_result_are_no_fault_of_the_drivers() {
+    for dtype in ["e4m3", "e5m2"] {
+        let options = format!("--ref 'abs(a)' --dtype {dtype} --expr '~a' --cases 2000");
+        let findings = Project::new().findings(&options);
+        assert!(!findings.is_empty());
+        assert!(
+            findings
+                .iter()
+                .all(|finding| finding["verdict"] == "kernel")
+        );
+    }
+}

@@ -92,6 +92,7 @@ fn check_size(text: &str) -> Result<(), Problem> {
 fn expected(input: &Input<'_>, what: &str) -> Problem {
     let message = match input.chars().next() {
         None => format!("expected {what}, but the formula ends"),
+        Some('?') => "`?:` is not an operator; write `where(condition, x, y)`".to_owned(),
         Some('^') => "`^` is not an operator; write `**` for a power".to_owned(),
         Some(letter) => format!("expected {what}, but found `{}`", letter.escape_debug()),
     };

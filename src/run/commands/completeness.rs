@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 
 use crate::corpus::Corpus;
 use crate::run::interrupt::is_interrupted;
-use crate::run::search::Summary;
+use crate::run::search::{Summary, Tested};
 use crate::run::settings::FailOn;
 
 /// A message names at most so many things that were not tested.
@@ -26,6 +26,10 @@ pub fn require_work(summary: &Summary) -> Result<()> {
         return Ok(());
     }
     match summary.skipped().first() {
+        Some((label, _, Tested::NO_ANSWERS)) => bail!(
+            "nothing was tested for {label}, because {}",
+            Tested::NO_ANSWERS
+        ),
         Some((label, _, reason)) => bail!(
             "nothing was tested on {}, for {label} because {reason}; \
              `ulpfuzz devices` shows what each device takes",

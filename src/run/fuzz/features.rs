@@ -35,7 +35,7 @@ pub fn record_program(test: usize, features: &[u64]) {
 /// Describes the block that the checker has just seen.
 pub fn record_block(test: usize, mode: Mode, contract: &Contract, checker: &Checker) {
     let mut previous = None;
-    for (_, bucket) in checker.sorter.wrong() {
+    for (_, bucket) in checker.wrong_lanes.wrong() {
         let kind = bucket.without_signs();
         // Neighbours are mostly alike, and hashing is slow.
         if previous != Some(kind) {

@@ -11,7 +11,7 @@ pub use semantics::python_divmod;
 use super::TypedOp;
 use crate::reference::{Operands, Results, Truth};
 
-/// The case must be in the typed_op's domain.
+/// The case must be in the op's domain.
 pub fn truth(typed_op: TypedOp, operands: Operands) -> Truth {
     if !typed_op.dtype.is_float() && !typed_op.output(0).is_float() {
         return Truth {

@@ -8,7 +8,7 @@ use crate::reference::table::{Op, TypedOp};
 use crate::reference::{MAX_OPERANDS, Operands, Results, Semantics};
 
 impl Semantics {
-    /// Whether it defines anything for the typed_op.
+    /// Whether it defines anything for this op and dtype.
     pub fn applies_to(self, typed_op: TypedOp) -> bool {
         let ones = [typed_op.dtype.nearest(1.0); MAX_OPERANDS];
         self != Semantics::Exact
