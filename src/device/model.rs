@@ -34,7 +34,7 @@ impl Model {
         let ideal = self.with_case(operands, |invocation, places| {
             self.interpreter.ideal(invocation, &places)
         });
-        match self.doubt(operands) {
+        match self.doubt(operands).or_else(|| self.spare_bits(&ideal)) {
             Some(stop) => Ideal {
                 results: Err(stop),
                 ..ideal
@@ -85,6 +85,15 @@ impl Model {
     fn doubt(&self, operands: Operands) -> Option<Stop> {
         let finder = self.finder.as_ref()?;
         finder.find(&self.interpreter, operands).doubt.clone()
+    }
+
+    /// Only a result's own bits are read back, so a word with more cannot be compared with them.
+    fn spare_bits(&self, ideal: &Ideal) -> Option<Stop> {
+        let mut results = self.signature.outputs().zip(ideal.results.as_ref().ok()?);
+        let (dtype, _) = results.find(|&(dtype, &bits)| bits > dtype.mask())?;
+        Some(Stop::Unmodelled(format!(
+            "a stored word that is no {dtype}"
+        )))
     }
 
     fn with_case<T>(

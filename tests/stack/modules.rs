@@ -191,3 +191,17 @@ fn a_module_past_the_devices_limits_is_left_out() {
         );
     }
 }
+
+#[test]
+fn a_comparison_that_stores_all_ones_is_no_fault_of_the_drivers() {
+    let project = compiled(
+        "layout(local_size_x = 64) in;
+        layout(binding = 0) readonly buffer A { int a[]; };
+        layout(binding = 1) readonly buffer B { int b[]; };
+        layout(binding = 2) writeonly buffer R { uint r[]; };
+        void main() { uint i = gl_GlobalInvocationID.x; r[i] = a[i] <= b[i] ? ~0u : 0u; }",
+    );
+    let findings = project.findings("--op less --dtype i32 --kernel own.spv");
+    assert!(!findings.is_empty());
+    assert!(with_verdict(&findings, "driver").is_empty(), "{findings:?}");
+}
