@@ -13,6 +13,10 @@ fn assert_truths(signature: &str, cases: &[(&str, &str, &str)]) {
             ExactValue::Undecided => "undecided".to_owned(),
             ExactValue::Known { expected, .. } => formula.output().show(expected),
         };
+        let output = formula.output();
+        let wanted = output
+            .parse(wanted)
+            .map_or(wanted.to_string(), |bits| output.show(bits));
         assert_eq!(found, wanted, "{text} at {words}");
     }
 }
@@ -104,7 +108,7 @@ fn functions_that_the_op_table_lacks_have_their_known_values() {
             ("leaky_relu(a)", "-200", "-2"),
             ("elu(a)", "-1", "-0.6323"),
             ("selu(a)", "-1", "-1.111"),
-            ("mish(a)", "1", "0.865234375"),
+            ("mish(a)", "1", "0.865"),
             ("hardswish(a)", "1.5", "1.125"),
             ("hardsigmoid(a)", "1.5", "0.75"),
             ("log_sigmoid(a)", "1", "-0.3132"),
