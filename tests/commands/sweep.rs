@@ -12,6 +12,14 @@ fn counts(summary: &serde_json::Value) -> (u64, u64, bool) {
     )
 }
 
+/// The counts of a sweep that has a finding, and that exits with 2 until it is complete.
+fn progress(project: &Project, line: &str) -> (u64, u64, bool) {
+    let ran = project.run(&format!("{line} --json"));
+    let (cases, wrong, is_complete) = counts(&serde_json::from_str(&ran.stdout).unwrap());
+    assert_eq!(ran.code, if is_complete { 1 } else { 2 });
+    (cases, wrong, is_complete)
+}
+
 #[test]
 fn counts_are_exact() {
     let project = Project::new();
@@ -62,14 +70,9 @@ fn one_wrong_input_in_a_range_is_found() {
 fn an_unfinished_sweep_resumes() {
     let project = Project::new();
     let line = "sweep --op abs --dtype u32 --range a=0..40000000 --expr 'a % 10000000u == 1u ? 0u : a' -j 1";
-    assert_eq!(
-        counts(&project.json(&format!("{line} --time 1ms"))),
-        (1 << 24, 2, false)
-    );
-    assert_eq!(
-        counts(&project.json(&format!("{line} --time 1ms"))),
-        (2 << 24, 4, false)
-    );
+    let cut_short = format!("{line} --time 1ms");
+    assert_eq!(progress(&project, &cut_short), (1 << 24, 2, false));
+    assert_eq!(progress(&project, &cut_short), (2 << 24, 4, false));
     assert_eq!(counts(&project.json(line)), (40_000_001, 4, true));
 }
 
@@ -77,7 +80,7 @@ fn an_unfinished_sweep_resumes() {
 fn a_sweep_of_several_kernels_resumes_after_the_finished_ones_and_starts_anew_once_done() {
     let project = Project::new();
     let line = "sweep --op abs --dtype u8 --expr 'a + 1' --expr 'a + 2' --time 1ms -j 1";
-    let runs = [(); 3].map(|()| counts(&project.json(line)));
+    let runs = [(); 3].map(|()| progress(&project, line));
     assert_eq!(
         runs,
         [(256, 256, false), (512, 512, true), (256, 256, false)]
