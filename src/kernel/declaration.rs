@@ -9,8 +9,8 @@ use rspirv::spirv::{Op, Word};
 
 use super::Glsl;
 use super::files::abridged;
-use crate::number::{Dtype, Kind};
 use crate::reference::Signature;
+use crate::spirv::Type;
 
 /// Fails unless the function that the harness calls takes and gives the signature's types.
 pub fn check(module: &Module, signature: Signature, glsl: &Glsl) -> Result<()> {
@@ -75,24 +75,10 @@ fn is_named_kernel(module: &Module, id: Option<Word>) -> bool {
 fn type_name(module: &Module, id: Word) -> Option<&'static str> {
     let mut types = module.types_global_values.iter();
     let definition = types.find(|instruction| instruction.result_id == Some(id))?;
-    let dtype = match (definition.class.opcode, &definition.operands[..]) {
-        (Op::TypeVoid, _) => return None,
-        (Op::TypePointer, [_, Operand::IdRef(pointee)]) => return type_name(module, *pointee),
-        (Op::TypeBool, _) => Some(&Dtype::BOOL),
-        (Op::TypeFloat, [Operand::LiteralBit32(bits), ..]) => Dtype::ALL
-            .iter()
-            .find(|dtype| dtype.is_float() && dtype.is_native() && dtype.bits == *bits),
-        (Op::TypeInt, [Operand::LiteralBit32(bits), Operand::LiteralBit32(sign)]) => {
-            let kind = if *sign == 0 {
-                Kind::Unsigned
-            } else {
-                Kind::Signed
-            };
-            Dtype::ALL
-                .iter()
-                .find(|dtype| dtype.kind == kind && dtype.bits == *bits)
-        }
-        _ => None,
-    };
-    Some(dtype.map_or("a composite type", |dtype| dtype.glsl))
+    match Type::parse(definition) {
+        Some(Type::Scalar(dtype)) => Some(dtype.glsl),
+        Some(Type::Pointer(pointee)) => type_name(module, pointee),
+        _ if definition.class.opcode == Op::TypeVoid => None,
+        _ => Some("a composite type"),
+    }
 }

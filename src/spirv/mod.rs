@@ -37,3 +37,4 @@ pub use reflect::{Interface, Parameter, StorageBuffer, reflect};
 pub use size::{check_size, copies_that_fit};
 pub use stop::{Stop, Undefined};
 pub use strict::make_strict;
+pub use types::Type;
