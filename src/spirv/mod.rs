@@ -7,6 +7,7 @@ mod demands;
 mod features;
 mod interpreter;
 mod load;
+mod location;
 mod module;
 mod opcode;
 mod pipeline;
@@ -30,6 +31,7 @@ pub use interpreter::{
 #[cfg(test)]
 pub use interpreter::{EmulatedStep, StoredValue};
 pub use load::{check_entry, load, words};
+pub use location::Location;
 pub use opcode::Opcode;
 pub use pipeline::Pipeline;
 pub use query::group_size;

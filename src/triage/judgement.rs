@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Culprit;
 use crate::reference::Cause;
 
 /// In the order that reports use: the accusations first.
@@ -40,6 +41,7 @@ impl Verdict {
         Judgement {
             verdict: self,
             reason: reason.to_string(),
+            culprit: None,
         }
     }
 }
@@ -49,6 +51,8 @@ pub struct Judgement {
     pub verdict: Verdict,
     /// The instruction and the rule behind the verdict, in a sentence.
     pub reason: String,
+    /// `None` if no experiment could be made.
+    pub culprit: Option<Culprit>,
 }
 
 /// What a kernel's failures must share to be one finding.

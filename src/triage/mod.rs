@@ -5,6 +5,7 @@
 
 mod compiler;
 mod crash;
+mod culprit;
 mod explainer;
 mod judgement;
 mod model;
@@ -17,6 +18,7 @@ mod undefined;
 mod verdict;
 
 pub use crash::judge_crash;
+pub use culprit::Culprit;
 pub use explainer::Explainer;
 pub use judgement::{Class, Judgement, Verdict};
 pub use ranking::Rankings;

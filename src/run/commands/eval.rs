@@ -217,6 +217,7 @@ impl Blame {
     fn not_judged(crash: &CrashOrHang) -> Self {
         Self {
             judgement: Judgement {
+                culprit: None,
                 verdict: Verdict::Unexplained,
                 reason: format!("it could not be judged: {crash}"),
             },

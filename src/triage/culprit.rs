@@ -1,0 +1,24 @@
+//! What an experiment has shown to decide a failure.
+
+use serde::{Deserialize, Serialize};
+
+use crate::spirv::Location;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Culprit {
+    /// What goes wrong, in a few words: `Exp is inexact`. Two failures have the same words if, and
+    /// only if, one change would mend both, whatever their op, dtype and form. Bugs are grouped by
+    /// them, so rewording one gives its bugs new ids.
+    pub fault: String,
+    /// As SPIR-V names it: `Exp`, `OpFDiv`. `None` if no one instruction decides the failure.
+    pub instruction: Option<String>,
+    /// What the instruction was given, written so that it reads back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub operands: Vec<String>,
+    /// What it gave, if that is known.
+    pub result: Option<String>,
+    /// What it would have had to give.
+    pub exact: Option<String>,
+    pub location: Option<Location>,
+}
