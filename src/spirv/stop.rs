@@ -2,13 +2,34 @@
 
 use std::fmt;
 
+use rspirv::spirv::Word;
+
 use super::opcode::Opcode;
 
 /// An instruction used where the specification gives it no meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Undefined {
     pub instruction: Opcode,
+    /// Completes "the instruction is undefined".
     pub when: &'static str,
+    /// The id of the instruction's result; for a store, that of its pointer.
+    pub id: Option<Word>,
+}
+
+impl Undefined {
+    pub const fn new(instruction: Opcode, when: &'static str) -> Self {
+        Self {
+            instruction,
+            when,
+            id: None,
+        }
+    }
+
+    /// Places it at the instruction with this id, unless it has a place already.
+    pub fn at(mut self, id: Word) -> Self {
+        self.id.get_or_insert(id);
+        self
+    }
 }
 
 impl fmt::Display for Undefined {

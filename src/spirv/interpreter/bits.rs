@@ -7,7 +7,7 @@ use super::value::Scalar;
 use crate::number::Dtype;
 use crate::reference::Operands;
 use crate::spirv::opcode::Opcode;
-use crate::spirv::stop::{OrStop, Undefined, unmodelled};
+use crate::spirv::stop::{OrStop, unmodelled};
 
 /// `dtype` is that of the first operand.
 pub fn bit_operation(
@@ -32,10 +32,8 @@ pub fn bit_operation(
         Opcode::Core(BitReverse) => a.reverse_bits() >> (64 - dtype.bits),
         Opcode::Core(opcode @ (BitFieldInsert | BitFieldUExtract | BitFieldSExtract)) => {
             let Some(bits) = field_operation(opcode, dtype, operands) else {
-                return Ok(Scalar::Poison(Undefined {
-                    instruction: instruction.opcode,
-                    when: "for a field that passes the width",
-                }));
+                let why = instruction.undefined("for a field that passes the width");
+                return Ok(Scalar::Poison(why));
             };
             bits
         }

@@ -11,10 +11,10 @@ use crate::spirv::module::Module;
 use crate::spirv::opcode::Opcode;
 use crate::spirv::stop::{OrStop, Stop, Undefined};
 
-const NEVER_STORED: Stop = Stop::Undefined(Undefined {
-    instruction: Opcode::Core(Op::Load),
-    when: "for a result that was never stored",
-});
+const NEVER_STORED: Stop = Stop::Undefined(Undefined::new(
+    Opcode::Core(Op::Load),
+    "for a result that was never stored",
+));
 
 pub struct Ideal {
     pub results: OrStop<Vec<u64>>,

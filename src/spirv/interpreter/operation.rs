@@ -7,6 +7,7 @@ use crate::number::Dtype;
 use crate::reference::table::{Bound, Op, TypedOp};
 use crate::spirv::opcode::Opcode;
 use crate::spirv::precision::{self, Interval, Liberties};
+use crate::spirv::stop::Undefined;
 
 /// An instruction, as it applies to one component of one of its results.
 #[derive(Clone, Copy)]
@@ -15,6 +16,12 @@ pub struct ScalarInstruction {
     /// That of its result, which decorations name.
     pub id: Word,
     pub result_dtype: Dtype,
+}
+
+impl ScalarInstruction {
+    pub fn undefined(self, when: &'static str) -> Undefined {
+        Undefined::new(self.opcode, when).at(self.id)
+    }
 }
 
 /// Which result is meant, of an instruction such as Modf that has two.

@@ -124,12 +124,12 @@ impl Value {
     }
 }
 
-pub const OUT_OF_BOUNDS: Stop = Stop::Undefined(Undefined {
-    instruction: Opcode::Core(Op::AccessChain),
-    when: "for an index out of bounds",
-});
+pub const OUT_OF_BOUNDS: Stop = Stop::Undefined(Undefined::new(
+    Opcode::Core(Op::AccessChain),
+    "for an index out of bounds",
+));
 
-pub const UNSET: Scalar = Scalar::Poison(Undefined {
-    instruction: Opcode::Core(Op::Load),
-    when: "for a variable that was never set",
-});
+pub const UNSET: Scalar = Scalar::Poison(Undefined::new(
+    Opcode::Core(Op::Load),
+    "for a variable that was never set",
+));

@@ -11,10 +11,10 @@ use crate::spirv::stop::{OrStop, Stop, Undefined, malformed, unmodelled};
 
 const MAX_CALL_DEPTH: usize = 64;
 
-const UNREACHABLE: Stop = Stop::Undefined(Undefined {
-    instruction: Opcode::Core(Op::Unreachable),
-    when: "if it is reached",
-});
+const UNREACHABLE: Stop = Stop::Undefined(Undefined::new(
+    Opcode::Core(Op::Unreachable),
+    "if it is reached",
+));
 
 impl Machine<'_, '_> {
     pub fn run(&mut self) -> OrStop<()> {

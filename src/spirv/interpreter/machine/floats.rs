@@ -12,7 +12,7 @@ use crate::spirv::interpreter::trace::{EmulatedStep, TraceStep};
 use crate::spirv::interpreter::value::{OrPassOn, Scalar, TypedScalar};
 use crate::spirv::opcode::Opcode;
 use crate::spirv::precision::{Interval, is_tiny};
-use crate::spirv::stop::{OrStop, Stop, Undefined, malformed};
+use crate::spirv::stop::{OrStop, Stop, malformed};
 
 /// An exponent of Ldexp past this does what this one does.
 const MAX_EXPONENT: i64 = 1 << 20;
@@ -122,8 +122,7 @@ impl Machine<'_, '_> {
             Err(unknown) => return Ok(unknown),
         };
         if let Some(when) = operation.undefined_when() {
-            let instruction = instruction.opcode;
-            let why = Undefined { instruction, when };
+            let why = instruction.undefined(when);
             if to_integer {
                 return self.undefined_behaviour(Stop::Undefined(why));
             }

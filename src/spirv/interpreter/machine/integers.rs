@@ -12,7 +12,7 @@ use crate::spirv::interpreter::operation::{ScalarInstruction, WhichResult};
 use crate::spirv::interpreter::trace::EmulatedStep;
 use crate::spirv::interpreter::value::{Scalar, TypedScalar};
 use crate::spirv::opcode::Opcode;
-use crate::spirv::stop::{OrStop, Stop, Undefined, malformed};
+use crate::spirv::stop::{OrStop, Stop, malformed};
 
 impl Machine<'_, '_> {
     pub(super) fn integer_instruction(
@@ -43,7 +43,7 @@ impl Machine<'_, '_> {
                     return self.undefined_behaviour(unknown.into_stop());
                 }
                 let dtype = Dtype::find(kind, dtype.bits).ok_or_else(malformed)?;
-                self.integer_arithmetic(instruction.opcode, TypedOp { op, dtype }, operands)
+                self.integer_arithmetic(instruction, TypedOp { op, dtype }, operands)
             }
             None => bit_operation(instruction, dtype, operands),
         };
@@ -55,26 +55,26 @@ impl Machine<'_, '_> {
 
     fn integer_arithmetic(
         &mut self,
-        instruction: Opcode,
+        instruction: ScalarInstruction,
         typed_op: TypedOp,
         operands: Operands,
     ) -> OrStop<Scalar> {
         if let Some(when) = self.poisoned_when(typed_op, operands) {
-            return Ok(Scalar::Poison(Undefined { instruction, when }));
+            return Ok(Scalar::Poison(instruction.undefined(when)));
         }
         if !typed_op.admits(operands) {
             let when = "for a zero divisor, and for MIN / -1";
-            return self.undefined_behaviour(Stop::Undefined(Undefined { instruction, when }));
+            return self.undefined_behaviour(Stop::Undefined(instruction.undefined(when)));
         }
-        if !self.integer_instructions.contains(&instruction) {
-            self.integer_instructions.push(instruction);
+        if !self.integer_instructions.contains(&instruction.opcode) {
+            self.integer_instructions.push(instruction.opcode);
         }
         let ideal = oracle::expected(typed_op, operands)[0];
         let DeviceModel::Emulated(pick) = &mut self.device else {
             return Ok(Scalar::Bits(ideal));
         };
         Ok(Scalar::Bits(pick(&EmulatedStep {
-            instruction,
+            instruction: instruction.opcode,
             typed_op,
             operands,
             ideal,
