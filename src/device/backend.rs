@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::{DeviceResult, PrepareResult};
 use super::model::Model;
+use super::sizes::Sizes;
 use crate::kernel::{Feed, Kernel, Mode, Plan};
 use crate::reference::Batch;
 
@@ -41,6 +42,12 @@ pub trait Backend {
     /// The modes that can change this kernel's results, the default first.
     fn modes(&self, _: &Kernel) -> PrepareResult<Vec<Mode>> {
         Ok(vec![Mode::default()])
+    }
+
+    /// The lengths and strides that a plan's mode may have, beside those of [`Self::modes`]. `None`
+    /// if the kernel's results cannot depend on them.
+    fn sizes(&self, _: &Kernel) -> PrepareResult<Option<Sizes>> {
+        Ok(None)
     }
 
     /// Where this kernel's operands can come from: [`Feed::Buffer`], and then each kind of
@@ -91,6 +98,9 @@ pub struct BackendProperties {
 pub trait Program {
     /// Fills the batch's results. Lane i is computed by the plan's slot i modulo the number of
     /// slots. A lane that the kernel never writes holds [`POISON`](super::POISON).
+    ///
+    /// In a mode with a length n, each call of the kernel has n elements, and lane i is element
+    /// i % n of call i / n. The last call is filled up with any of the batch's cases.
     ///
     /// A crash or hang is a [`Fault`](super::Fault). It is then called again with fewer cases, to
     /// find the one behind that, so it must start the device anew if need be.

@@ -11,7 +11,7 @@ use anyhow::anyhow;
 use super::error::DeviceResult;
 use super::packing::{pack, unpack};
 use super::shader_device::{Dispatch, POISON, ShaderDevice};
-use crate::kernel::Launch;
+use crate::kernel::{BoundBuffer, DispatchContents, Launch};
 use crate::number::lanes::LANES;
 use crate::reference::{Batch, MAX_OPERANDS, Operands, Reference, Results, Signature};
 use crate::spirv::Pipeline;
@@ -48,6 +48,31 @@ impl Launch {
         buffers
     }
 
+    /// The dispatch with one case at every element.
+    pub fn contents_of(&self, operands: Operands) -> DispatchContents {
+        self.contents(self.inputs_of(operands))
+    }
+
+    fn contents(&self, inputs: Buffers) -> DispatchContents {
+        let operands = (0..).take(self.input_widths.len());
+        let uniforms = (MAX_OPERANDS as u32 + 2..).take(self.uniforms.len());
+        let results = self.results.iter().map(|layout| layout.binding);
+        let bindings = operands.chain(uniforms).chain(results);
+        let mut buffers = Vec::new();
+        for (binding, bytes) in bindings.zip([inputs, self.outputs(POISON)].concat()) {
+            buffers.push(BoundBuffer {
+                binding,
+                size: bytes.len(),
+                bytes,
+            });
+        }
+        DispatchContents {
+            groups: [self.extent.groups() as u32, 1, 1],
+            push: self.push.clone(),
+            buffers,
+        }
+    }
+
     /// With one case at every element.
     pub fn inputs_of(&self, operands: Operands) -> Buffers {
         self.inputs(|index, _| operands[index])
@@ -79,6 +104,8 @@ pub struct WorstElement {
     pub everywhere: bool,
     /// Those of the dispatch that gave it.
     pub inputs: Buffers,
+    /// The dispatch that gave it.
+    pub contents: DispatchContents,
 }
 
 /// A user's module on a device.
@@ -313,6 +340,7 @@ impl WorstSearch<'_> {
             unwritten,
             everywhere: is_first,
             inputs: inputs.clone(),
+            contents: self.launch.contents(inputs.clone()),
         });
     }
 

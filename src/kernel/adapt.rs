@@ -8,7 +8,7 @@ use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, Word};
 use super::extent::Extent;
 use super::harness::FIRST_OUTPUT_BINDING;
 use super::parameters::ParameterValues;
-use super::{BuildOptions, Mode, buffers};
+use super::{BuildOptions, ElementLayout, Mode, buffers};
 use crate::reference::Signature;
 use crate::spirv::{self, Features, Pipeline, StorageBuffer, make_strict};
 
@@ -33,6 +33,8 @@ pub struct Launch {
     pub uniforms: Vec<Vec<u8>>,
     /// Those that were left at zero or their default.
     pub unset: Vec<String>,
+    /// Where each result's elements lie.
+    pub results: Vec<ElementLayout>,
 }
 
 pub fn adapt(
@@ -77,6 +79,16 @@ pub fn adapt(
         push: interface.push.as_ref().map(block).unwrap_or_default(),
         uniforms: interface.uniforms.iter().map(block).collect(),
         unset: settings.unset(),
+        results: (FIRST_OUTPUT_BINDING as u32..)
+            .zip(widths(results))
+            .map(|(binding, width)| ElementLayout {
+                binding,
+                start: 0,
+                width,
+                per_item: 1,
+                stride: width,
+            })
+            .collect(),
     };
 
     let inputs = rebind_all(&mut module, &variables(operands), 0);

@@ -25,7 +25,7 @@ pub struct Extent {
 impl Extent {
     /// For a form with this length. A module that cannot know the size always gets the same whole
     /// workgroups.
-    pub fn new(length: u16, group_elements: usize, buffers: &[&StorageBuffer], told: bool) -> Self {
+    pub fn new(length: u32, group_elements: usize, buffers: &[&StorageBuffer], told: bool) -> Self {
         let vector = buffers
             .iter()
             .map(|buffer| buffer.vector)
@@ -33,7 +33,7 @@ impl Extent {
             .unwrap_or(1);
         let measures = buffers.iter().any(|buffer| buffer.usage.measured);
         let elements = match length {
-            1.. if told || measures => vector.max(length.into()),
+            1.. if told || measures => vector.max(length as usize),
             _ => ELEMENTS.next_multiple_of(group_elements),
         };
         Self {
@@ -46,7 +46,7 @@ impl Extent {
     }
 
     /// The lengths of the other forms that are worth running.
-    pub fn lengths(&self) -> Vec<u16> {
+    pub fn lengths(&self) -> Vec<u32> {
         if !self.told && !self.measures {
             return Vec::new();
         }

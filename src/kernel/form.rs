@@ -49,26 +49,25 @@ pub struct Mode {
     pub maintenance8: bool,
     /// The strictest float controls that the device offers.
     pub strict: bool,
-    /// For a framework: the operands are every other element of their arrays.
-    pub strided: bool,
-    /// For a framework: each case is the last element of an array this long. With 0, a batch is one
-    /// long array. For a user's module: the elements in a dispatch. With 0, they are many whole
-    /// workgroups.
-    pub length: u16,
+    /// For a framework: the operands are one in so many elements of their arrays. With 0, they are
+    /// all of them.
+    pub stride: u8,
+    /// The elements in one call of a framework's function, or one dispatch of a user's module. With
+    /// 0, they are many whole vectors and workgroups.
+    pub length: u32,
 }
 
 impl Mode {
     /// Whether operands other than buffers are tried in this mode.
     pub fn takes_constants(self) -> bool {
-        !self.vector && !self.strided && self.length == 0
+        !self.vector && self.stride == 0 && self.length == 0
     }
 
-    fn flags(&mut self) -> [(&'static str, &mut bool); 4] {
+    fn flags(&mut self) -> [(&'static str, &mut bool); 3] {
         [
             ("strict", &mut self.strict),
             ("maintenance8", &mut self.maintenance8),
             ("vec4", &mut self.vector),
-            ("strided", &mut self.strided),
         ]
     }
 }
@@ -80,6 +79,11 @@ impl fmt::Display for Mode {
             if *is_set {
                 write!(formatter, "+{name}")?;
             }
+        }
+        match self.stride {
+            0 => {}
+            2 => write!(formatter, "+strided")?,
+            stride => write!(formatter, "+stride{stride}")?,
         }
         if self.length > 0 {
             write!(formatter, "+len{}", self.length)?;
@@ -175,6 +179,14 @@ impl FromStr for Form {
         for flag in parts {
             if let Some(Ok(length)) = flag.strip_prefix("len").map(str::parse) {
                 form.mode.length = length;
+                continue;
+            }
+            if flag == "strided" {
+                form.mode.stride = 2;
+                continue;
+            }
+            if let Some(Ok(stride @ 2..)) = flag.strip_prefix("stride").map(str::parse) {
+                form.mode.stride = stride;
                 continue;
             }
             match form

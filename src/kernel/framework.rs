@@ -170,7 +170,7 @@ pub fn invocation(reference: &dyn Reference, mode: Mode, slot: &Slot, row: &str)
         arguments.push(match slot.feeds[index].is_constant() {
             true if is_operator && index == 1 && fits_python_scalar(dtype, bits) => value,
             true => format!("xp.full_like({array}[0], {value})"),
-            false if mode.strided => format!("{array}[::2]"),
+            false if mode.stride > 0 => format!("{array}[::{}]", mode.stride),
             false => array,
         });
     }

@@ -21,7 +21,7 @@ pub const DEFAULT: Mode = Mode {
     vector: false,
     maintenance8: false,
     strict: false,
-    strided: false,
+    stride: 0,
     length: 0,
 };
 pub const STRICT: Mode = Mode {

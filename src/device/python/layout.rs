@@ -83,7 +83,7 @@ impl ArrayLayout {
         let lanes_per_slot = lanes.len() / rows;
         let has_length = plan.mode.length > 0;
         let length = if has_length {
-            plan.mode.length.into()
+            plan.mode.length as usize
         } else {
             lanes_per_slot.next_multiple_of(LANES)
         };
@@ -94,7 +94,7 @@ impl ArrayLayout {
             outputs: Vec::new(),
             lanes,
             has_length,
-            stride: if plan.mode.strided { 2 } else { 1 },
+            stride: plan.mode.stride.max(1).into(),
             size: 0,
         };
         for dtype in signature.inputs() {

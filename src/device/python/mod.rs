@@ -18,7 +18,7 @@ use crate::kernel::{Code, Feed, Form, Framework, Kernel, Mode, Plan, Python};
 use crate::reference::{Batch, Reference, Signature, uniform_case};
 
 /// One element, part of a vector, and a tail after two of the widest vectors of 16-bit values.
-const LENGTHS: [u16; 3] = [1, 7, 67];
+const LENGTHS: [u32; 3] = [1, 7, 67];
 /// A call that may compile gets so many times the hang limit.
 const COMPILE_ALLOWANCE: u32 = 30;
 
@@ -94,7 +94,7 @@ impl Backend for PythonBackend {
         }));
         if self.takes(kernel, "strided")? {
             modes.push(Mode {
-                strided: true,
+                stride: 2,
                 ..Mode::default()
             });
         }

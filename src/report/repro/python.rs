@@ -49,7 +49,7 @@ fn script(finding: &Finding, framework: &Framework, prelude: &str) -> String {
     let mode = example.form.mode;
     let length = match mode.length {
         0 => LANES,
-        length => length.into(),
+        length => length as usize,
     };
     let arrays = operand_arrays(finding, framework);
     let lasts = last_elements(signature);
@@ -85,10 +85,9 @@ fn script(finding: &Finding, framework: &Framework, prelude: &str) -> String {
 
 fn operand_arrays(finding: &Finding, framework: &Framework) -> String {
     let example = &finding.examples[0];
-    let size = if example.form.mode.strided {
-        "2 * n"
-    } else {
-        "n"
+    let size = match example.form.mode.stride {
+        0 => "n".into(),
+        stride => format!("{stride} * n"),
     };
     // Only PyTorch takes a device by the name that it prints. A JSON string is a Python string too.
     let placement = match framework.device_in(&finding.history[0].device.key) {
@@ -98,7 +97,7 @@ fn operand_arrays(finding: &Finding, framework: &Framework) -> String {
         _ => String::new(),
     };
     let operands = finding.contract.signature.inputs().zip(example.operands);
-    join(operands.map(|(dtype, bits)| array(dtype, bits, size, &placement)))
+    join(operands.map(|(dtype, bits)| array(dtype, bits, &size, &placement)))
 }
 
 /// The last element of each of `result`'s arrays, as a Python number.
