@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::corpus::Finding;
+use crate::corpus::Bug;
 use crate::report::{json, summary};
 use crate::run::commands::completeness::require_whole;
 use crate::run::commands::run::RunOutcome;
@@ -28,15 +28,17 @@ pub struct Report {
     corpus: Option<PathBuf>,
 }
 
-/// The simplest case of one finding. It displays as `41 // 41 = 0, expected 1`.
+/// The simplest case of one bug. It displays as `41 // 41 = 0, expected 1`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct WrongResult {
-    /// The finding's id in the corpus.
+    /// The bug's id in the corpus.
     pub id: String,
     /// Whose fault it is: `driver`, `compiler`, `kernel`, `undefined`, `permitted` or
     /// `unexplained`.
     pub verdict: String,
+    /// How much it matters: `wrong`, `imprecise` or `edge`.
+    pub severity: String,
     /// What the kernel seems to do, such as `truncation`.
     pub cause: String,
     /// The bits of each operand.
@@ -52,7 +54,10 @@ impl Report {
     pub(super) fn new(outcome: RunOutcome, corpus: Option<PathBuf>) -> Self {
         Self {
             summaries: outcome.summaries,
-            failures: outcome.failures.iter().map(WrongResult::new).collect(),
+            failures: Bug::group(&outcome.failures)
+                .iter()
+                .map(WrongResult::new)
+                .collect(),
             untested: outcome.untested,
             corpus,
         }
@@ -63,7 +68,7 @@ impl Report {
         self.failures.is_empty()
     }
 
-    /// One for each finding that the corpus does not accept.
+    /// One for each bug that the corpus does not accept, the worst first.
     pub fn failures(&self) -> &[WrongResult] {
         &self.failures
     }
@@ -97,12 +102,14 @@ impl Report {
 }
 
 impl WrongResult {
-    fn new(finding: &Finding) -> Self {
+    fn new(bug: &Bug) -> Self {
+        let finding = bug.plainest();
         let example = &finding.examples[0];
         let signature = finding.contract.signature;
         let result_count = signature.outputs().len();
         Self {
-            id: finding.id.clone(),
+            id: bug.id.clone(),
+            severity: bug.severity.to_string(),
             verdict: finding.class.verdict.to_string(),
             cause: finding.class.cause.to_string(),
             operands: example.operands[..signature.arity()].into(),

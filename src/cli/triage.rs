@@ -1,18 +1,20 @@
 //! `ulpfuzz triage`
 
 use anyhow::{Result, ensure};
+use serde_json::json;
 
 use super::import::ImportArgs;
 use super::options::{CorpusArgs, one_of};
 use super::output::{Exit, Output};
 use crate::corpus::{Corpus, Finding, Status};
 use crate::number::Dtype;
-use crate::reference::Cause;
+use crate::reference::{Cause, Severity};
+use crate::report::text::counted;
 use crate::report::triage;
-use crate::run::commands::triage::{FindingFilter, accept, reopen, select};
+use crate::run::commands::triage::{FindingFilter, accept, prune, reopen, select};
 use crate::triage::Verdict;
 
-/// List, show, accept, reopen and import findings. Any unique start of an id will do
+/// List, show, accept and reopen bugs. An id is a bug's or a finding's, or any unique start of one
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  ulpfuzz triage --status new\n  ulpfuzz triage show 3fa\n  ulpfuzz triage accept 3fa --note 'filed upstream'"
@@ -30,10 +32,10 @@ pub struct TriageArgs {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// List findings, accusations first. It is the default
+    /// List bugs, the worst first. It is the default
     #[command(after_help = "Example:\n  ulpfuzz triage list --verdict driver")]
     List(FilterArgs),
-    /// Show all that is known of findings
+    /// Show all that is known of bugs
     #[command(after_help = "Example:\n  ulpfuzz triage show 3fa")]
     Show {
         #[arg(required = true)]
@@ -41,14 +43,14 @@ enum Action {
         #[command(flatten)]
         filter: FilterArgs,
     },
-    /// Mark findings as known, so that they fail no run
+    /// Mark bugs as known, so that they fail no run
     #[command(
         after_help = "Examples:\n  ulpfuzz triage accept 3fa 91c --note 'filed upstream'\n  ulpfuzz triage accept --all --verdict permitted"
     )]
     Accept {
         #[arg(required_unless_present = "all")]
         ids: Vec<String>,
-        /// Every new finding that the filters let through
+        /// Every new bug that the filters let through
         #[arg(long, conflicts_with = "ids")]
         all: bool,
         /// Why it is accepted
@@ -57,7 +59,7 @@ enum Action {
         #[command(flatten)]
         filter: FilterArgs,
     },
-    /// Make findings new again
+    /// Make bugs new again
     #[command(after_help = "Example:\n  ulpfuzz triage reopen 3fa")]
     Reopen {
         #[arg(required = true)]
@@ -65,6 +67,9 @@ enum Action {
         #[command(flatten)]
         filter: FilterArgs,
     },
+    /// Make the corpus small: of each accepted bug's findings in built-in kernels, keep the plainest and the worst
+    #[command(after_help = "Example:\n  ulpfuzz triage prune")]
+    Prune,
     Import(Box<ImportArgs>),
 }
 
@@ -92,6 +97,15 @@ pub struct FilterArgs {
         ignore_case = true
     )]
     verdict: Vec<Verdict>,
+    /// Only bugs of these severities
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "SEVERITIES",
+        value_parser = one_of::<Severity>(),
+        ignore_case = true
+    )]
+    severity: Vec<Severity>,
     /// Only these causes
     #[arg(
         long,
@@ -122,6 +136,7 @@ impl FilterArgs {
             device: self.device.clone(),
             verdicts: self.verdict.clone(),
             causes: self.cause.clone(),
+            severities: self.severity.clone(),
             statuses: self.status.clone(),
         }
     }
@@ -138,6 +153,15 @@ impl TriageArgs {
                     "put the options of `import` after it"
                 );
                 import.execute(&corpus, &self.output)
+            }
+            Action::Prune => {
+                ensure!(
+                    self.filter == FilterArgs::default(),
+                    "`prune` takes no filters"
+                );
+                let removed = prune(&corpus)?;
+                let text = || format!("removed {}\n", counted(removed, "finding"));
+                self.output.print(|| json!({"removed": removed}), text)
             }
             Action::List(filter) => {
                 let findings = self.select(&corpus, &[], filter)?;

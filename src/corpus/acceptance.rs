@@ -1,5 +1,6 @@
 //! What an acceptance covers, and how a new sighting changes a stored finding.
 
+use super::accepted_bugs::AcceptedBugs;
 use super::measurement::{ErrorSize, LARGEST_ERROR_FACTOR, Measurement};
 use super::{Comparison, Example, Finding, Outcome, Status};
 use crate::reference::Cause;
@@ -38,6 +39,56 @@ impl Finding {
         });
     }
 
+    /// Gives a sighting that is not stored the status of its bug. `parts` are the stored findings of
+    /// its class.
+    pub(super) fn inherit_acceptance(&mut self, accepted: &AcceptedBugs, parts: &[Finding]) {
+        // An acceptance is measured over its whole class, whichever lines a longer run blames.
+        let covers_class = |part: &&Finding| {
+            part.status == Status::Known
+                && part.has_same_text(self)
+                && part.severity() >= self.severity()
+                && !part.class.verdict.is_accusation()
+        };
+        let covering = accepted.covering(self).or(parts.iter().find(covers_class));
+        let note = covering.map(|finding| finding.note.clone().unwrap_or_default());
+        if self.user_kernel.is_none() {
+            self.filed_under = covering.map(Finding::bug_id);
+        }
+        self.status = match note {
+            Some(_) => Status::Known,
+            None => Status::New,
+        };
+        self.note = note;
+    }
+
+    /// Takes the sighting's worst case if its severity is no news, because the bug was accepted with
+    /// that severity elsewhere, or because none is on record.
+    pub(super) fn follow_accepted_severity(&mut self, seen: &Finding, accepted: &AcceptedBugs) {
+        if self.status != Status::Known || !self.has_same_text(seen) || seen.worst.is_none() {
+            return;
+        }
+        let is_worse = seen.severity() > self.severity();
+        if self.worst.is_none() {
+            self.take_culprit(seen);
+        }
+        if self.worst.is_none() || (is_worse && accepted.covering(seen).is_some()) {
+            self.worst = Some(*seen.worst_example());
+        }
+    }
+
+    /// Takes the culprit from a sighting of the same text.
+    fn take_culprit(&mut self, seen: &Finding) {
+        let Some(culprit) = &seen.culprit else {
+            return;
+        };
+        if self.examples[0].operands == seen.examples[0].operands {
+            self.culprit = Some(culprit.clone());
+            self.reason = seen.reason.clone();
+        } else if self.culprit.is_none() || self.examples[0].region == seen.examples[0].region {
+            self.culprit = Some(culprit.without_values());
+        }
+    }
+
     /// Learns from a sighting, and tells it its status. What teaches nothing changes nothing.
     pub fn absorb(&mut self, seen: &mut Finding) {
         if self.is_back_to_accepted(seen) {
@@ -56,6 +107,7 @@ impl Finding {
             self.learn(seen);
         }
         seen.id = self.id.clone();
+        seen.filed_under = Some(self.bug_id());
         seen.note = self.note.clone();
         seen.reopened = self.reopened.clone();
         seen.status = match self.status {
@@ -86,6 +138,9 @@ impl Finding {
             // acceptance.
             self.history.push(seen.history[0].clone());
         } else if self.has_same_text(seen) {
+            if self.worst.is_none() {
+                self.take_culprit(seen);
+            }
             // An edited kernel's figures are not kept, or many small steps could add up to any
             // error.
             for measurement in &seen.measurements {
@@ -112,6 +167,14 @@ impl Finding {
         if let Some(why) = self.measured_worsening(seen) {
             return Some(why);
         }
+        if self.worst.is_some() && seen.severity() > self.severity() {
+            let case = seen.describe(seen.worst_example());
+            let before = self.severity();
+            return Some(format!(
+                "it was {before}, and is now {}: {case}",
+                seen.severity()
+            ));
+        }
         let uncompared_edit = !self.has_same_text(seen) && seen.comparison == Comparison::NotMade;
         let is_measured = seen
             .measurements
@@ -128,11 +191,12 @@ impl Finding {
             && !(self.is_crash_or_hang() && is_measured);
         // The example of a crash is only the first case that met it.
         let region = seen.examples[0].region;
-        let region_matters = has_changed
-            || !matches!(
+        let is_luck = self.user_kernel.is_none()
+            || matches!(
                 self.class.cause,
                 Cause::Inaccurate | Cause::Crash | Cause::Hang
             );
+        let region_matters = has_changed || !is_luck;
         if region < self.examples[0].region && region_matters {
             return Some(format!("it now fails on {region} cases too"));
         }
@@ -228,6 +292,11 @@ impl Finding {
         }
     }
 
+    fn has_other_digest(&self, seen: &Finding) -> bool {
+        let digest = |finding: &Finding| finding.user_kernel.as_ref()?.digest.clone();
+        digest(self) != digest(seen)
+    }
+
     /// Takes the sighting's kernel and examples in place of its own.
     fn start_over(&mut self, seen: &Finding) {
         self.user_kernel = seen.user_kernel.clone();
@@ -235,7 +304,9 @@ impl Finding {
             self.contract = seen.contract.clone();
         }
         self.reason = seen.reason.clone();
+        self.culprit = seen.culprit.clone();
         self.examples = seen.examples.clone();
+        self.worst = seen.worst;
         self.forms = seen.forms.clone();
         self.measurements = seen.measurements.clone();
     }
@@ -254,7 +325,15 @@ impl Finding {
                 example.largest_error = None;
             }
         }
+        if self.worst.is_some() && !seen.badness().is_clearly_above(self.badness()) {
+            news.worst = None;
+        }
         news.comparison = Comparison::NotMade;
+        // A comment can move the line, and leave the text that is compared as it was.
+        if self.worst.is_none() || self.has_other_digest(seen) {
+            self.take_culprit(seen);
+            self.user_kernel = seen.user_kernel.clone();
+        }
         self.extend(&news);
         let forms = self.measured_forms();
         self.measurements

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Measurement;
+use super::{Measurement, short_hash};
 use crate::device::DeviceId;
 use crate::kernel::{Form, Mode, Origin};
-use crate::reference::{Cause, Contract, Label, Operands, Region, Results};
-use crate::triage::{Class, Verdict};
+use crate::reference::{Cause, Contract, Label, Mismatch, Operands, Region, Results};
+use crate::triage::{Class, Culprit, Verdict};
 
 const MAX_ARTIFACTS: usize = 8;
 
@@ -41,6 +41,19 @@ pub struct Example {
     pub got: Option<Results>,
     /// For an inaccurate kernel, the largest error seen anywhere in the region, in ULP.
     pub largest_error: Option<f64>,
+}
+
+impl Example {
+    pub fn of(form: Form, mismatch: &Mismatch) -> Self {
+        Self {
+            region: mismatch.region,
+            form,
+            operands: mismatch.operands,
+            expected: mismatch.expected,
+            got: Some(mismatch.got),
+            largest_error: None,
+        }
+    }
 }
 
 /// The forms in which the first example fails and passes. `any` stands for every way to feed the
@@ -82,6 +95,16 @@ pub struct Event {
 pub struct UserKernel {
     pub origin: Origin,
     pub copy: String,
+    /// A hash of its files. Unlike the copy, it is the same for every dtype.
+    pub digest: Option<String>,
+}
+
+impl UserKernel {
+    pub fn is_same_source(&self, other: &Self) -> bool {
+        let has_same_files = self.digest.is_some() && self.digest == other.digest;
+        let has_same_text = has_same_files || self.copy == other.copy;
+        self.origin == other.origin && (has_same_text || self.origin.is_library())
+    }
 }
 
 /// The libFuzzer input that found it.
@@ -113,14 +136,20 @@ pub struct Finding {
     pub contract: Contract,
     pub kernel: String,
     pub class: Class,
+    /// 0, unless the failures of its class need several fixes, and so are several findings.
+    pub part: u8,
     pub status: Status,
     /// Why it was accepted; present from then on, even if empty.
     pub note: Option<String>,
     /// Why it is new again, with the note that it had.
     pub reopened: Option<String>,
     pub reason: String,
+    /// That of the first example.
+    pub culprit: Option<Culprit>,
     /// One for each region, the most ordinary first. Never empty.
     pub examples: Vec<Example>,
+    /// The worst case that was seen, not shrunk. Format version 1 has none.
+    pub worst: Option<Example>,
     /// Empty until every form has been tried.
     pub forms: Forms,
     /// Oldest first. Never empty.
@@ -133,12 +162,17 @@ pub struct Finding {
     pub as_accepted: Option<Box<Finding>>,
     /// Only a sighting has one; it is not stored.
     pub comparison: Comparison,
+    /// For a sighting: the bug that the corpus has it under, where an edit may have changed a line.
+    pub filed_under: Option<String>,
     /// The kernel's name in format version 1, if that was another.
     pub former_kernel: Option<String>,
     /// Whether its devices' keys are those of format version 1, which left out what a name has in
     /// brackets.
     pub short_device_keys: bool,
 }
+
+/// A class, the kernel that has it with its configuration, and the device.
+type ClassKey<'a> = (Verdict, Cause, Label, &'a str, &'a str, Option<&'a str>);
 
 /// All that makes one kernel's text another kernel, however it was spelt. It is empty for the
 /// defaults.
@@ -153,17 +187,34 @@ impl Finding {
             "{kernel}\n{op}\n{dtype}\n{}\n{}{configuration}",
             class.verdict, class.cause
         );
-        sha1_smol::Sha1::from(key).digest().to_string()[..12].into()
+        short_hash(&key)
     }
 
     /// The id that it would get if it were first seen now.
     pub fn current_id(&self) -> String {
-        Self::id_of(
+        let id = Self::id_of(
             &self.kernel,
             &self.configuration,
             self.contract.label,
             self.class,
-        )
+        );
+        Self::id_of_part(id, self.part)
+    }
+
+    pub fn id_of_part(id: String, part: u8) -> String {
+        match part {
+            0 => id,
+            _ => short_hash(&format!("{id}\n{part}")),
+        }
+    }
+
+    /// A sighting without what only sightings have.
+    pub(super) fn to_store(&self) -> Finding {
+        Finding {
+            comparison: Comparison::NotMade,
+            filed_under: None,
+            ..self.clone()
+        }
     }
 
     /// The device for which it is accepted; `None` for all of them.
@@ -185,15 +236,21 @@ impl Finding {
     }
 
     /// Accusations first, and like beside like. No two findings share it.
-    pub fn order(&self) -> (Verdict, Cause, Label, &str, &str, Option<&str>) {
-        (
+    pub fn order(&self) -> (ClassKey<'_>, u8) {
+        let class = (
             self.class.verdict,
             self.class.cause,
             self.contract.label,
-            &self.kernel,
-            &self.configuration,
+            self.kernel.as_str(),
+            self.configuration.as_str(),
             self.scope(),
-        )
+        );
+        (class, self.part)
+    }
+
+    /// Whether they differ at most in their part.
+    pub fn is_part_of_same(&self, other: &Finding) -> bool {
+        self.order().0 == other.order().0
     }
 
     /// The text of a user's kernel.
@@ -268,10 +325,16 @@ impl Finding {
                     self.examples.insert(index, *example);
                     if index == 0 {
                         self.reason = other.reason.clone();
+                        self.culprit = other.culprit.clone();
                         self.forms = other.forms.clone();
                     }
                 }
             }
+        }
+        if let Some(worst) = &other.worst
+            && (self.worst.is_none() || self.badness_of(worst) > self.badness())
+        {
+            self.worst = other.worst;
         }
         self.complete_forms(other);
         self.comparison = other.comparison.clone().max(self.comparison.clone());

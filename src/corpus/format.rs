@@ -1,5 +1,7 @@
 //! The text of one corpus file. `docs/corpus.md` describes it.
 
+use std::num::NonZeroU8;
+
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -13,7 +15,7 @@ use crate::device::DeviceId;
 use crate::kernel::{Form, Mode};
 use crate::number::Dtype;
 use crate::reference::{Cause, Contract, Label, Limits, OpName, Results, Signature};
-use crate::triage::{Class, Verdict};
+use crate::triage::{Class, Culprit, Verdict};
 
 pub const VERSION: u32 = 2;
 
@@ -34,6 +36,7 @@ struct FindingText {
     former_kernel: Option<String>,
     verdict: Verdict,
     cause: Cause,
+    part: Option<NonZeroU8>,
     status: Status,
     note: Option<String>,
     reopened: Option<String>,
@@ -48,7 +51,9 @@ struct FindingText {
     #[serde(default, skip_serializing_if = "Limits::is_default")]
     limits: Limits,
     source: Option<UserKernel>,
+    culprit: Option<Culprit>,
     example: Vec<ExampleText>,
+    worst: Option<ExampleText>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     artifact: Vec<Artifact>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -62,6 +67,9 @@ struct MeasurementText {
     device: String,
     form: Option<Form>,
     case_set: String,
+    cases: Option<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    ranges: Vec<Vec<String>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     failures: Vec<RegionFailures>,
 }
@@ -137,8 +145,10 @@ fn finding(op: OpName, text: FindingText) -> Result<Finding> {
     let origin = text.source.as_ref().map(|user| &user.origin);
     let configuration = configuration(&contract, origin);
     let first_name = text.former_kernel.as_ref().unwrap_or(&text.kernel);
+    let part = text.part.map_or(0, NonZeroU8::get);
+    let own_id = Finding::id_of(&text.kernel, &configuration, label, class);
     ensure!(
-        text.id == Finding::id_of(&text.kernel, &configuration, label, class)
+        text.id == Finding::id_of_part(own_id, part)
             || text.id == Finding::id_of(first_name, "", label, class)
             || text.id == migration::spare_id(&text.kernel, label, class),
         "the id does not match its kernel, op, dtype, verdict and cause"
@@ -149,6 +159,10 @@ fn finding(op: OpName, text: FindingText) -> Result<Finding> {
         .map(|text| example(&contract, text))
         .collect::<Result<Vec<_>>>()?;
     examples.sort_by_key(|example| example.region);
+    let worst = text
+        .worst
+        .map(|text| example(&contract, &text))
+        .transpose()?;
     let history = text.history.iter().map(|line| {
         event(line).with_context(|| format!("`{line}` is not like `fails on DEVICE @ VERSION`"))
     });
@@ -172,11 +186,14 @@ fn finding(op: OpName, text: FindingText) -> Result<Finding> {
         contract,
         kernel: text.kernel,
         class,
+        part,
         status: text.status,
         note: text.note,
         reopened: text.reopened,
         reason: text.reason,
+        culprit: text.culprit,
         examples,
+        worst,
         forms: Forms {
             fails: text.fails,
             passes: text.passes,
@@ -187,6 +204,7 @@ fn finding(op: OpName, text: FindingText) -> Result<Finding> {
         measurements,
         as_accepted: as_accepted.map(Box::new),
         comparison: Comparison::NotMade,
+        filed_under: None,
         former_kernel: text.former_kernel,
         short_device_keys: text.short_device_keys,
     })
@@ -224,6 +242,8 @@ fn measurement(signature: Signature, text: MeasurementText) -> Result<Measuremen
         form: text.form.unwrap_or(plain_form(signature)),
         case_set: text.case_set,
         regions: text.failures,
+        cases: text.cases,
+        ranges: text.ranges,
     })
 }
 
@@ -283,6 +303,8 @@ fn text(finding: &Finding) -> FindingText {
         device: device_text(&measurement.device),
         form: unless_plain(measurement.form),
         case_set: measurement.case_set.clone(),
+        cases: measurement.cases,
+        ranges: measurement.ranges.clone(),
         failures: measurement.regions.clone(),
     };
     let event = |event: &Event| format!("{} on {}", event.outcome, device_text(&event.device));
@@ -293,6 +315,7 @@ fn text(finding: &Finding) -> FindingText {
         former_kernel: finding.former_kernel.clone(),
         verdict: finding.class.verdict,
         cause: finding.class.cause,
+        part: NonZeroU8::new(finding.part),
         status: finding.status,
         note: finding.note.clone(),
         reopened: finding.reopened.clone(),
@@ -303,7 +326,9 @@ fn text(finding: &Finding) -> FindingText {
         short_device_keys: finding.short_device_keys,
         limits: finding.contract.limits.clone(),
         source: finding.user_kernel.clone(),
+        culprit: finding.culprit.clone(),
         example: finding.examples.iter().map(example).collect(),
+        worst: finding.worst.as_ref().map(example),
         artifact: finding.artifacts.clone(),
         measured: finding.measurements.iter().map(measurement).collect(),
         as_accepted: finding.as_accepted.as_deref().map(text).map(Box::new),

@@ -113,6 +113,7 @@ fn join_contents(left: &Finding, right: &Finding) -> Finding {
         as_accepted: triaged.as_accepted.clone(),
         measurements: join_measurements([triaged, left, right]),
         examples: join_examples(left, right),
+        worst: join_worst(left, right),
         history: join_histories(left, right),
         ..clearest.clone()
     };
@@ -141,7 +142,9 @@ fn standing(side: &Finding, other: &Finding) -> impl Ord + use<> {
 fn clarity(side: &Finding) -> impl Ord + use<> {
     let example = rank(side.contract.signature, &side.examples[0]);
     let rest = (
+        side.culprit.is_none(),
         &side.reason,
+        &side.culprit,
         &side.forms,
         &side.contract.limits,
         &side.user_kernel,
@@ -160,6 +163,18 @@ fn join_examples(left: &Finding, right: &Finding) -> Vec<Example> {
         other.region == kept.region
     });
     examples
+}
+
+fn join_worst(left: &Finding, right: &Finding) -> Option<Example> {
+    let mut cases = Vec::from_iter(left.worst.into_iter().chain(right.worst));
+    cases.sort_by_cached_key(|example| rank(left.contract.signature, example));
+    cases.into_iter().reduce(|worst, other| {
+        if left.badness_of(&other) > left.badness_of(&worst) {
+            other
+        } else {
+            worst
+        }
+    })
 }
 
 fn join_histories(left: &Finding, right: &Finding) -> Vec<Event> {

@@ -172,9 +172,17 @@ pub struct Measurement {
     pub case_set: String,
     /// Only the regions in which something failed, the most ordinary first.
     pub regions: Vec<RegionFailures>,
+    /// How many fixed cases there are. Not on record for every finding.
+    pub cases: Option<u32>,
+    /// For each operand, the ranges that hold its values in the cases that failed, as `-8..-0.5`.
+    pub ranges: Vec<Vec<String>>,
 }
 
 impl Measurement {
+    pub fn failed(&self) -> u32 {
+        self.regions.iter().map(|failures| failures.failed).sum()
+    }
+
     pub fn in_region(&self, region: Region) -> Option<&RegionFailures> {
         self.regions
             .iter()

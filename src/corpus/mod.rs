@@ -1,24 +1,30 @@
 //! The findings on disk: one TOML file for each op, replaced atomically under a lock on the folder.
 
 mod acceptance;
+mod accepted_bugs;
+mod badness;
+mod bug;
 mod files;
 mod finding;
 mod format;
 mod join;
 mod measurement;
 mod migration;
+mod named;
 mod root;
 mod tested;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
-use anyhow::{Context, Result, bail, ensure};
+use accepted_bugs::AcceptedBugs;
+use anyhow::{Context, Result, ensure};
+pub use badness::Badness;
+pub use bug::Bug;
 pub use files::{entries, read, replace};
 pub use finding::{
     Artifact, Comparison, Event, Example, Finding, Forms, Outcome, Status, UserKernel,
@@ -44,6 +50,8 @@ pub struct Corpus {
     root: OnceLock<PathBuf>,
     /// The device that is being tested, if one is.
     device: Option<DeviceId>,
+    /// Read when first needed.
+    accepted: OnceLock<Arc<AcceptedBugs>>,
 }
 
 impl Corpus {
@@ -53,6 +61,7 @@ impl Corpus {
             folder: folder.into(),
             root: OnceLock::new(),
             device: None,
+            accepted: OnceLock::new(),
         }
     }
 
@@ -61,6 +70,7 @@ impl Corpus {
     pub fn for_device(&self, device: &DeviceId) -> Self {
         Self {
             device: Some(device.clone()),
+            accepted: OnceLock::new(),
             ..self.clone()
         }
     }
@@ -202,34 +212,6 @@ impl Corpus {
         Ok(findings)
     }
 
-    /// The findings with these ids, or all if there are none. Accusations come first.
-    pub fn named(&self, ids: &[String]) -> Result<Vec<Finding>> {
-        let all = self.load_all()?;
-        if ids.is_empty() {
-            return Ok(Finding::in_order(all));
-        }
-        let mut by_id = BTreeMap::<String, Vec<&Finding>>::new();
-        for finding in &all {
-            by_id.entry(finding.id.clone()).or_default().push(finding);
-        }
-        // A finding also answers to the id that it would get now, unless that is another's own.
-        let mut by_current_id = BTreeMap::<String, Vec<&Finding>>::new();
-        for finding in &all {
-            by_current_id
-                .entry(finding.current_id())
-                .or_default()
-                .push(finding);
-        }
-        for (id, findings) in by_current_id {
-            by_id.entry(id).or_insert(findings);
-        }
-        let mut found = Vec::new();
-        for id in ids {
-            found.extend(with_prefix(&by_id, id)?.iter().copied().cloned());
-        }
-        Ok(Finding::in_order(found))
-    }
-
     /// Keeps other writers out until it is dropped.
     fn lock(&self) -> Result<File> {
         let cannot = || format!("cannot write to {}", self.folder.display());
@@ -247,7 +229,9 @@ impl Corpus {
         Finding::sort(&mut before);
         let mut after = before.clone();
         let result = change(&mut after);
-        if after != before {
+        if after.is_empty() && !before.is_empty() {
+            fs::remove_file(self.path(op))?;
+        } else if after != before {
             Finding::sort(&mut after);
             replace(&self.path(op), format::write(&after)?.as_bytes())?;
         }
@@ -257,17 +241,22 @@ impl Corpus {
     /// Stores what is new in these findings of one op, and gives each the id, status and note that
     /// it has in the corpus.
     pub fn record(&self, op: OpName, seen: &mut [Finding]) -> Result<()> {
+        let accepted = self.accepted_bugs()?;
         self.update(op, |stored| {
             for finding in &mut *seen {
                 match position(stored, finding) {
-                    Ok(index) => stored[index].absorb(finding),
-                    Err(index) => stored.insert(
-                        index,
-                        Finding {
-                            comparison: Comparison::NotMade,
-                            ..finding.clone()
-                        },
-                    ),
+                    Ok(index) => {
+                        stored[index].follow_accepted_severity(finding, accepted);
+                        stored[index].absorb(finding);
+                    }
+                    Err(index) => {
+                        let parts = earlier_parts(stored, index, finding);
+                        finding.inherit_acceptance(accepted, parts);
+                        // Hundreds of built-in kernels can show one bug, and it is on record.
+                        if finding.status == Status::New || finding.user_kernel.is_some() {
+                            stored.insert(index, finding.to_store());
+                        }
+                    }
                 }
             }
             migration::separate_ids(stored);
@@ -278,6 +267,33 @@ impl Corpus {
             }
         })
     }
+
+    fn accepted_bugs(&self) -> Result<&AcceptedBugs> {
+        if self.accepted.get().is_none() {
+            self.note_accepted(&self.load_all()?);
+        }
+        Ok(self.accepted.get_or_init(Arc::default))
+    }
+
+    /// Saves [`Self::record`] from reading all the findings again.
+    pub fn note_accepted(&self, all: &[Finding]) {
+        self.accepted
+            .get_or_init(|| AcceptedBugs::among(all).into());
+    }
+}
+
+/// The other parts of a finding's class, which lie before the place where it belongs.
+fn earlier_parts<'a>(stored: &'a [Finding], index: usize, finding: &Finding) -> &'a [Finding] {
+    let before = stored[..index].iter().rev();
+    let count = before
+        .take_while(|other| other.is_part_of_same(finding))
+        .count();
+    &stored[index - count..index]
+}
+
+/// An id: the first 12 hex digits of a SHA-1.
+fn short_hash(key: &str) -> String {
+    sha1_smol::Sha1::from(key).digest().to_string()[..12].into()
 }
 
 /// Where a finding is, or else belongs, among those that [`Corpus::update`] gives.
@@ -291,22 +307,4 @@ fn unreadable(path: &Path) -> String {
         "cannot read {}, which is left as it is; {remedy}",
         path.display()
     )
-}
-
-/// The findings whose id starts so: one, or one for each device on which it was seen.
-fn with_prefix<'a>(
-    by_id: &'a BTreeMap<String, Vec<&'a Finding>>,
-    prefix: &str,
-) -> Result<&'a [&'a Finding]> {
-    let prefix = prefix.trim().to_ascii_lowercase();
-    let mut matches = by_id
-        .range(prefix.clone()..)
-        .take_while(|(id, _)| !prefix.is_empty() && id.starts_with(&prefix));
-    let Some((first, findings)) = matches.next() else {
-        bail!("no finding's id starts with `{prefix}`; `ulpfuzz triage list` shows them");
-    };
-    if let Some((other, _)) = matches.find(|(_, others)| others[0].id != findings[0].id) {
-        bail!("`{prefix}` starts both {first} and {other}; type more of it");
-    }
-    Ok(findings)
 }

@@ -3,6 +3,9 @@
 //! A file starts with a sentence on what it does. `// dtypes:` and, for casts, `// results:` list
 //! dtypes or the groups `float`, `signed`, `unsigned`, `integer` and `fp8`. `// vec4` says that it
 //! also compiles for 4-vectors.
+//!
+//! A kernel that is wrong even on an ideal device declares each way in which it is, with a case as
+//! `ulpfuzz eval` takes it: `// wrong, rounded-quotient: floor_divide f32 1 0.1`.
 
 use std::sync::Arc;
 
@@ -15,6 +18,28 @@ use crate::reference::Reference;
 
 /// The name of the kernel that is right on every conformant device.
 pub const SOUND: &str = "sound";
+/// The name of the kernel that is the op's own instruction.
+pub const INSTRUCTION: &str = "instruction";
+
+const DECLARES_WRONG: &str = "wrong, ";
+
+impl Kernel {
+    /// Whether it is a built-in kernel whose header says that it is wrong on an ideal device.
+    pub fn is_declared_wrong(&self) -> bool {
+        self.declarations().next().is_some()
+    }
+
+    /// Each is a cause, a colon, and a case.
+    pub fn declarations(&self) -> impl Iterator<Item = &str> {
+        let built_in = self.glsl().filter(|glsl| glsl.is_built_in);
+        let lines = built_in.into_iter().flat_map(|glsl| header(&glsl.text));
+        lines.filter_map(|line| line.strip_prefix(DECLARES_WRONG))
+    }
+}
+
+fn header(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map_while(|line| line.strip_prefix("// "))
+}
 
 /// The built-in kernels of a reference: the bare instruction first, the sound one last if the dtype
 /// has a library.
@@ -31,7 +56,7 @@ pub fn built_in(reference: &Arc<dyn Reference>) -> Vec<Kernel> {
     }
     kernels.sort_by_key(|kernel| {
         let rank = match kernel.name.as_str() {
-            "instruction" => 0,
+            INSTRUCTION => 0,
             SOUND => 2,
             _ => 1,
         };
@@ -44,10 +69,7 @@ pub fn built_in(reference: &Arc<dyn Reference>) -> Vec<Kernel> {
 fn load(file: &'static File, reference: &Arc<dyn Reference>) -> Option<Kernel> {
     let signature = reference.signature();
     let text = file.contents_utf8()?;
-    let header: Vec<_> = text
-        .lines()
-        .map_while(|line| line.strip_prefix("// "))
-        .collect();
+    let header: Vec<_> = header(text).collect();
     let allows = |key: &str, dtype: Dtype| {
         let words = header.iter().find_map(|line| line.strip_prefix(key));
         words.is_none_or(|words| words.split_whitespace().any(|word| names(word, dtype)))

@@ -27,7 +27,7 @@ use std::sync::Arc;
 
 pub use adapt::Launch;
 use anyhow::Result;
-pub use catalog::{SOUND, built_in};
+pub use catalog::{INSTRUCTION, SOUND, built_in};
 pub use compile::{CompileError, LimitError};
 pub use contents::{BoundBuffer, DispatchContents, ElementLayout};
 pub use files::{path_from, to_hex};

@@ -18,6 +18,7 @@ mod limits;
 mod mismatch;
 mod region;
 mod screen;
+mod severity;
 mod signature;
 pub mod table;
 #[cfg(test)]
@@ -42,6 +43,7 @@ pub use limits::{Limits, Semantics};
 pub use mismatch::Mismatch;
 pub use region::{Region, RegionMap};
 pub use screen::{Screen, ScreenedBlock};
+pub use severity::Severity;
 pub use signature::{MAX_OPERANDS, NO_OPERANDS, OPERAND_NAMES, Operands, Results, Signature};
 pub use truth::{Checked, Tolerance, Truth};
 
@@ -88,6 +90,11 @@ pub trait Reference: fmt::Debug + Send + Sync {
 
     /// How far off a result may be under the user's limits. `None` compares bit for bit.
     fn tolerance(&self, limits: &Limits) -> Option<Tolerance>;
+
+    /// Whether its results need no rounding, so that no error in them is small.
+    fn is_exact(&self) -> bool {
+        false
+    }
 
     /// Whether a library's meaning passes any result that the exact one does not.
     fn has_semantics(&self, _: Semantics) -> bool {

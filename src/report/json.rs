@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::corpus::{Event, Example, Finding, Measurement};
+use crate::corpus::{Bug, Event, Example, Finding, Measurement};
 use crate::number::Dtype;
 use crate::reference::{Label, Operands, Results, Signature, Worst};
 use crate::run::search::{Summary, Tested, Warning};
+use crate::triage::Culprit;
 
 pub fn operands(signature: Signature, operands: Operands) -> Value {
     signature.operand_words(operands, Dtype::show_bits).into()
@@ -56,6 +57,8 @@ pub fn finding(finding: &Finding) -> Value {
     let examples: Vec<_> = examples.collect();
     json!({
         "id": finding.id,
+        "bug": finding.bug_id(),
+        "severity": finding.severity(),
         "op": finding.contract.label.op,
         "dtype": finding.contract.label.dtype,
         "kernel": finding.kernel,
@@ -80,6 +83,48 @@ pub fn finding(finding: &Finding) -> Value {
 
 pub fn findings(findings: &[Finding]) -> Value {
     findings.iter().map(finding).collect()
+}
+
+fn culprit(culprit: &Culprit) -> Value {
+    let location = culprit.location.as_ref();
+    json!({
+        "instruction": culprit.instruction,
+        "file": location.map(|location| &location.file),
+        "line": location.map(|location| location.line),
+        "source": location.map(|location| &location.text),
+        "operands": culprit.operands,
+        "result": culprit.result,
+        "exact": culprit.exact,
+    })
+}
+
+fn bug(bug: &Bug) -> Value {
+    let plainest = bug.plainest();
+    let worst = bug.worst();
+    let ids: Vec<_> = bug.findings.iter().map(|finding| &finding.id).collect();
+    let culprit = bug
+        .culprit()
+        .filter(|each| each.instruction.is_some())
+        .map(culprit);
+    json!({
+        "id": bug.id,
+        "title": bug.title(),
+        "verdict": bug.verdict,
+        "severity": bug.severity,
+        "status": bug.status,
+        "note": bug.note(),
+        "reopened": bug.reopened(),
+        "device": bug.device(),
+        "culprit": culprit,
+        "reason": plainest.reason,
+        "simplest": example(plainest, &plainest.examples[0]),
+        "worst": example(worst, worst.worst_example()),
+        "findings": ids,
+    })
+}
+
+pub fn bugs<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Value {
+    Bug::group(findings).iter().map(bug).collect()
 }
 
 fn tested(tested: &Tested) -> Value {
@@ -130,6 +175,7 @@ pub fn summary(summary: &Summary) -> Value {
         "seed": summary.seed,
         "device": summary.device.key,
         "version": summary.device.version,
+        "bugs": bugs(&summary.findings),
         "findings": findings(&summary.findings),
         "warnings": summary.warnings.iter().map(warning).collect::<Value>(),
         "tested": reached.map(tested).collect::<Value>(),

@@ -9,7 +9,7 @@ use super::text::{counted, table};
 use crate::corpus::Finding;
 
 pub fn json(findings: &[Finding]) -> Value {
-    json!({"findings": super::json::findings(findings)})
+    json!({"bugs": super::json::bugs(findings), "findings": super::json::findings(findings)})
 }
 
 pub fn list(findings: &[Finding], corpus: &Path) -> String {

@@ -22,3 +22,15 @@ pub struct Culprit {
     pub exact: Option<String>,
     pub location: Option<Location>,
 }
+
+impl Culprit {
+    /// For another case than the one that its values are of.
+    pub fn without_values(&self) -> Self {
+        Self {
+            operands: Vec::new(),
+            result: None,
+            exact: None,
+            ..self.clone()
+        }
+    }
+}

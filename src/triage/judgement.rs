@@ -37,6 +37,10 @@ impl Verdict {
         matches!(self, Verdict::Kernel | Verdict::Undefined)
     }
 
+    pub fn is_accusation(self) -> bool {
+        matches!(self, Verdict::Driver | Verdict::Compiler)
+    }
+
     pub(super) fn because(self, reason: impl ToString) -> Judgement {
         Judgement {
             verdict: self,

@@ -31,11 +31,14 @@ struct ScreenedFailure {
 
 /// What a simpler case must share with the one that it replaces.
 #[derive(Clone, Copy)]
-struct ShrinkGoal {
+struct ShrinkGoal<'a> {
     form: Form,
     class: Class,
     region: Region,
+    holds: &'a Condition<'a>,
 }
+
+type Condition<'a> = dyn Fn(&Mismatch) -> RunResult<bool> + 'a;
 
 pub struct Shrinker<'a> {
     explainer: &'a Explainer<'a>,
@@ -55,11 +58,23 @@ impl<'a> Shrinker<'a> {
     }
 
     /// Tries the fixed list of simple cases, and then simplifies the better case step by step.
-    pub fn shrink(&mut self, form: Form, class: Class, mut best: Mismatch) -> RunResult<Mismatch> {
+    pub fn shrink(&mut self, form: Form, class: Class, first: Mismatch) -> RunResult<Mismatch> {
+        self.shrink_while(form, class, first, &|_| Ok(true))
+    }
+
+    /// As [`Self::shrink`], but only to cases for which a further condition holds.
+    pub fn shrink_while(
+        &mut self,
+        form: Form,
+        class: Class,
+        mut best: Mismatch,
+        holds: &Condition,
+    ) -> RunResult<Mismatch> {
         let goal = ShrinkGoal {
             form,
             class,
             region: best.region,
+            holds,
         };
         let signature = self.contract.signature;
         if let Some(simple) = self.first_simple_case(goal)?
@@ -144,7 +159,7 @@ impl<'a> Shrinker<'a> {
                 && found.region == goal.region
                 && self.explainer.cause(class.verdict, form, &found)? == class.cause
             {
-                if self.explainer.classify(form, &found)? == class {
+                if self.explainer.classify(form, &found)? == class && (goal.holds)(&found)? {
                     return Ok(Some(found));
                 }
                 verdicts += 1;

@@ -88,6 +88,10 @@ impl Reference for TypedOp {
         })
     }
 
+    fn is_exact(&self) -> bool {
+        matches!(self.op.row().accuracy, Accuracy::Exact | Accuracy::Whole)
+    }
+
     fn has_semantics(&self, semantics: Semantics) -> bool {
         semantics.applies_to(*self)
     }

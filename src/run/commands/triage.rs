@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 
-use crate::corpus::{Corpus, Finding, Status};
+use crate::corpus::{Bug, Corpus, Finding, Status};
 use crate::number::Dtype;
-use crate::reference::{Cause, OpName, names_for};
+use crate::reference::{Cause, OpName, Severity, names_for};
 use crate::run::search::names_meant_by;
 use crate::triage::Verdict;
 
@@ -22,6 +22,8 @@ pub struct FindingFilter {
     pub device: Option<String>,
     pub verdicts: Vec<Verdict>,
     pub causes: Vec<Cause>,
+    /// Of the finding's bug.
+    pub severities: Vec<Severity>,
     pub statuses: Vec<Status>,
 }
 
@@ -31,6 +33,12 @@ pub fn select(corpus: &Corpus, ids: &[String], filters: &[FindingFilter]) -> Res
     for filter in filters {
         let ops = filter.op_names(&findings)?;
         findings.retain(|finding| filter.passes(finding, &ops));
+        if !filter.severities.is_empty() {
+            let mut bugs = Bug::group(&findings);
+            bugs.retain(|bug| filter.severities.contains(&bug.severity));
+            let passing = bugs.into_iter().flat_map(|bug| bug.findings);
+            findings = Finding::in_order(passing.cloned().collect());
+        }
     }
     ensure!(
         ids.is_empty() || !findings.is_empty(),
@@ -47,6 +55,29 @@ pub fn accept(corpus: &Corpus, findings: &[Finding], note: Option<&str>) -> Resu
 /// Gives the findings as they then stand.
 pub fn reopen(corpus: &Corpus, findings: &[Finding]) -> Result<Vec<Finding>> {
     amend(corpus, findings, |finding| finding.reopen("by hand"))
+}
+
+/// Removes the findings of built-in kernels that an accepted bug does not need, and gives their
+/// number.
+pub fn prune(corpus: &Corpus) -> Result<usize> {
+    let findings = corpus.load_all()?;
+    let mut spare = Vec::new();
+    for bug in Bug::group(&findings) {
+        if bug.status == Status::Known {
+            spare.extend(bug.spare_findings());
+        }
+    }
+    let chosen: BTreeSet<_> = spare.iter().map(|finding| finding.order()).collect();
+    let ops: BTreeSet<_> = spare.iter().copied().map(op_of).collect();
+    for op in ops {
+        corpus.update(op, |stored| {
+            let kept = std::mem::take(stored).into_iter();
+            stored.extend(
+                kept.filter(|each| each.status == Status::New || !chosen.contains(&each.order())),
+            );
+        })?;
+    }
+    Ok(spare.len())
 }
 
 /// Applies a change to the findings as they are stored now, which may not be as they were read.

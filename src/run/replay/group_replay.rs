@@ -38,6 +38,7 @@ pub fn replay_group(group: &ReplayGroup, root: &Path, backend: &dyn Backend) -> 
     let explainer = test.explainer(backend);
     let mut replayer = Replayer {
         test: &test,
+        findings: &group.findings,
         explainer: &explainer,
         runner: KernelRunner::new(backend, &test.kernel, &test.contract),
         others: Collector::new(&test, &explainer),
@@ -62,6 +63,7 @@ pub fn replay_group(group: &ReplayGroup, root: &Path, backend: &dyn Backend) -> 
 
 struct Replayer<'a> {
     test: &'a KernelTest,
+    findings: &'a [Finding],
     explainer: &'a Explainer<'a>,
     /// Unlike the explainer's, it runs what is known to crash.
     runner: KernelRunner<'a>,
@@ -221,6 +223,9 @@ impl Replayer<'_> {
             .test
             .finding_again(self.runner.device(), finding, results.failing[0]);
         seen.examples = results.failing;
+        if finding.worst.is_none() || finding.user_kernel != self.test.user_kernel {
+            self.judge_again(&mut seen)?;
+        }
         // Figures under other limits say nothing of this finding.
         if self.test.is_named_in(finding) {
             match results.crash {
@@ -234,6 +239,40 @@ impl Replayer<'_> {
             is_from_copy: self.is_from_copy,
         };
         Ok(Reproduction::Fails(Box::new(sighting)))
+    }
+
+    /// The stored culprit and worst case may be of another text.
+    fn judge_again(&self, seen: &mut Finding) -> RunResult<()> {
+        let first = seen.examples[0];
+        let confirm = |got| Mismatch::confirm(&self.test.contract, first.operands, got);
+        if let Some(mismatch) = first.got.and_then(confirm) {
+            let judgement = self.explainer.judge(first.form, &mismatch)?;
+            if judgement.verdict == seen.class.verdict {
+                seen.reason = judgement.reason;
+                seen.culprit = judgement.culprit;
+            }
+        }
+        // Only a search can tell the severity of a finding that has no worst case.
+        let Some(worst) = seen.worst else {
+            return Ok(());
+        };
+        seen.worst = Some(first);
+        if self.test.contract.admits(worst.operands)
+            && let Trial::Wrong(mismatch, _) = try_example(&self.runner, &worst)?
+            && self.explainer.classify(worst.form, &mismatch)? == seen.class
+        {
+            seen.worst = Some(Example::of(worst.form, &mismatch));
+        }
+        Ok(())
+    }
+
+    /// What the search nearby has found of this finding, and not of another part of its class.
+    fn found_again<'b>(&'b self, finding: &'b Finding) -> impl Iterator<Item = &'b Finding> {
+        let mut siblings = self.findings.iter();
+        let is_split = finding.part > 0
+            || siblings.any(|other| other.is_part_of_same(finding) && other.part > 0);
+        let found = self.nearby.found_of(finding.class);
+        found.filter(move |found| !is_split || !found.needs_another_fix(finding))
     }
 
     /// Finds how many of the fixed cases crash or hang now, since an acceptance covers only so
@@ -262,7 +301,8 @@ impl Replayer<'_> {
         // An edit may be worse on cases that neither the examples nor the fixed ones have.
         if seen.comparison == Comparison::NoWorse {
             self.nearby.search(seen)?;
-            for found in self.nearby.found_of(seen.class) {
+            let found_again: Vec<_> = self.found_again(seen).cloned().collect();
+            for found in &found_again {
                 seen.extend(found);
             }
         }
@@ -279,7 +319,7 @@ impl Replayer<'_> {
         if !has_passed_here || (edited && finding.status != Status::Fixed) {
             self.nearby.search(finding)?;
         }
-        if let Some(seen) = self.nearby.found_of(finding.class).next() {
+        if let Some(seen) = self.found_again(finding).next() {
             let sighting = Sighting {
                 finding: seen.clone(),
                 has_moved: true,

@@ -179,6 +179,7 @@ fn take_examples(stored: &mut Finding, seen: Finding) {
     }
     if stored.examples[0].region == seen.examples[0].region {
         stored.reason = seen.reason;
+        stored.culprit = seen.culprit;
         stored.forms = seen.forms;
     }
 }

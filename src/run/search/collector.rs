@@ -6,16 +6,18 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::crashes::crash_findings;
+use super::finding_maker::FindingMaker;
 use super::forms::{sort_forms, try_all_forms};
 use super::job_result::{JobResult, Warning};
 use super::kernel_test::KernelTest;
 use super::measurer::Measurer;
-use crate::corpus::{Example, Finding};
+use super::parts;
+use crate::corpus::{Badness, Example, Finding};
 use crate::device::runner::{CrashOrHang, KernelRunner, RunError, RunResult};
 use crate::device::{PrepareError, Refusal};
 use crate::kernel::{Form, Plan};
 use crate::reference::{Batch, Cause, Checker, Mismatch, Region, Tally};
-use crate::triage::{Class, Explainer, Shrinker, Verdict};
+use crate::triage::{Class, Explainer};
 
 /// Which findings are tried in every form once they are shrunk. That costs a pipeline for each
 /// mode.
@@ -42,6 +44,8 @@ pub struct Collector<'a> {
     pub measurer: Measurer<'a>,
     /// The first failure of each class in each region, until it is made a finding.
     pending: BTreeMap<(Class, Region), (Form, Mismatch)>,
+    /// The worst failure of each class, likewise.
+    worst: BTreeMap<Class, (Form, Mismatch)>,
     /// Among the results that are only inaccurate.
     largest_errors: BTreeMap<Region, f64>,
     pub findings: Vec<Finding>,
@@ -58,6 +62,7 @@ impl<'a> Collector<'a> {
             runner: &explainer.runner,
             measurer: Measurer::new(test, explainer),
             pending: BTreeMap::new(),
+            worst: BTreeMap::new(),
             largest_errors: BTreeMap::new(),
             findings: Vec::new(),
             tally: Tally::default(),
@@ -123,7 +128,7 @@ impl<'a> Collector<'a> {
 
     pub fn add_failure(&mut self, form: Form, mismatch: Mismatch) -> RunResult<()> {
         let class = self.explainer.classify(form, &mismatch)?;
-        self.keep_if_first(class, form, mismatch);
+        self.keep(class, form, mismatch);
         if class.cause == Cause::Inaccurate
             && let Some(error) = mismatch.error
         {
@@ -152,10 +157,21 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    fn keep_if_first(&mut self, class: Class, form: Form, mismatch: Mismatch) {
+    /// Keeps the first failure of a class in each region, and its worst.
+    fn keep(&mut self, class: Class, form: Form, mismatch: Mismatch) {
+        if self.test.expects(class) {
+            return;
+        }
+        let failure = (form, mismatch);
         self.pending
             .entry((class, mismatch.region))
-            .or_insert((form, mismatch));
+            .or_insert(failure);
+        let contract = &self.test.contract;
+        let badness = |(form, mismatch)| Badness::of(contract, &Example::of(form, &mismatch));
+        let worst = self.worst.entry(class).or_insert(failure);
+        if badness(failure) > badness(*worst) {
+            *worst = failure;
+        }
     }
 
     fn add_crash(&mut self, crash: Box<CrashOrHang>) -> Result<Ending> {
@@ -179,15 +195,9 @@ impl<'a> Collector<'a> {
             return Ok(());
         }
         self.add_fixed_case_failures()?;
-        let mut shrinker = Shrinker::new(self.explainer);
+        let mut maker = FindingMaker::new(self.test, self.explainer);
         while let Some((&(class, region), &(form, mismatch))) = self.pending.first_key_value() {
-            let mut finding = match self.known_finding(class, region) {
-                Some(finding) => finding,
-                None => {
-                    let shrunk = shrinker.shrink(form, class, mismatch)?;
-                    self.new_finding(class, region, form, &shrunk)?
-                }
-            };
+            let mut finding = maker.simplest(class, form, mismatch)?;
             let largest_error = self.largest_errors.get(&region).copied();
             finding.examples[0].largest_error =
                 largest_error.filter(|_| class.cause == Cause::Inaccurate);
@@ -195,6 +205,36 @@ impl<'a> Collector<'a> {
             // Only now, so that a crash on the way does not lose the failure.
             self.pending.pop_first();
             self.add_finding(finding);
+        }
+        self.add_other_culprits(&mut maker)?;
+        while let Some((class, (form, mismatch))) = self.worst.pop_first() {
+            if let Some(mut finding) = maker.worst(class, form, mismatch, &self.findings)? {
+                self.measurer.measure(&mut finding)?;
+                self.add_finding(finding);
+            }
+        }
+        Ok(())
+    }
+
+    /// This is done once for each class of a user's kernel.
+    fn add_other_culprits(&mut self, maker: &mut FindingMaker) -> RunResult<()> {
+        if self.test.user_kernel.is_none() {
+            return Ok(());
+        }
+        let Some(fixed) = self
+            .test
+            .fixed_results(self.explainer, self.runner.plain_form())?
+        else {
+            return Ok(());
+        };
+        for first in self.findings.clone() {
+            if first.culprit.is_none() || !self.test.known_findings(first.class).is_empty() {
+                continue;
+            }
+            for mut finding in maker.other_culprits(&first, &fixed)? {
+                self.measurer.measure(&mut finding)?;
+                self.add_finding(finding);
+            }
         }
         Ok(())
     }
@@ -205,56 +245,15 @@ impl<'a> Collector<'a> {
         let form = self.runner.plain_form();
         if let Some(fixed) = self.test.fixed_results(self.explainer, form)? {
             for &(class, mismatch) in &fixed.failures {
-                self.keep_if_first(class, form, mismatch);
+                self.keep(class, form, mismatch);
             }
         }
         Ok(())
     }
 
-    /// With the example that the test has already for this class and region, which need not be
-    /// shrunk again.
-    fn known_finding(&self, class: Class, region: Region) -> Option<Finding> {
-        let known = self.test.known_finding(class)?;
-        let example = known
-            .examples
-            .iter()
-            .find(|example| example.region == region)?;
-        Some(
-            self.test
-                .finding_again(self.runner.device(), &known, *example),
-        )
-    }
-
-    fn new_finding(
-        &self,
-        class: Class,
-        region: Region,
-        form: Form,
-        shrunk: &Mismatch,
-    ) -> RunResult<Finding> {
-        let reason = self.explainer.judge(form, shrunk)?.reason;
-        let example = Example {
-            region,
-            form,
-            operands: shrunk.operands,
-            expected: shrunk.expected,
-            got: Some(shrunk.got),
-            largest_error: None,
-        };
-        Ok(self
-            .test
-            .finding(self.runner.device(), class, reason, example))
-    }
-
     fn add_finding(&mut self, finding: Finding) {
-        match self
-            .findings
-            .iter_mut()
-            .find(|earlier| earlier.class == finding.class)
-        {
-            Some(earlier) => earlier.extend(&finding),
-            None => self.findings.push(finding),
-        }
+        let unjoined = parts::join(&mut self.findings, finding);
+        self.findings.extend(unjoined);
     }
 
     fn try_other_forms(&mut self, other_forms: OtherForms) -> RunResult<()> {
@@ -283,7 +282,7 @@ impl OtherForms {
     fn includes(self, finding: &Finding) -> bool {
         match self {
             OtherForms::AllFindings => true,
-            OtherForms::AccusationsOnly => finding.class.verdict <= Verdict::Compiler,
+            OtherForms::AccusationsOnly => finding.class.verdict.is_accusation(),
             OtherForms::Skip => false,
         }
     }
@@ -293,7 +292,8 @@ impl OtherForms {
 /// region is known.
 fn lacks_forms(test: &KernelTest, finding: &Finding) -> bool {
     let region = finding.examples[0].region;
-    let known = test.known_finding(finding.class);
-    let has_better_example = known.is_some_and(|known| known.examples[0].region < region);
+    let is_better =
+        |known: &Finding| known.examples[0].region < region && !known.needs_another_fix(finding);
+    let has_better_example = test.known_findings(finding.class).iter().any(is_better);
     finding.forms.fails.is_empty() && !finding.is_crash_or_hang() && !has_better_example
 }

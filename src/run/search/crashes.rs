@@ -81,5 +81,5 @@ fn crash_finding(
         got: None,
         largest_error: None,
     };
-    Ok(test.finding(runner.device(), class, judgement.reason, example))
+    Ok(test.finding(runner.device(), class, judgement, example))
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
+use super::ranges::ranges;
 use crate::corpus::{ErrorSize, Measurement, RegionFailures};
 use crate::device::runner::{KernelRunner, RunResult};
 use crate::device::{DeviceId, PrepareResult};
@@ -113,6 +114,8 @@ impl FixedCases {
             form: self.form,
             case_set: self.hash(),
             regions,
+            cases: Some(self.cases.len() as u32),
+            ranges: Vec::new(),
         }
     }
 
@@ -156,11 +159,23 @@ impl FixedResults {
     /// Measures the failures of one class.
     pub fn measurement(&self, class: Class) -> Measurement {
         let mut errors = ErrorsByRegion::new();
-        for (_, mismatch) in self.failures.iter().filter(|(other, _)| *other == class) {
+        for mismatch in self.failures_of(class) {
             let error = error_size(self.cases.signature, class, mismatch);
             errors.entry(mismatch.region).or_default().push(error);
         }
-        self.cases.measurement(errors)
+        let mut measurement = self.cases.measurement(errors);
+        if measurement.failed() > 0 {
+            for (index, dtype) in self.cases.signature.inputs().enumerate() {
+                let values = self.failures_of(class).map(|each| each.operands[index]);
+                measurement.ranges.push(ranges(dtype, values));
+            }
+        }
+        measurement
+    }
+
+    pub fn failures_of(&self, class: Class) -> impl Iterator<Item = &Mismatch> {
+        let failures = self.failures.iter();
+        failures.filter_map(move |(other, mismatch)| (*other == class).then_some(mismatch))
     }
 
     /// Whether an edit has moved errors about, and has not only mended some cases or only broken

@@ -18,7 +18,7 @@ use crate::device::{Backend, DeviceId, Refusal};
 use crate::generate::Generator;
 use crate::kernel::{Form, Kernel};
 use crate::reference::Contract;
-use crate::triage::{Class, Explainer, Rankings};
+use crate::triage::{Class, Culprit, Explainer, Judgement, Rankings, Verdict};
 
 /// It belongs to one device: its rankings and findings say nothing of another.
 pub struct KernelTest {
@@ -59,6 +59,7 @@ impl KernelTest {
             Some(origin) => Some(UserKernel {
                 origin: origin.clone(),
                 copy: kernel.standalone()?,
+                digest: None,
             }),
             None => None,
         };
@@ -140,6 +141,7 @@ impl KernelTest {
         test.user_kernel = Some(UserKernel {
             origin: origin.clone(),
             copy: text.into(),
+            digest: None,
         });
         Some(test)
     }
@@ -208,10 +210,17 @@ impl KernelTest {
         Ok(())
     }
 
-    /// The finding of this class whose examples need not be shrunk again.
-    pub fn known_finding(&self, class: Class) -> Option<Finding> {
+    /// The findings of this class whose examples need not be shrunk again.
+    pub fn known_findings(&self, class: Class) -> Vec<Finding> {
         let known = lock(&self.known);
-        known.iter().find(|finding| finding.class == class).cloned()
+        let of_class = known.iter().filter(|finding| finding.class == class);
+        of_class.cloned().collect()
+    }
+
+    /// Whether such failures are only what a built-in kernel's header declares. They count if the
+    /// user has asked for that very kernel.
+    pub fn expects(&self, class: Class) -> bool {
+        class.verdict == Verdict::Kernel && self.kernel.is_declared_wrong() && !self.named.built_in
     }
 
     /// From now on, the examples of these findings are not shrunk again.
@@ -233,10 +242,19 @@ impl KernelTest {
 
     /// A new sighting of an earlier finding, at one of its examples.
     pub fn finding_again(&self, device: &DeviceId, earlier: &Finding, example: Example) -> Finding {
-        let mut finding = self.finding(device, earlier.class, earlier.reason.clone(), example);
-        // The forms are those of the first example.
-        if example.region == earlier.examples[0].region {
+        // The forms, and the culprit's values, are those of the first example.
+        let is_first = example.region == earlier.examples[0].region;
+        let judgement = Judgement {
+            verdict: earlier.class.verdict,
+            reason: earlier.reason.clone(),
+            culprit: earlier.culprit.clone(),
+        };
+        let mut finding = self.finding(device, earlier.class, judgement, example);
+        finding.worst = earlier.worst;
+        if is_first {
             finding.forms = earlier.forms.clone();
+        } else {
+            finding.culprit = earlier.culprit.as_ref().map(Culprit::without_values);
         }
         finding
     }
@@ -245,7 +263,7 @@ impl KernelTest {
         &self,
         device: &DeviceId,
         class: Class,
-        reason: String,
+        judgement: Judgement,
         example: Example,
     ) -> Finding {
         Finding {
@@ -259,11 +277,14 @@ impl KernelTest {
             contract: self.contract.clone(),
             kernel: self.kernel.name.clone(),
             class,
+            part: 0,
             status: Status::New,
             note: None,
             reopened: None,
-            reason,
+            reason: judgement.reason,
+            culprit: judgement.culprit,
             examples: vec![example],
+            worst: Some(example),
             forms: Forms::default(),
             history: vec![Event {
                 device: device.clone(),
@@ -274,6 +295,7 @@ impl KernelTest {
             measurements: Vec::new(),
             as_accepted: None,
             comparison: Comparison::NotMade,
+            filed_under: None,
             former_kernel: None,
             short_device_keys: false,
         }

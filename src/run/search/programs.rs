@@ -234,7 +234,7 @@ fn first_accusation(
     wrong.sort_by_key(|mismatch| mismatch.region);
     for mismatch in wrong.into_iter().take(VERDICTS_PER_PROGRAM) {
         let verdict = explainer.verdict(inputs.form, &mismatch)?;
-        if matches!(verdict, Verdict::Driver | Verdict::Compiler) {
+        if verdict.is_accusation() {
             return Ok(Some((verdict, mismatch)));
         }
     }

@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::job_result::{JobResult, Warning};
 use super::kernel_test::KernelTest;
+use super::parts;
 use super::summary::{Summary, Tested};
 use super::work::Work;
 use crate::corpus::{self, Corpus, Finding, Status};
@@ -20,6 +21,8 @@ pub struct Recorder<'a> {
     pub summary: Summary,
     /// The findings of each test.
     seen: Vec<Vec<Finding>>,
+    /// Those that the corpus had of each test at the start.
+    stored: Vec<Vec<Finding>>,
     /// The open findings whose kernel has been edited since.
     outdated: Vec<Finding>,
     start: Instant,
@@ -37,15 +40,14 @@ impl<'a> Recorder<'a> {
         let start = Instant::now();
         let corpus = corpus.for_device(&device);
         let stored = corpus.load_all()?;
+        corpus.note_accepted(&stored);
+        let stored_by_test = findings_by_test(&work.tests, &stored, &device);
         let mut outdated = Vec::new();
-        for (test, own) in work
-            .tests
-            .iter()
-            .zip(findings_by_test(&work.tests, &stored, &device))
-        {
-            test.set_stored(&own);
-            let (current, earlier): (Vec<_>, Vec<_>) = own
-                .into_iter()
+        for (test, own) in work.tests.iter().zip(&stored_by_test) {
+            test.set_stored(own);
+            let (mut current, earlier): (Vec<_>, Vec<_>) = own
+                .iter()
+                .cloned()
                 .partition(|finding| finding.text() == test.text());
             outdated.extend(
                 earlier
@@ -53,6 +55,8 @@ impl<'a> Recorder<'a> {
                     .filter(|finding| finding.status != Status::Fixed),
             );
             if trust_examples {
+                // Those from format version 1 have yet to get a culprit and a severity.
+                current.retain(|finding| finding.worst.is_some());
                 test.add_known(&current);
             }
         }
@@ -74,6 +78,7 @@ impl<'a> Recorder<'a> {
             corpus,
             summary,
             seen: vec![Vec::new(); work.tests.len()],
+            stored: stored_by_test,
             outdated,
             start,
         })
@@ -102,7 +107,7 @@ impl<'a> Recorder<'a> {
         let seen = &mut self.seen[result.test];
         let before = seen.clone();
         for finding in result.findings {
-            add_finding(seen, finding);
+            add_finding(seen, &self.stored[result.test], finding);
         }
         if *seen != before {
             self.corpus.record(test.contract.label.op, seen)?;
@@ -177,11 +182,12 @@ fn gap(test: &KernelTest, tested: &Tested) -> Option<String> {
     (tested.tally.excluded > 0).then(|| "the cases that crash or hang were not run".into())
 }
 
-fn add_finding(seen: &mut Vec<Finding>, finding: Finding) {
-    if let Some(earlier) = seen.iter_mut().find(|earlier| earlier.is(&finding)) {
-        earlier.extend(&finding);
+fn add_finding(seen: &mut Vec<Finding>, stored: &[Finding], finding: Finding) {
+    let Some(mut finding) = parts::join(seen, finding) else {
         return;
-    }
+    };
+    finding.part = parts::choose(&finding, seen, stored);
+    finding.id = finding.current_id();
     let label = finding.contract.label;
     let example = &finding.examples[0];
     tracing::info!(
