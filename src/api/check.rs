@@ -182,10 +182,10 @@ impl Check {
 
     /// For the ulpfuzz binary, which can run each driver in a child.
     #[cfg(feature = "cli")]
-    pub(crate) fn from_binary(request: Request, corpus: PathBuf) -> Self {
+    pub(crate) fn from_binary(request: Request, corpus: Option<PathBuf>) -> Self {
         Self {
             request,
-            corpus: Some(corpus),
+            corpus,
             driver_process: DriverProcess::Child,
             unknown_option: None,
         }

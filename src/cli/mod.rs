@@ -13,6 +13,7 @@ mod options;
 mod oracle;
 mod output;
 mod progress;
+mod python_check;
 mod replay;
 mod report;
 mod repro;
@@ -63,6 +64,8 @@ enum Command {
     Devices(devices::DevicesArgs),
     List(list::ListArgs),
     Completions(completions::CompletionsArgs),
+    #[command(hide = true)]
+    PythonCheck(python_check::PythonCheckArgs),
     #[command(name = vulkan::WORKER_COMMAND, hide = true)]
     VulkanWorker {
         shared: PathBuf,
@@ -86,6 +89,7 @@ impl Command {
             Command::Devices(command) => command.execute(),
             Command::List(command) => command.execute(),
             Command::Completions(command) => command.execute(Cli::command()),
+            Command::PythonCheck(command) => command.execute(),
             Command::VulkanWorker { shared } => vulkan::serve(&shared).map(|()| Exit::Clean),
         }
     }

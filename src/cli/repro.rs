@@ -43,7 +43,7 @@ impl ReproArgs {
             "{name} is not empty; remove it, or choose another with --out"
         );
         let object = |confirmed| json!({"id": finding.id, "folder": name, "confirmed": confirmed});
-        if let Some(files) = python::files(finding) {
+        if let Some(files) = python::files(finding)? {
             write(&folder, files)?;
             let script = folder.join(python::SCRIPT);
             let command = shell_words::join(["python", &script.to_string_lossy()]);

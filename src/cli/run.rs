@@ -30,7 +30,8 @@ pub struct RunArgs {
 impl RunArgs {
     pub fn execute(self) -> Result<Exit> {
         catch_interrupts();
-        let check = Check::from_binary(self.config.request(self.options), self.corpus.folder);
+        let request = self.config.request(self.options);
+        let check = Check::from_binary(request, Some(self.corpus.folder));
         let report = check.run_with(&Terminal::default())?;
         self.output.print(|| report.json(), || report.text())?;
         report.require_whole()?;

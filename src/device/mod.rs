@@ -27,7 +27,7 @@ pub use backend::{Backend, Compilation, DeviceId, Program};
 pub use detached::Detached;
 pub use error::{DeviceError, DeviceResult, Fault, PrepareError, PrepareResult, Refusal};
 pub use model::Model;
-pub use python::PythonBackend;
+pub use python::{PythonBackend, attach_caller};
 pub use shader_device::{Dispatch, POISON, ShaderDevice};
 pub use shaders::ShaderBackend;
 pub use sizes::Sizes;

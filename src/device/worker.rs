@@ -63,7 +63,7 @@ struct WorkerProcess {
 }
 
 pub struct Worker {
-    /// `None` for a guest of another worker's child, and once the child has ended.
+    /// `None` if the process is not this worker's own child, and once the child has ended.
     child: Option<WorkerProcess>,
     channel: BufReader<UnixStream>,
     pub shared: MmapMut,
@@ -95,6 +95,18 @@ impl Worker {
             shared: map(&file)?,
             _shared_file: file,
         })
+    }
+
+    /// A worker that is no child of ours, and the path by which it can open the shared memory.
+    pub fn over(channel: UnixStream) -> Result<(Self, PathBuf)> {
+        let (file, path) = shared_memory()?;
+        let worker = Self {
+            child: None,
+            channel: BufReader::new(channel),
+            shared: map(&file)?,
+            _shared_file: file,
+        };
+        Ok((worker, path))
     }
 
     /// A further connection to the same child, which must make it before it answers `invitation`.

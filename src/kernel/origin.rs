@@ -13,6 +13,8 @@ use super::origin_text::OriginText;
 use super::{Code, Framework, Glsl, Kernel, Python, glsl};
 use crate::reference::Reference;
 
+const FUNCTION_PREFIX: &str = "<function>";
+
 /// How to load a user's kernel again. Paths are relative to the project's root, if they share a
 /// folder with it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,6 +40,11 @@ pub enum Source {
         file: PathBuf,
         framework: Option<Framework>,
     },
+    /// A function that the Python process which calls `ulpfuzz.check` runs. Only its name is known.
+    Function {
+        name: String,
+        framework: Option<Framework>,
+    },
     /// A framework's own function. No stored text of such a kernel is ever run.
     Library(Framework),
     /// The text of a generated program, which is its own reference.
@@ -56,6 +63,26 @@ pub struct BuildOptions {
 }
 
 impl Source {
+    /// The kind that a value of `--kernel` says, if that is no built-in kernel's name.
+    pub fn named(argument: &str, framework: Option<Framework>) -> Self {
+        match argument.strip_prefix(FUNCTION_PREFIX) {
+            Some(name) => Self::Function {
+                name: name.into(),
+                framework,
+            },
+            None => Self::file(argument.into(), framework),
+        }
+    }
+
+    /// The value of `--kernel` that stands for the calling Python process's function.
+    pub fn function_argument(name: &str) -> String {
+        format!("{FUNCTION_PREFIX}{name}")
+    }
+
+    pub fn is_python(&self) -> bool {
+        matches!(self, Self::Python { .. } | Self::Function { .. })
+    }
+
     /// The kind that a file's extension says.
     pub fn file(file: PathBuf, framework: Option<Framework>) -> Self {
         if has_extension(&file, "spv") {
@@ -104,9 +131,11 @@ impl Origin {
     pub fn file(&self) -> Option<&Path> {
         match &self.source {
             Source::Glsl(file) | Source::Module(file) | Source::Python { file, .. } => Some(file),
-            Source::Expression(_) | Source::Text(_) | Source::Library(_) | Source::Program(_) => {
-                None
-            }
+            Source::Expression(_)
+            | Source::Text(_)
+            | Source::Function { .. }
+            | Source::Library(_)
+            | Source::Program(_) => None,
         }
     }
 
@@ -114,9 +143,11 @@ impl Origin {
     pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let file = match &mut self.source {
             Source::Glsl(file) | Source::Module(file) | Source::Python { file, .. } => Some(file),
-            Source::Expression(_) | Source::Text(_) | Source::Library(_) | Source::Program(_) => {
-                None
-            }
+            Source::Expression(_)
+            | Source::Text(_)
+            | Source::Function { .. }
+            | Source::Library(_)
+            | Source::Program(_) => None,
         };
         file.into_iter().chain(&mut self.options.include)
     }
@@ -124,7 +155,9 @@ impl Origin {
     /// The framework that runs it.
     pub fn framework(&self) -> Option<&Framework> {
         match &self.source {
-            Source::Python { framework, .. } => framework.as_ref(),
+            Source::Python { framework, .. } | Source::Function { framework, .. } => {
+                framework.as_ref()
+            }
             Source::Library(framework) => Some(framework),
             _ => None,
         }
@@ -135,6 +168,11 @@ impl Origin {
         matches!(self.source, Source::Library(_))
     }
 
+    /// Whether only the Python process that has called `ulpfuzz.check` can run it.
+    pub fn is_function(&self) -> bool {
+        matches!(self.source, Source::Function { .. })
+    }
+
     pub fn name(&self) -> String {
         let mut name = match &self.source {
             Source::Library(framework) => return framework.to_string(),
@@ -142,6 +180,7 @@ impl Origin {
                 "glsl-{:.8}",
                 sha1_smol::Sha1::from(text).digest().to_string()
             ),
+            Source::Function { name, .. } => return name.clone(),
             Source::Program(text) => return program_name(text),
             Source::Expression(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
             Source::Glsl(file) | Source::Module(file) | Source::Python { file, .. } => {
@@ -203,7 +242,7 @@ impl Origin {
             Source::Module(file) => to_hex(&read(&root.join(file))?),
             Source::Expression(text) => glsl::function(text, reference.signature())?,
             Source::Text(text) => text.clone(),
-            Source::Library(_) => String::new(),
+            Source::Function { .. } | Source::Library(_) => String::new(),
             Source::Program(_) => reference
                 .program()
                 .context("only a generated program is its own kernel")?
@@ -216,7 +255,7 @@ impl Origin {
     pub fn kernel(&self, root: &Path, reference: &Arc<dyn Reference>, text: String) -> Kernel {
         let path = match self.file() {
             Some(file) => root.join(file).display().to_string(),
-            None if matches!(self.source, Source::Text(_)) => self.name(),
+            None if matches!(self.source, Source::Text(_)) || self.is_function() => self.name(),
             None => "--expr".into(),
         };
         let options = &self.options;
@@ -235,7 +274,7 @@ impl Origin {
                 bytes: from_hex(&text).unwrap_or_default(),
                 options: options.clone(),
             },
-            Source::Python { .. } => Code::Python(Python {
+            Source::Python { .. } | Source::Function { .. } => Code::Python(Python {
                 path,
                 text,
                 given: false,

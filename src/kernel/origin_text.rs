@@ -15,6 +15,7 @@ pub(super) struct OriginText {
     expr: Option<String>,
     glsl: Option<String>,
     tree: Option<String>,
+    function: Option<String>,
     framework: Option<Framework>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     include: Vec<PathBuf>,
@@ -42,6 +43,10 @@ impl From<Origin> for OriginText {
                 text.file = Some(file);
                 text.framework = framework;
             }
+            Source::Function { name, framework } => {
+                text.function = Some(name);
+                text.framework = framework;
+            }
             Source::Library(framework) => text.framework = Some(framework),
             Source::Program(program) => text.tree = Some(program),
         }
@@ -57,10 +62,15 @@ impl TryFrom<OriginText> for Origin {
             (Some(file), None, None, framework) => Source::file(file, framework),
             (None, Some(expression), None, _) => Source::Expression(expression),
             (None, None, Some(program), _) => Source::Program(program),
+            (None, None, None, framework) if let Some(name) = text.function => {
+                Source::Function { name, framework }
+            }
             (None, None, None, None) if let Some(glsl) = text.glsl => Source::Text(glsl),
             (None, None, None, Some(framework)) => Source::Library(framework),
             _ => {
-                bail!("a kernel's origin has one of the keys file, expr, glsl, tree and framework")
+                bail!(
+                    "a kernel's origin has one of the keys file, expr, glsl, tree, function and framework"
+                )
             }
         };
         let options = BuildOptions {

@@ -1,6 +1,8 @@
 //! The back end for array frameworks, which run in a Python process.
 
+mod caller;
 mod layout;
+mod protocol;
 mod session;
 
 use std::cell::RefCell;
@@ -10,11 +12,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+pub use caller::attach_caller;
 use layout::ArrayLayout;
 use session::{PythonOptions, PythonSession};
 
 use super::{Backend, DeviceId, DeviceResult, Fault, PrepareResult, Program, Refusal};
-use crate::kernel::{Code, Feed, Form, Framework, Kernel, Mode, Plan, Python};
+use crate::kernel::{Code, Feed, Form, Framework, Kernel, Mode, Origin, Plan, Python};
 use crate::reference::{Batch, Reference, Signature, uniform_case};
 
 /// One element, part of a vector, and a tail after two of the widest vectors of 16-bit values.
@@ -58,11 +61,15 @@ impl PythonBackend {
     }
 
     fn source(&self, kernel: &Kernel) -> PrepareResult<Python> {
+        let is_function = kernel.origin.as_ref().is_some_and(Origin::is_function);
         let refusal = match &kernel.code {
             Code::Library(framework) if *framework == self.framework => {
                 return Ok(framework.library(&*kernel.reference));
             }
             Code::Library(framework) => format!("it needs --backend {framework}"),
+            Code::Python(_) if is_function && caller::attached().is_none() => {
+                "a function runs only in the test that gives it to ulpfuzz.check".into()
+            }
             Code::Python(python) if python.given => return Ok(python.clone()),
             Code::Python(_) => {
                 "stored Python runs only when you give it again with --kernel".into()
@@ -76,8 +83,10 @@ impl PythonBackend {
     fn takes(&self, kernel: &Kernel, form: &str) -> PrepareResult<bool> {
         let source = self.source(kernel)?;
         let mut session = self.session.borrow_mut();
-        let forms = session.forms(&source)?;
-        Ok(forms.iter().any(|listed| listed == form))
+        Ok(match session.forms(&source)? {
+            Some(forms) => forms.iter().any(|listed| listed == form),
+            None => form == "strided",
+        })
     }
 }
 

@@ -3,17 +3,20 @@
 use std::env;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
-use super::layout::{Array, ArrayLayout};
+use super::caller;
+use super::layout::ArrayLayout;
+use super::protocol::{FrameworkInfo, LoadedKernel, PythonRequest};
 use crate::device::worker::Worker;
 use crate::device::{DeviceError, DeviceResult};
 use crate::kernel::Python;
 use crate::reference::Batch;
 
+const WORKER: &str = include_str!("../../../python/ulpfuzz/_worker.py");
 /// For importing a framework or a kernel.
 const IMPORT_LIMIT: Duration = Duration::from_secs(180);
 /// Unless the user has set them. There is a worker for each core, and they share one GPU.
@@ -26,37 +29,6 @@ const ENVIRONMENT: [(&str, &str); 5] = [
 ];
 /// By default torch.compile's cache lies in `TMPDIR`, and a worker's own goes when the worker does.
 const INDUCTOR_CACHE: &str = "TORCHINDUCTOR_CACHE_DIR";
-
-/// What `worker.py` answers.
-#[derive(Serialize)]
-#[serde(rename_all = "lowercase")]
-enum PythonRequest<'a> {
-    Open {
-        module: &'a str,
-        device: Option<&'a str>,
-    },
-    Load {
-        path: &'a str,
-        text: &'a str,
-    },
-    Run {
-        kernel: usize,
-        call: &'a str,
-        /// The number of calls, and of rows in each.
-        shape: (usize, usize),
-        inputs: &'a [Array],
-        outputs: &'a [Array],
-    },
-}
-
-#[derive(Deserialize)]
-pub struct FrameworkInfo {
-    /// The framework's name for the device, such as `cuda:0`.
-    pub device: String,
-    /// What kind of accelerator that is, if the framework says.
-    pub model: Option<String>,
-    pub version: String,
-}
 
 pub struct PythonOptions {
     pub interpreter: PathBuf,
@@ -95,11 +67,11 @@ impl PythonSession {
     }
 
     /// The kernel's `FORMS`.
-    pub fn forms(&mut self, source: &Python) -> Result<&[String]> {
+    pub fn forms(&mut self, source: &Python) -> Result<Option<Vec<String>>> {
         let mut process = self.take_process()?;
-        let index = process.load(source)?;
-        let process = self.process.insert(process);
-        Ok(&process.kernels[index].forms)
+        let kernel = process.load(source)?;
+        self.process = Some(process);
+        Ok(kernel.forms)
     }
 
     /// Fills the layout's part of the batch, or gives the exception that was raised.
@@ -111,85 +83,89 @@ impl PythonSession {
         batch: &mut Batch,
     ) -> DeviceResult<Option<String>> {
         let mut process = self.take_process()?;
+        let kernel = process.load(source)?;
         let request = PythonRequest::Run {
-            kernel: process.load(source)?,
+            kernel: &kernel.module,
             call,
             shape: (layout.calls, layout.rows),
             inputs: &layout.inputs,
             outputs: &layout.outputs,
         };
-        let worker = &mut process.worker;
+        let mut worker = process.worker();
         layout.write(batch, &mut worker.shared);
-        let exception = worker.request(&request, self.options.hang_limit)?;
+        let exception = worker.request(&request, process.hang_limit)?;
         layout.read(&worker.shared, batch);
+        drop(worker);
         self.process = Some(process);
         Ok(exception)
     }
 }
 
 struct PythonProcess {
-    worker: Worker,
-    kernels: Vec<LoadedKernel>,
-}
-
-struct LoadedKernel {
-    source: Python,
-    forms: Vec<String>,
+    /// Other threads have it too if it is the caller.
+    worker: Arc<Mutex<Worker>>,
+    hang_limit: Duration,
+    kernels: Vec<(Python, LoadedKernel)>,
 }
 
 impl PythonProcess {
     fn start(options: &PythonOptions) -> Result<(Self, FrameworkInfo)> {
-        let mut worker =
-            Worker::spawn(command(options)).context("name a Python interpreter with --python")?;
+        let process = match caller::attached() {
+            Some(caller) => Self::new(caller, caller::NO_LIMIT),
+            None => {
+                let child = Worker::spawn(command(options));
+                let child = child.context("name a Python interpreter with --python")?;
+                Self::new(Arc::new(Mutex::new(child)), options.hang_limit)
+            }
+        };
         let module = &options.module;
         let device = options.device.as_deref();
         // A framework that dies while it starts says nothing about any kernel.
-        let info = worker
+        let info = process
+            .worker()
             .request(&PythonRequest::Open { module, device }, IMPORT_LIMIT)
             .map_err(DeviceError::into_error)
             .with_context(|| match device {
                 Some(device) => format!("cannot open {module} on the device `{device}`"),
                 None => format!("cannot open {module}"),
             })?;
-        Ok((
-            Self {
-                worker,
-                kernels: Vec::new(),
-            },
-            info,
-        ))
+        Ok((process, info))
     }
 
-    /// Gives the kernel's index in the process.
-    fn load(&mut self, source: &Python) -> Result<usize> {
-        if let Some(index) = self
-            .kernels
-            .iter()
-            .position(|loaded| loaded.source == *source)
-        {
-            return Ok(index);
+    fn new(worker: Arc<Mutex<Worker>>, hang_limit: Duration) -> Self {
+        Self {
+            worker,
+            hang_limit,
+            kernels: Vec::new(),
+        }
+    }
+
+    fn worker(&self) -> MutexGuard<'_, Worker> {
+        self.worker.lock().expect("no request panics")
+    }
+
+    fn load(&mut self, source: &Python) -> Result<LoadedKernel> {
+        if let Some((_, kernel)) = self.kernels.iter().find(|(loaded, _)| loaded == source) {
+            return Ok(kernel.clone());
         }
         let request = PythonRequest::Load {
             path: &source.path,
             text: &source.text,
         };
-        let forms = self
-            .worker
+        let kernel: LoadedKernel = self
+            .worker()
             .request(&request, IMPORT_LIMIT)
             .map_err(DeviceError::into_error)
             .with_context(|| format!("cannot load {}", source.path))?;
-        self.kernels.push(LoadedKernel {
-            source: source.clone(),
-            forms,
-        });
-        Ok(self.kernels.len() - 1)
+        self.kernels.push((source.clone(), kernel.clone()));
+        Ok(kernel)
     }
 }
 
 fn command(options: &PythonOptions) -> Command {
     let mut command = Command::new(&options.interpreter);
     // Unbuffered, or what a kernel prints would be lost when the process is killed.
-    command.args(["-u", "-c", include_str!("worker.py")]);
+    command.args(["-u", "-c", WORKER]);
     for (name, value) in ENVIRONMENT {
         if env::var_os(name).is_none() {
             command.env(name, value);

@@ -1,6 +1,8 @@
 //! A ten-line script that shows one finding of a framework without ulpfuzz. Writing it runs
 //! nothing.
 
+use anyhow::{Result, ensure};
+
 use super::Files;
 use crate::corpus::Finding;
 use crate::kernel::Framework;
@@ -16,9 +18,18 @@ const IMPORT_KERNEL: &str =
     "builtins.xp = xp; import kernel as own; own.xp, kernel = xp, own.kernel";
 
 /// The script and, for a user's kernel, its copy. `None` unless the finding is a framework's.
-pub fn files(finding: &Finding) -> Option<Files> {
-    let user = finding.user_kernel.as_ref()?;
-    let framework = user.origin.framework()?;
+pub fn files(finding: &Finding) -> Result<Option<Files>> {
+    let Some(user) = &finding.user_kernel else {
+        return Ok(None);
+    };
+    let Some(framework) = user.origin.framework() else {
+        return Ok(None);
+    };
+    ensure!(
+        !user.origin.is_function(),
+        "{} is a function that was given to ulpfuzz.check; its test reproduces the finding",
+        user.origin.name()
+    );
     let mut files = Vec::new();
     let mut definition = framework.definition(&*finding.contract.reference);
     let mut imports = "sys";
@@ -29,7 +40,7 @@ pub fn files(finding: &Finding) -> Option<Files> {
     }
     let prelude = format!("import {imports}, {}\n{definition}", import_of(framework));
     files.push((SCRIPT, script(finding, framework, &prelude).into()));
-    Some(files)
+    Ok(Some(files))
 }
 
 fn import_of(framework: &Framework) -> String {

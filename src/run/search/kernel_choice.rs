@@ -71,7 +71,7 @@ impl KernelChoice {
     fn sources(&self) -> Vec<Source> {
         let mut sources = Vec::new();
         for file in self.kernel.iter().filter(|name| Self::is_file(name)) {
-            sources.push(Source::file(file.into(), self.framework.clone()));
+            sources.push(Source::named(file, self.framework.clone()));
         }
         sources.extend(self.expr.iter().cloned().map(Source::Expression));
         sources.extend(self.glsl.iter().cloned().map(Source::Text));

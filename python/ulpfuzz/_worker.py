@@ -1,12 +1,13 @@
 """Calls an array framework for ulpfuzz. It moves raw arrays, and judges nothing.
 
-Requests and replies are lines of JSON on the socket that is standard input.
-Arrays lie in the shared memory that the last argument names.
+Requests and replies are lines of JSON on a socket, and arrays lie in shared memory. The binary holds this file's text
+and runs it with `python -c`, so it imports nothing of the package.
 """
 
 from __future__ import annotations
 
 import importlib
+import itertools
 import json
 import mmap
 import os
@@ -25,6 +26,15 @@ class Array(TypedDict):
     offset: int
     pitch: int
     length: int
+
+
+class LoadedKernel(TypedDict):
+    module: str
+    forms: list[str] | None
+
+
+# Several workers may come and go in one process, and their kernels need names of their own.
+MODULE_NUMBERS = itertools.count()
 
 
 def require(name: str) -> Any:
@@ -56,8 +66,8 @@ class ArrayApi:
         return name if isinstance(name, str) and name not in ("cpu", str(self.device)) else None
 
     def send(self, bits: Any, dtype: str) -> Any:
-        # A type that NumPy lacks, such as bfloat16, is the framework's to supply.
-        native = getattr(self.np if hasattr(self.np, dtype) else self.xp, dtype)
+        # A type that NumPy lacks, such as bfloat16, is the framework's to supply, or is known by name after ml_dtypes.
+        native = getattr(self.np, dtype, None) or getattr(self.xp, dtype, dtype)
         array = self.xp.asarray(bits.view(native), **self.placement)
         if not self.is_dtype(array.dtype, dtype, bits.itemsize):
             raise TypeError(f"{self.xp.__name__} turns {dtype} into {array.dtype}{self.remedy()}")
@@ -108,10 +118,33 @@ FRAMEWORKS = {"jax.numpy": Jax, "cupy": Cupy, "torch": Torch}
 
 
 class Worker:
-    def __init__(self, shared: mmap.mmap) -> None:
-        self.shared = shared
-        self.kernels: list[types.ModuleType] = []
-        self.calls: dict[tuple[int, str], Callable[..., Any]] = {}
+    def __init__(self) -> None:
+        self.modules: dict[str, types.ModuleType] = {}
+        self.calls: dict[tuple[str, str], Callable[..., Any]] = {}
+
+    def serve(self, channel: int) -> None:
+        """Answers requests until the other end of the socket is closed."""
+        __tracebackhide__ = True
+        with open(channel, "rb", closefd=False) as requests:
+            for line in requests:
+                ((method, arguments),) = json.loads(line).items()
+                reply = self.answer(method, arguments)
+                with open(channel, "wb", closefd=False) as replies:
+                    replies.write(json.dumps(reply).encode() + b"\n")
+
+    def answer(self, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        __tracebackhide__ = True
+        try:
+            return {"Done": getattr(self, method)(**arguments)}
+        except Exception as error:
+            return {"Error": self.describe(error)}
+
+    def describe(self, error: Exception) -> str:
+        return describe(error)
+
+    def map(self, path: str) -> None:
+        with open(path, "r+b") as file:
+            self.shared = mmap.mmap(file.fileno(), 0)
 
     def open(self, module: str, device: str | None) -> dict[str, str | None]:
         self.framework = FRAMEWORKS.get(module, ArrayApi)(module, device)
@@ -119,32 +152,39 @@ class Worker:
         version = str(getattr(package, "__version__", "unknown"))
         return {"device": str(self.framework.device), "model": self.framework.model(), "version": version}
 
-    def load(self, path: str, text: str) -> list[str]:
-        module = types.ModuleType(f"ulpfuzz_kernel_{len(self.kernels)}")
-        vars(module).update(xp=self.framework.xp, __file__=path)
+    def new_module(self) -> types.ModuleType:
+        """torch.compile imports a function's module by name, so a kernel must be in a real one."""
+        module = types.ModuleType(f"ulpfuzz_kernel_{next(MODULE_NUMBERS)}")
+        vars(module)["xp"] = self.framework.xp
         sys.modules[module.__name__] = module
+        self.modules[module.__name__] = module
+        return module
+
+    def load(self, path: str, text: str) -> LoadedKernel:
+        module = self.new_module()
+        module.__file__ = path
         if os.path.isabs(path):
             sys.path.append(os.path.dirname(path))
         exec(compile(text, path, "exec", dont_inherit=True), vars(module))
         if not callable(getattr(module, "kernel", None)):
             raise TypeError("it defines no function `kernel`")
-        self.kernels.append(module)
-        return [str(form) for form in getattr(module, "FORMS", [])]
+        return {"module": module.__name__, "forms": [str(form) for form in getattr(module, "FORMS", [])]}
 
-    def run(self, kernel: int, call: str, shape: list[int], inputs: list[Array], outputs: list[Array]) -> str | None:
+    def run(self, kernel: str, call: str, shape: list[int], inputs: list[Array], outputs: list[Array]) -> str | None:
         """Makes shape[0] calls, each on shape[1] rows. Gives the exception, if there is one."""
+        __tracebackhide__ = True
         operands = [(self.view(array, shape), array["dtype"]) for array in inputs]
         places = [(self.view(array, shape), array["dtype"]) for array in outputs]
         try:
             if (kernel, call) not in self.calls:
-                self.calls[kernel, call] = eval(call, vars(self.kernels[kernel]))
+                self.calls[kernel, call] = eval(call, vars(self.modules[kernel]))
             function, send = self.calls[kernel, call], self.framework.send
             for turn in range(shape[0]):
-                rows = function(*[send(bits[turn], dtype) for bits, dtype in operands])
+                rows = function(*[send(bits[turn].copy(), dtype) for bits, dtype in operands])
                 for row, results in enumerate(rows):
                     self.store(results, places, (turn, row))
         except Exception as error:
-            return describe(error)
+            return self.describe(error)
         return None
 
     def store(self, results: Any, places: list[tuple[Any, str]], at: tuple[int, int]) -> None:
@@ -179,17 +219,9 @@ def main() -> None:
     sys.path[:] = [folder for folder in sys.path if folder]
     channel = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    with open(sys.argv[-1], "r+b") as file:
-        worker = Worker(mmap.mmap(file.fileno(), 0))
-    with open(channel, "rb") as requests, open(os.dup(channel), "wb") as replies:
-        for line in requests:
-            ((method, arguments),) = json.loads(line).items()
-            try:
-                reply = {"Done": getattr(worker, method)(**arguments)}
-            except Exception as error:
-                reply = {"Error": describe(error)}
-            replies.write(json.dumps(reply).encode() + b"\n")
-            replies.flush()
+    worker = Worker()
+    worker.map(sys.argv[-1])
+    worker.serve(channel)
 
 
 if __name__ == "__main__":
