@@ -79,6 +79,16 @@ pub fn path_from(root: &Path, file: &Path) -> PathBuf {
     file.into()
 }
 
+/// What a location calls a file. Only an absolute path says where it is from the project's root.
+pub fn name_from(root: &Path, file: &Path) -> String {
+    let file = file.strip_prefix(".").unwrap_or(file);
+    if file.is_absolute() {
+        path_from(root, file).display().to_string()
+    } else {
+        file.display().to_string()
+    }
+}
+
 /// A binary file as text, which `xxd -r -p` turns back.
 pub fn to_hex(bytes: &[u8]) -> String {
     let mut text = String::new();

@@ -23,6 +23,7 @@ mod shader;
 mod tests;
 mod tidy;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use adapt::Launch;
@@ -62,6 +63,8 @@ pub enum Code {
     Module {
         bytes: Vec<u8>,
         options: BuildOptions,
+        /// The project's, from which the files in its debug information are named.
+        root: PathBuf,
     },
     Python(Python),
     /// A framework's own function.
@@ -74,10 +77,14 @@ pub struct Glsl {
     /// What errors call it, and where its includes are looked for first.
     pub path: String,
     pub text: String,
-    pub include_folders: Vec<std::path::PathBuf>,
+    /// For `--expr`, what the user wrote, which `text` holds line for line.
+    pub expression: Option<String>,
+    /// The project's, from which locations name their files.
+    pub root: PathBuf,
+    pub include_folders: Vec<PathBuf>,
     pub defines: Vec<String>,
     /// For a kernel that only a corpus names: the folder outside which no include is read.
-    pub confined_to: Option<std::path::PathBuf>,
+    pub confined_to: Option<PathBuf>,
     /// Text that ships with ulpfuzz is trusted not to crash the compiler.
     pub is_built_in: bool,
 }
@@ -96,6 +103,18 @@ impl Kernel {
             python.given = true;
         }
         self
+    }
+
+    /// A hash of its source, with includes and before macros are expanded. It is the same for every
+    /// dtype, and changes with any edit.
+    pub fn source_digest(&self) -> String {
+        let hash = |bytes: &[u8]| sha1_smol::Sha1::from(bytes).digest().to_string();
+        match &self.code {
+            Code::Glsl(glsl) => compile::source_digest(glsl),
+            Code::Module { bytes, .. } => hash(bytes),
+            Code::Python(python) => hash(python.text.replace("\r\n", "\n").as_bytes()),
+            Code::Library(framework) => hash(framework.to_string().as_bytes()),
+        }
     }
 
     /// The kernel as text that [`Origin::kernel`] takes back; GLSL has its includes and macros

@@ -248,7 +248,11 @@ impl Origin {
                 .context("only a generated program is its own kernel")?
                 .glsl(),
         };
-        Ok(self.kernel(root, reference, text))
+        let mut kernel = self.kernel(root, reference, text);
+        if let (Source::Expression(text), Code::Glsl(glsl)) = (&self.source, &mut kernel.code) {
+            glsl.expression = Some(text.trim().into());
+        }
+        Ok(kernel)
     }
 
     /// The kernel with this text in place of its own.
@@ -264,6 +268,8 @@ impl Origin {
                 Code::Glsl(Glsl {
                     path,
                     text,
+                    expression: None,
+                    root: root.into(),
                     include_folders: options.include.iter().map(|path| root.join(path)).collect(),
                     defines: options.define.clone(),
                     confined_to: None,
@@ -273,6 +279,7 @@ impl Origin {
             Source::Module(_) => Code::Module {
                 bytes: from_hex(&text).unwrap_or_default(),
                 options: options.clone(),
+                root: root.into(),
             },
             Source::Python { .. } | Source::Function { .. } => Code::Python(Python {
                 path,

@@ -1,16 +1,18 @@
 //! A kernel compiled for a plan.
 
+use std::path::Path;
+
 use anyhow::{Result, bail, ensure};
 use rspirv::binary::Assemble;
 
 use super::adapt::{Launch, adapt};
-use super::files::abridged;
+use super::files::{abridged, name_from};
 use super::{
     Code, CompileError, Form, Glsl, Kernel, LimitError, Mode, Plan, compile, declaration, glsl,
     harness,
 };
 use crate::reference::{NO_OPERANDS, Signature};
-use crate::spirv::{self, Features, Pipeline, make_strict};
+use crate::spirv::{self, Features, Locations, Pipeline, make_strict};
 
 #[derive(Clone, Debug)]
 pub struct Shader {
@@ -21,6 +23,8 @@ pub struct Shader {
     pub main: String,
     /// For a user's module, which has no GLSL.
     pub launch: Option<Launch>,
+    /// The harness's own instructions have none.
+    pub locations: Locations,
 }
 
 impl Shader {
@@ -39,9 +43,20 @@ impl Shader {
                 ))
                 .into()
             }),
-            Code::Module { bytes, options } => spirv::words(bytes)
-                .and_then(|words| adapt(&words, options, signature, plan.mode, features))
-                .map(|(pipeline, launch)| Self::launched(pipeline, launch))
+            Code::Module {
+                bytes,
+                options,
+                root,
+            } => spirv::words(bytes)
+                .and_then(|words| {
+                    let (pipeline, launch) =
+                        adapt(&words, options, signature, plan.mode, features)?;
+                    Ok(Self::launched(
+                        pipeline,
+                        launch,
+                        module_locations(words, root),
+                    ))
+                })
                 .map_err(|error| {
                     CompileError(format!("{name} cannot run {label}: {error:#}")).into()
                 }),
@@ -62,7 +77,7 @@ impl Shader {
         .map(drop)
     }
 
-    fn launched(pipeline: Pipeline, launch: Launch) -> Self {
+    fn launched(pipeline: Pipeline, launch: Launch, locations: Locations) -> Self {
         let lanes_per_group = launch.extent.group_elements;
         Self {
             pipeline,
@@ -70,6 +85,7 @@ impl Shader {
             prelude: String::new(),
             main: String::new(),
             launch: Some(launch),
+            locations,
         }
     }
 
@@ -81,7 +97,8 @@ impl Shader {
     ) -> Result<Self> {
         let (main, mut pipeline) = harness::main(signature, plan);
         let prelude = harness::prelude(signature, glsl, plan.mode.vector);
-        let mut module = spirv::load(&compile::compile(glsl, &prelude, &main)?)?;
+        let compiled = compile::compile(glsl, &prelude, &main)?;
+        let mut module = spirv::load(&compiled.words)?;
         spirv::check_enabled(&module)?;
         if !glsl.is_built_in {
             if !plan.mode.vector {
@@ -108,6 +125,13 @@ impl Shader {
             prelude,
             main,
             launch: None,
+            locations: compiled.locations,
         })
     }
+}
+
+fn module_locations(words: Vec<u32>, root: &Path) -> Locations {
+    let root = root.to_owned();
+    let rename = move |name: &str| Some(name_from(&root, Path::new(name)));
+    Locations::new(words, Vec::new(), rename)
 }

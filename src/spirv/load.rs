@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use rspirv::binary::{Consumer, ParseAction, parse_words};
 use rspirv::dr::{Instruction, Loader, Module, ModuleHeader, Operand};
+use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
 use rspirv::spirv::{Decoration, MAGIC_NUMBER, Op, Word};
 
 use super::demands::check_enabled;
@@ -40,22 +41,67 @@ pub fn check_entry(words: &[u32]) -> Result<()> {
     check_enabled(&module)
 }
 
-/// Refuses what would make rspirv panic: an instruction that is cut short, or a constant made of a
-/// constant's opcode.
-fn check_framing(words: &[u32]) -> Result<()> {
+/// An instruction's words, of which there is at least one.
+pub struct RawInstruction<'a>(&'a [u32]);
+
+impl RawInstruction<'_> {
+    pub fn opcode(&self) -> Option<Op> {
+        Op::from_u32(self.0[0] & 0xffff)
+    }
+
+    /// With the result's type and id, if it has them.
+    pub fn operands(&self) -> &[u32] {
+        &self.0[1..]
+    }
+
+    pub fn result_id(&self) -> Option<Word> {
+        let kinds = INSTRUCTION_TABLE.get(self.opcode()?).operands;
+        let index = kinds
+            .iter()
+            .position(|operand| operand.kind == OperandKind::IdResult)?;
+        self.operands().get(index).copied()
+    }
+}
+
+/// A module's instructions, with an error in place of one that is cut short.
+pub fn raw_instructions(words: &[u32]) -> impl Iterator<Item = Result<RawInstruction<'_>>> {
     let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
-    while let Some(&first) = rest.first() {
-        let word_count = (first >> 16) as usize;
+    std::iter::from_fn(move || {
+        let word_count = (rest.first()? >> 16) as usize;
         let instruction = rest
             .split_off(..word_count)
             .filter(|instruction| !instruction.is_empty())
-            .context("not a valid SPIR-V module: an instruction is cut short")?;
+            .context("not a valid SPIR-V module: an instruction is cut short");
+        Some(instruction.map(RawInstruction))
+    })
+}
+
+/// The module without its lines and source text, which need not be UTF-8 as rspirv demands. It
+/// refuses what would make rspirv panic: an instruction that is cut short, or a constant made of a
+/// constant's opcode.
+fn parsable_words(words: &[u32]) -> Result<Vec<u32>> {
+    let mut kept = words[..HEADER_WORDS.min(words.len())].to_vec();
+    for instruction in raw_instructions(words) {
+        let instruction = instruction?;
         ensure!(
-            !has_unparsable_inner_opcode(instruction),
+            !has_unparsable_inner_opcode(instruction.0),
             "not a valid SPIR-V module: OpSpecConstantOp has an opcode that it cannot take"
         );
+        match (instruction.opcode(), instruction.operands()) {
+            (
+                Some(
+                    Op::Line | Op::NoLine | Op::String | Op::SourceContinued | Op::ModuleProcessed,
+                ),
+                _,
+            ) => {}
+            // A driver may treat one language differently from another.
+            (Some(Op::Source), &[language, version, ..]) => {
+                kept.extend([3 << 16 | Op::Source as u32, language, version]);
+            }
+            _ => kept.extend(instruction.0),
+        }
     }
-    Ok(())
+    Ok(kept)
 }
 
 fn has_unparsable_inner_opcode(instruction: &[u32]) -> bool {
@@ -70,15 +116,15 @@ fn has_unparsable_inner_opcode(instruction: &[u32]) -> bool {
     opcode(first) == Some(Op::SpecConstantOp) && is_unparsable
 }
 
-/// The module without its remarks.
+/// The module without its remarks and debug information, but for names.
 pub fn load(words: &[u32]) -> Result<Module> {
-    check_framing(words)?;
+    let words = parsable_words(words)?;
     let mut filter = RemarkFilter {
         loader: Loader::new(),
         modes: Vec::new(),
         remark_sets: Vec::new(),
     };
-    parse_words(words, &mut filter)
+    parse_words(&words, &mut filter)
         .map_err(|error| anyhow!("not a valid SPIR-V module: {error}"))?;
     let mut module = filter.loader.module();
     module.execution_modes.extend(filter.modes);

@@ -1,6 +1,16 @@
 //! Where an instruction stands in the source that it was compiled from.
 
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use rspirv::spirv::Word;
 use serde::{Deserialize, Serialize};
+
+use super::lines::DebugInfo;
+
+/// Generated code can have very long lines, and locations are stored.
+const MAX_LINE_CHARACTERS: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -13,4 +23,117 @@ pub struct Location {
     /// The line itself, without its line ending. It is empty if the source is not at hand.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub text: String,
+}
+
+/// A file that a compiler read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SourceFile {
+    /// What the module calls it.
+    pub name: String,
+    pub text: String,
+}
+
+type Table = HashMap<Word, Arc<Location>>;
+
+/// The location of each instruction that has one, by its result id. Few shaders are ever asked for
+/// one, so the table is made at the first question.
+#[derive(Clone)]
+pub struct Locations(Arc<LazyLock<Table, Box<dyn FnOnce() -> Table + Send>>>);
+
+impl Locations {
+    /// `words` is a module with its debug information, and `files` add to the text that it embeds.
+    /// `rename` turns the module's name for a file into a location's, or into `None` for code that
+    /// is to have no location.
+    pub fn new(
+        words: Vec<u32>,
+        files: Vec<SourceFile>,
+        rename: impl Fn(&str) -> Option<String> + Send + 'static,
+    ) -> Self {
+        let make = move || table(&words, &files, &rename);
+        Self(Arc::new(LazyLock::new(Box::new(make))))
+    }
+
+    pub fn get(&self, id: Word) -> Option<&Location> {
+        self.0.get(&id).map(Arc::as_ref)
+    }
+}
+
+impl Default for Locations {
+    fn default() -> Self {
+        Self::new(Vec::new(), Vec::new(), |_| None)
+    }
+}
+
+impl fmt::Debug for Locations {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Locations").finish_non_exhaustive()
+    }
+}
+
+fn table(words: &[u32], files: &[SourceFile], rename: &dyn Fn(&str) -> Option<String>) -> Table {
+    let info = DebugInfo::read(words);
+    let embedded: Vec<_> = info.sources().collect();
+    let mut texts = LineTexts::default();
+    for (name, text) in &embedded {
+        texts.add(name, text);
+    }
+    for file in files {
+        texts.add(&file.name, &file.text);
+    }
+    let mut locations = HashMap::new();
+    let mut table = Table::new();
+    for (&id, &line) in info.lines.iter().filter(|(_, line)| line.number > 0) {
+        let location = locations.entry(line).or_insert_with(|| {
+            let name = info.name(line.file)?;
+            let text = texts.get(&name, line.number);
+            Some(Arc::new(Location {
+                file: rename(&name)?,
+                line: line.number,
+                text: text.chars().take(MAX_LINE_CHARACTERS).collect(),
+            }))
+        });
+        if let Some(location) = location {
+            table.insert(id, location.clone());
+        }
+    }
+    table
+}
+
+/// The lines that can hold code, by file and number.
+#[derive(Default)]
+struct LineTexts<'a>(HashMap<(&'a str, u32), &'a str>);
+
+impl<'a> LineTexts<'a> {
+    /// Numbers the lines as a compiler does, which follows `#line`.
+    fn add(&mut self, mut file: &'a str, text: &'a str) {
+        let mut number = 1;
+        for line in text.trim_start_matches('\u{feff}').lines() {
+            if let Some((next_number, next_file)) = line_directive(line) {
+                number = next_number;
+                file = next_file.unwrap_or(file);
+                continue;
+            }
+            let code = line.trim_start();
+            if !code.is_empty() && !code.starts_with('#') && !code.starts_with("//") {
+                let known = self.0.entry((file, number)).or_insert(line);
+                // Of two lines with one number, nothing says which is meant.
+                if *known != line {
+                    *known = "";
+                }
+            }
+            number = number.saturating_add(1);
+        }
+    }
+
+    fn get(&self, file: &'a str, number: u32) -> &'a str {
+        self.0.get(&(file, number)).copied().unwrap_or_default()
+    }
+}
+
+/// The number, and the file if there is one, of `#line NUMBER "FILE"`.
+fn line_directive(line: &str) -> Option<(u32, Option<&str>)> {
+    let directive = line.trim_start().strip_prefix('#')?;
+    let arguments = directive.trim_start().strip_prefix("line")?;
+    let number = arguments.split_whitespace().next()?.parse().ok()?;
+    Some((number, arguments.split('"').nth(1)))
 }

@@ -6,6 +6,7 @@
 mod demands;
 mod features;
 mod interpreter;
+mod lines;
 mod load;
 mod location;
 mod module;
@@ -31,7 +32,7 @@ pub use interpreter::{
 #[cfg(test)]
 pub use interpreter::{EmulatedStep, StoredValue};
 pub use load::{check_entry, load, words};
-pub use location::Location;
+pub use location::{Location, Locations, SourceFile};
 pub use opcode::Opcode;
 pub use pipeline::Pipeline;
 pub use query::group_size;

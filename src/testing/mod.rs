@@ -29,7 +29,7 @@ pub const STRICT: Mode = Mode {
     ..DEFAULT
 };
 
-fn reference(op: &str, dtype: Dtype) -> Arc<dyn Reference> {
+pub fn reference(op: &str, dtype: Dtype) -> Arc<dyn Reference> {
     Arc::new(TypedOp::new(Op::named(op).unwrap(), dtype).unwrap())
 }
 

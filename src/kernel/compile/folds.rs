@@ -99,16 +99,30 @@ impl<'a> Folds<'a> {
             .collect();
         // Inner ones first, since they are part of the outer ones' operands.
         constant.sort_by_key(|(_, extent)| extent.len());
-        let mut pieces = self.pieces();
+        let mut texts: Vec<_> = self.tokens.iter().map(|token| token.text.into()).collect();
         for (site, extent) in constant {
-            let left = pieces[extent.start..site.at].concat();
-            let right = pieces[site.at + 1..extent.end].concat();
-            pieces[extent.clone()].fill(String::new());
-            let space = self.tokens[site.at].space;
-            pieces[extent.start] =
-                format!("{space} ({})", rewritten(site.operation, &left, &right));
+            let left = self.on_one_line(&texts, extent.start..site.at);
+            let right = self.on_one_line(&texts, site.at + 1..extent.end);
+            texts[extent.clone()].fill(String::new());
+            texts[extent.start] = format!(" ({})", rewritten(site.operation, &left, &right));
         }
-        pieces.concat()
+        // Each line break stays where it was, so that the lines after it keep their numbers.
+        let pieces = self.tokens.iter().zip(&texts);
+        pieces
+            .flat_map(|(token, text)| [token.space, text])
+            .collect()
+    }
+
+    /// `texts` has a text for each token.
+    fn on_one_line(&self, texts: &[String], range: Range<usize>) -> String {
+        let mut line = String::new();
+        for index in range {
+            if !self.tokens[index].space.is_empty() {
+                line.push(' ');
+            }
+            line += &texts[index];
+        }
+        line
     }
 
     fn pieces(&self) -> Vec<String> {

@@ -3,26 +3,24 @@
 mod child;
 mod files;
 mod folds;
+mod glslang;
 
 use std::fmt;
 use std::sync::{Once, PoisonError, RwLock};
 
-use anyhow::{Context, Result};
-use files::{Files, KERNEL};
+use anyhow::Result;
+use files::{Files, HARNESS, KERNEL};
 use folds::Folds;
-use glslang::error::GlslangError;
-use glslang::{
-    Compiler, CompilerOptions, Shader, ShaderInput, ShaderMessage, ShaderSource, ShaderStage,
-    SpirvVersion, Target, VulkanVersion,
-};
+use glslang::{Log, Messages};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Glsl;
+use crate::spirv::Locations;
 
 const START: &str = "const int ulpfuzz_start = 0;";
 /// All but the preprocessor's.
-const IGNORE_ERRORS: ShaderMessage = ShaderMessage::ONLY_PREPROCESSOR;
+const IGNORE_ERRORS: Messages = Messages::ONLY_PREPROCESSOR;
 /// Words of the errors that a constant's value can cause.
 const ERRORS_OF_VALUE: [&str; 3] = ["array size", "out of range", "duplicated value"];
 
@@ -55,22 +53,56 @@ impl fmt::Display for LimitError {
 
 impl std::error::Error for LimitError {}
 
+pub struct Compiled {
+    /// With line numbers.
+    pub words: Vec<u32>,
+    pub locations: Locations,
+}
+
 /// Compiles `prelude`, the kernel and `main` as one shader.
-pub fn compile(glsl: &Glsl, prelude: &str, main: &str) -> Result<Vec<u32>> {
-    let source = format!("{prelude}#include \"{KERNEL}\"\n{main}");
-    run(glsl, |files| {
-        if glsl.is_built_in {
-            to_spirv(files, &source)
+pub fn compile(glsl: &Glsl, prelude: &str, main: &str) -> Result<Compiled> {
+    let source = around_kernel(prelude, main);
+    let (words, opened) = run(glsl, |files| {
+        let code = glslang::preprocess(&source, files)?;
+        let words = if glsl.is_built_in {
+            glslang::to_spirv(&code)?
         } else {
-            to_spirv_with_right_folds(files, &source)
+            to_spirv_with_right_folds(&code)?
+        };
+        Ok((words, files.opened()))
+    })?;
+    let locations = Locations::new(words.clone(), opened, files::location_name(glsl));
+    Ok(Compiled { words, locations })
+}
+
+/// A hash of the kernel's text and of every file that it may include, whatever macros are defined.
+pub fn source_digest(glsl: &Glsl) -> String {
+    let mut hash = sha1_smol::Sha1::new();
+    for text in Files::new(glsl).reachable_texts() {
+        // A checkout may change the line endings.
+        for line in text.lines() {
+            hash.update(line.as_bytes());
+            hash.update(b"\n");
         }
-    })
+        hash.update(b"\0");
+    }
+    hash.digest().to_string()
+}
+
+/// A shader that includes the kernel. `before` starts with the version line. Its own lines get a
+/// file's name, since glslang would count lines without one to the last file that it saw.
+fn around_kernel(before: &str, after: &str) -> String {
+    let (version, rest) = before.split_once('\n').unwrap_or((before, ""));
+    format!(
+        "{version}\n#extension GL_GOOGLE_include_directive : enable\n#line 1 \"{HARNESS}\"\n\
+         {rest}#include \"{KERNEL}\"\n{after}"
+    )
 }
 
 /// The kernel as the compiler sees it.
 pub fn expand(glsl: &Glsl, prelude: &str) -> Result<String> {
-    let source = format!("{prelude}{START}\n#include \"{KERNEL}\"\n");
-    let code = run(glsl, |files| preprocess(files, &source))?;
+    let source = around_kernel(&format!("{prelude}{START}\n"), "");
+    let code = run(glsl, |files| glslang::preprocess(&source, files))?;
     let lines = code
         .lines()
         .skip_while(|line| !line.contains("ulpfuzz_start"))
@@ -82,102 +114,48 @@ pub fn expand(glsl: &Glsl, prelude: &str) -> Result<String> {
 }
 
 /// Does the work in this process for a built-in kernel, and in a child for a user's.
-fn run<T>(glsl: &Glsl, work: impl FnOnce(&mut Files) -> Result<T> + Send) -> Result<T>
+fn run<T>(glsl: &Glsl, work: impl FnOnce(&mut Files) -> Result<T, Log> + Send) -> Result<T>
 where
     T: Serialize + DeserializeOwned + Send,
 {
-    let mut files = Files::new(glsl);
-    if glsl.is_built_in {
+    let described_work = || {
+        let mut files = Files::new(glsl);
+        work(&mut files).map_err(|log| files.describe(&log))
+    };
+    let outcome = if glsl.is_built_in {
         let _shared = GLSLANG.read().unwrap_or_else(PoisonError::into_inner);
-        return work(&mut files);
-    }
-    // The first shader of a process builds glslang's tables of built-in functions. Children inherit
-    // them.
-    static TABLES: Once = Once::new();
-    TABLES.call_once(|| {
-        let _shared = GLSLANG.read().unwrap_or_else(PoisonError::into_inner);
-        drop(to_spirv(&mut files, "#version 460\nvoid main() {}\n"));
-    });
-    let outcome = child::run(&GLSLANG, || {
-        work(&mut files).map_err(|error| format!("{error:#}"))
-    })?;
+        described_work()
+    } else {
+        build_tables();
+        child::run(&GLSLANG, described_work)?
+    };
     Ok(outcome.map_err(CompileError)?)
 }
 
-fn to_spirv(files: &mut Files, source: &str) -> Result<Vec<u32>> {
-    parse(files, source, ShaderMessage::DEFAULT, |shader| {
-        shader.compile()
-    })
+/// The first shader of a process builds glslang's tables of built-in functions. Children inherit
+/// them.
+fn build_tables() {
+    static TABLES: Once = Once::new();
+    TABLES.call_once(|| {
+        let _shared = GLSLANG.read().unwrap_or_else(PoisonError::into_inner);
+        drop(glslang::to_spirv("#version 460\nvoid main() {}\n"));
+    });
 }
 
-fn to_spirv_with_right_folds(files: &mut Files, source: &str) -> Result<Vec<u32>> {
-    let code = preprocess(files, source)?;
-    let Some(folds) = Folds::find(&code) else {
-        return to_spirv(files, &code);
+fn to_spirv_with_right_folds(code: &str) -> Result<Vec<u32>, Log> {
+    let Some(folds) = Folds::find(code) else {
+        return glslang::to_spirv(code);
     };
     let probe = folds.probe();
-    let syntax_tree = |files: &mut Files, messages| {
-        parse(files, &probe, messages, |shader| Ok(shader.get_debug_log()))
-    };
-    let tree = match syntax_tree(files, ShaderMessage::AST) {
+    let tree = match glslang::syntax_tree(&probe, Messages::DEFAULT) {
         Ok(tree) => tree,
         // The probe's constants are still wrong, so this may be no error of the kernel's. The last
         // compile will say.
-        Err(error)
-            if ERRORS_OF_VALUE
-                .iter()
-                .any(|words| error.to_string().contains(words)) =>
-        {
-            syntax_tree(files, ShaderMessage::AST | IGNORE_ERRORS)?
+        Err(log) if ERRORS_OF_VALUE.iter().any(|words| log.0.contains(words)) => {
+            glslang::syntax_tree(&probe, IGNORE_ERRORS)?
         }
         // The probe has lines of its own, so the error is asked of the text as it was written.
-        Err(error) => return to_spirv(files, &code).and(Err(error)),
+        Err(log) => return glslang::to_spirv(code).and(Err(log)),
     };
-    to_spirv(files, &folds.mend(&tree))
-}
-
-/// The library always parses after it preprocesses. A stray bracket after the version line stops
-/// the parser at once, and that error is ignored.
-fn preprocess(files: &mut Files, source: &str) -> Result<String> {
-    let stopped = source.replacen('\n', "\n]\n", 1);
-    let code = parse(files, &stopped, IGNORE_ERRORS, |shader| {
-        Ok(shader.get_preprocessed_code())
-    })?;
-    Ok(code.replacen(']', "", 1))
-}
-
-fn parse<T>(
-    files: &mut Files,
-    source: &str,
-    messages: ShaderMessage,
-    finish: impl FnOnce(&Shader) -> Result<T, GlslangError>,
-) -> Result<T> {
-    let compiler = Compiler::acquire().context("the GLSL compiler did not start")?;
-    let target = Target::Vulkan {
-        version: VulkanVersion::Vulkan1_2,
-        spirv_version: SpirvVersion::SPIRV1_5,
-    };
-    let options = CompilerOptions {
-        target,
-        messages,
-        ..CompilerOptions::default()
-    };
-    let source = ShaderSource::from(source);
-    let input = ShaderInput::new::<(&str, Option<&str>)>(
-        &source,
-        ShaderStage::Compute,
-        &options,
-        None,
-        Some(files),
-    )?;
-    let outcome = compiler
-        .create_shader(input)
-        .and_then(|shader| finish(&shader));
-    outcome.map_err(|error| {
-        let mut text = files.describe(&error);
-        if text.contains("'main' : function already has a body") {
-            text += "\nDefine only `kernel`. A whole shader is given as SPIR-V: glslangValidator -V SHADER.comp -o SHADER.spv";
-        }
-        CompileError(text).into()
-    })
+    glslang::to_spirv(&folds.mend(&tree))
 }

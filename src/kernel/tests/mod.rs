@@ -1,3 +1,5 @@
+mod locations;
+
 use std::path::Path;
 use std::process::Command;
 

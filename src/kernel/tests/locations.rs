@@ -1,0 +1,166 @@
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use rspirv::spirv::Op;
+
+use crate::kernel::{Form, Kernel, Mode, Origin, Plan, Shader, Source};
+use crate::number::Dtype;
+use crate::reference::NO_OPERANDS;
+use crate::spirv::{self, Features};
+use crate::testing;
+
+const WHOLE_SHADER: &str = "\
+#version 450
+layout(local_size_x = 64) in;
+layout(binding = 0) readonly buffer A { float a[]; };
+layout(binding = 1) writeonly buffer R { float r[]; };
+void main() {
+    float x = a[gl_GlobalInvocationID.x];
+    r[gl_GlobalInvocationID.x] = 1.0 / x; // é
+}
+";
+
+fn build(kernel: &Kernel) -> Shader {
+    let form = Form::buffers(kernel.signature.arity(), Mode::default());
+    let plan = Plan::alone(form, NO_OPERANDS);
+    Shader::build(kernel, &plan, &Features::default()).unwrap()
+}
+
+/// Each instruction with this opcode, as `FILE:LINE:TEXT` or `nowhere`.
+fn places(kernel: &Kernel, opcode: Op) -> Vec<String> {
+    let shader = build(kernel);
+    let module = spirv::load(&shader.pipeline.words).unwrap();
+    let mut places = Vec::new();
+    for instruction in module.all_inst_iter() {
+        if instruction.class.opcode == opcode {
+            places.push(match shader.locations.get(instruction.result_id.unwrap()) {
+                Some(at) => format!("{}:{}:{}", at.file, at.line, at.text),
+                None => "nowhere".into(),
+            });
+        }
+    }
+    places
+}
+
+fn load(root: &Path, file: &str, dtype: Dtype) -> Kernel {
+    let origin = Origin::from(Source::file(file.into(), None));
+    let reference = testing::reference("reciprocal", dtype);
+    origin.load(root, &reference).unwrap()
+}
+
+fn write(root: &Path, file: &str, text: impl AsRef<[u8]>) {
+    let path = root.join(file);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, text).unwrap();
+}
+
+#[test]
+fn lines_are_right_through_includes_macros_and_mended_folds() {
+    let root = tempfile::tempdir().unwrap();
+    let header =
+        "#define TWICE(x) \\\n  ((x) + (x))\n#line 90\nT half_of(T x) { return x * T(0.5); }\n";
+    let kernel = "\u{feff}#include \"../lib/half.h\"\r\n\
+        const int FOLDED = (\r\n7\r\n) % \r\nsign(\r\n3);\r\n\
+        T kernel(T a) {\r\n\
+        \tT b = TWICE(a);\r\n\
+        \treturn T(1) / half_of(b);\r\n\
+        }\r\n";
+    write(root.path(), "lib/half.h", header);
+    write(root.path(), "src/k.glsl", kernel);
+    let kernel = load(root.path(), "src/k.glsl", Dtype::F32);
+    assert_eq!(
+        places(&kernel, Op::FMul),
+        ["lib/half.h:4:T half_of(T x) { return x * T(0.5); }"]
+    );
+    assert_eq!(
+        places(&kernel, Op::FAdd),
+        ["src/k.glsl:8:\tT b = TWICE(a);"]
+    );
+    assert_eq!(
+        places(&kernel, Op::FDiv),
+        ["src/k.glsl:9:\treturn T(1) / half_of(b);"]
+    );
+}
+
+#[test]
+fn an_expression_is_shown_as_written_and_the_harness_is_nowhere() {
+    let kernel = testing::expression("reciprocal", Dtype::BF16, "1.0 / a");
+    assert_eq!(places(&kernel, Op::FDiv), ["--expr:1:1.0 / a"]);
+    for opcode in [Op::AccessChain, Op::Bitcast] {
+        let places = places(&kernel, opcode);
+        assert!(!places.is_empty());
+        assert!(places.iter().all(|place| place == "nowhere"), "{places:?}");
+    }
+}
+
+#[test]
+fn a_built_in_kernel_is_named_by_its_file() {
+    let places = places(&testing::instruction("divide", Dtype::F32), Op::FDiv);
+    let parts: Vec<_> = places[0].splitn(3, ':').collect();
+    assert_eq!(parts[0], "shaders/divide/instruction.glsl");
+    let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(parts[0])).unwrap();
+    let number: usize = parts[1].parse().unwrap();
+    assert_eq!(text.lines().nth(number - 1), Some(parts[2]));
+    assert!(parts[2].contains('/'));
+}
+
+#[test]
+fn a_module_has_the_lines_and_text_that_it_carries() {
+    let root = tempfile::tempdir().unwrap();
+    write(root.path(), "gpu/k.comp", WHOLE_SHADER);
+    let line = WHOLE_SHADER.lines().nth(6).unwrap();
+    for (flags, place) in [
+        ("-V", "nowhere".into()),
+        ("-V -g", format!("gpu/k.comp:7:{line}")),
+        (
+            "-V -g --target-env vulkan1.2",
+            format!("gpu/k.comp:7:{line}"),
+        ),
+        ("-V -gVS", format!("gpu/k.comp:7:{line}")),
+        // The file is there, but the module only names it.
+        ("-V -gV", "gpu/k.comp:7:".into()),
+    ] {
+        let mut command = Command::new("glslangValidator");
+        command.args(flags.split(' '));
+        command.arg(root.path().join("gpu/k.comp"));
+        command.arg("-o").arg(root.path().join("k.spv"));
+        let output = command.output().expect("this test needs glslangValidator");
+        assert!(output.status.success(), "{output:?}");
+        let kernel = load(root.path(), "k.spv", Dtype::F32);
+        assert_eq!(places(&kernel, Op::FDiv), [place], "{flags}");
+        assert_no_debug_information(&kernel);
+    }
+}
+
+#[test]
+fn a_device_gets_no_debug_information() {
+    assert_no_debug_information(&testing::instruction("divide", Dtype::F32));
+}
+
+fn assert_no_debug_information(kernel: &Kernel) {
+    let module = rspirv::dr::load_words(build(kernel).pipeline.words).unwrap();
+    for instruction in module.all_inst_iter() {
+        let opcode = instruction.class.opcode;
+        assert!(!matches!(opcode, Op::Line | Op::String), "{opcode:?}");
+    }
+}
+
+#[test]
+fn the_digest_follows_edits_and_nothing_else() {
+    let root = tempfile::tempdir().unwrap();
+    let digest = |dtype| load(root.path(), "k.glsl", dtype).source_digest();
+    let kernel = "#ifdef DTYPE_F16\n#include \"a.h\"\n#endif\nT kernel(T a) { return a; }\n";
+    write(root.path(), "k.glsl", kernel);
+    write(root.path(), "a.h", "#include \"./a.h\"\n#include <b.h>\n");
+    write(root.path(), "b.h", "// one\n");
+    let first = digest(Dtype::F32);
+    assert_eq!(digest(Dtype::F16), first);
+    write(root.path(), "k.glsl", kernel.replace('\n', "\r\n"));
+    assert_eq!(digest(Dtype::F32), first);
+    write(root.path(), "b.h", "// two\n");
+    assert_ne!(digest(Dtype::F32), first);
+
+    let of_expression = |dtype| testing::expression("reciprocal", dtype, "a").source_digest();
+    assert_eq!(of_expression(Dtype::F16), of_expression(Dtype::F32));
+}

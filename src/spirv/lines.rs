@@ -1,0 +1,139 @@
+//! Reads a module's debug information: which line each instruction comes from, and the source text
+//! that is embedded. Compilers write it either as OpLine and OpSource, or as instructions of the
+//! set NonSemantic.Shader.DebugInfo.
+
+use std::collections::HashMap;
+
+use rspirv::spirv::{Op, Word};
+
+use super::load::{RawInstruction, raw_instructions};
+
+const DEBUG_INFO_SET: &[u8] = b"NonSemantic.Shader.DebugInfo.";
+const DEBUG_SOURCE: u32 = 35;
+const DEBUG_SOURCE_CONTINUED: u32 = 102;
+const DEBUG_LINE: u32 = 103;
+const DEBUG_NO_LINE: u32 = 104;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Line {
+    /// The id of the file's name.
+    pub file: Word,
+    pub number: u32,
+}
+
+#[derive(Default)]
+pub struct DebugInfo {
+    /// By result id.
+    pub lines: HashMap<Word, Line>,
+    /// Texts stay bytes until they are whole, since a long one may be cut inside a character.
+    strings: HashMap<Word, Vec<u8>>,
+    /// Each text, after the id of its file's name.
+    sources: Vec<(Word, Vec<u8>)>,
+    debug_info_sets: Vec<Word>,
+    /// The id of the file's name for each DebugSource.
+    debug_sources: HashMap<Word, Word>,
+    constants: HashMap<Word, u32>,
+    current: Option<Line>,
+}
+
+impl DebugInfo {
+    pub fn read(words: &[u32]) -> Self {
+        let mut info = Self::default();
+        let mut is_in_block = false;
+        for instruction in raw_instructions(words).map_while(Result::ok) {
+            let Some(opcode) = instruction.opcode() else {
+                continue;
+            };
+            info.take(opcode, &instruction);
+            is_in_block |= opcode == Op::Label;
+            if is_in_block && let (Some(id), Some(line)) = (instruction.result_id(), info.current) {
+                info.lines.insert(id, line);
+            }
+            if rspirv::grammar::reflect::is_block_terminator(opcode) {
+                is_in_block = false;
+                info.current = None;
+            }
+        }
+        info
+    }
+
+    pub fn name(&self, file: Word) -> Option<String> {
+        Some(String::from_utf8_lossy(self.strings.get(&file)?).into_owned())
+    }
+
+    /// The name and text of each embedded file.
+    pub fn sources(&self) -> impl Iterator<Item = (String, String)> {
+        self.sources.iter().filter_map(|(file, bytes)| {
+            // Older glslang overwrites the bytes after a non-ASCII character with 0xff. A line break
+            // may be among them, so the lines that follow cannot be numbered.
+            let intact = bytes.split(|&byte| byte == 0xff).next()?;
+            let text = String::from_utf8_lossy(intact).into_owned();
+            Some((self.name(*file)?, text))
+        })
+    }
+
+    fn take(&mut self, opcode: Op, instruction: &RawInstruction) {
+        match (opcode, instruction.operands()) {
+            (Op::String, &[id, ref text @ ..]) => {
+                self.strings.insert(id, string(text));
+            }
+            (Op::Source, &[_language, _version, file, ref text @ ..]) => {
+                self.sources.push((file, string(text)));
+            }
+            (Op::SourceContinued, text) => self.continue_source(&string(text)),
+            (Op::Line, &[file, number, _column]) => self.current = Some(Line { file, number }),
+            (Op::NoLine, _) => self.current = None,
+            (Op::Constant, &[_type, id, value]) => {
+                self.constants.insert(id, value);
+            }
+            (Op::ExtInstImport, &[id, ref name @ ..])
+                if string(name).starts_with(DEBUG_INFO_SET) =>
+            {
+                self.debug_info_sets.push(id);
+            }
+            (Op::ExtInst, &[_type, id, set, number, ref operands @ ..])
+                if self.debug_info_sets.contains(&set) =>
+            {
+                self.take_non_semantic(id, number, operands);
+            }
+            _ => {}
+        }
+    }
+
+    fn take_non_semantic(&mut self, id: Word, number: u32, operands: &[Word]) {
+        match (number, operands) {
+            (DEBUG_SOURCE, &[file, ref rest @ ..]) => {
+                self.debug_sources.insert(id, file);
+                let text = rest.first().and_then(|text| self.strings.remove(text));
+                self.sources.push((file, text.unwrap_or_default()));
+            }
+            (DEBUG_SOURCE_CONTINUED, [text]) => {
+                let text = self.strings.remove(text).unwrap_or_default();
+                self.continue_source(&text);
+            }
+            (DEBUG_LINE, &[source, first_line, ..]) => {
+                self.current = self.debug_line(source, first_line);
+            }
+            (DEBUG_NO_LINE, _) => self.current = None,
+            _ => {}
+        }
+    }
+
+    fn debug_line(&self, source: Word, number: Word) -> Option<Line> {
+        Some(Line {
+            file: *self.debug_sources.get(&source)?,
+            number: *self.constants.get(&number)?,
+        })
+    }
+
+    fn continue_source(&mut self, more: &[u8]) {
+        if let Some((_, text)) = self.sources.last_mut() {
+            text.extend(more);
+        }
+    }
+}
+
+fn string(words: &[u32]) -> Vec<u8> {
+    let bytes = words.iter().flat_map(|word| word.to_le_bytes());
+    bytes.take_while(|&byte| byte != 0).collect()
+}
