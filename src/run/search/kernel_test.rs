@@ -59,7 +59,7 @@ impl KernelTest {
             Some(origin) => Some(UserKernel {
                 origin: origin.clone(),
                 copy: kernel.standalone()?,
-                digest: None,
+                digest: Some(kernel.source_digest()),
             }),
             None => None,
         };
