@@ -51,7 +51,12 @@ impl ReproArgs {
                 .output
                 .print(|| object(false), || format!("Run it with: {command}\n"));
         }
-        let reproducer = Reproducer::find(finding, &self.config.request(self.options), &corpus)?;
+        let reproducer = Reproducer::find(
+            finding,
+            &finding.examples[0],
+            &self.config.request(self.options),
+            &corpus,
+        )?;
         write(&folder, shader_files(&reproducer)?)?;
         self.output.print(
             || object(reproducer.is_confirmed),

@@ -32,4 +32,4 @@ pub use shader_device::{Dispatch, POISON, ShaderDevice};
 pub use shaders::ShaderBackend;
 pub use sizes::Sizes;
 pub use target::Target;
-pub use via::Via;
+pub use via::{CompilerUnderTest, Via};

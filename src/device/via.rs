@@ -52,6 +52,17 @@ struct CompilerRun {
 }
 
 impl Via {
+    /// The program and its arguments, for these two files.
+    pub fn words(&self, input: &Path, output: &Path) -> Vec<String> {
+        let mut words = self.words.clone();
+        for word in &mut words[1..] {
+            *word = word
+                .replace("{in}", &input.to_string_lossy())
+                .replace("{out}", &output.to_string_lossy());
+        }
+        words
+    }
+
     fn compile(&self, module: &[u32], limit: Duration) -> DeviceResult<Vec<u32>> {
         let run = self.run(module, limit)?;
         let status = run.status.ok_or(Fault::Hang)?;
@@ -103,13 +114,10 @@ impl Via {
     }
 
     fn command(&self, input: &Path, output: &Path, log: &Path) -> Result<Command> {
-        let fill = |word: &String| {
-            word.replace("{in}", &input.to_string_lossy())
-                .replace("{out}", &output.to_string_lossy())
-        };
+        let words = self.words(input, output);
         let messages = File::create(log)?;
-        let mut command = Command::new(&self.words[0]);
-        command.args(self.words[1..].iter().map(fill));
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]);
         command
             .stdin(Stdio::null())
             .stdout(messages.try_clone()?)

@@ -102,6 +102,12 @@ impl Default for DeviceLimits {
 }
 
 impl DeviceLimits {
+    pub const NONE: Self = Self {
+        group_size: u32::MAX,
+        push_bytes: u32::MAX,
+        uniform_buffers: u32::MAX,
+    };
+
     /// Says which limit the pipeline passes, if any.
     fn refusal(self, pipeline: &Pipeline, module: &Module) -> Option<String> {
         let check = |needed: u64, most: u32, what: &str| {

@@ -4,6 +4,7 @@
 //! [`make_strict`] tightens it. The [`Interpreter`] runs it, within the bounds of `precision`.
 
 mod demands;
+mod disassemble;
 mod features;
 mod interpreter;
 mod lines;
@@ -24,6 +25,7 @@ mod types;
 mod usage;
 
 pub use demands::{check_enabled, resources};
+pub use disassemble::disassemble;
 pub use features::{DeviceLimits, Features, FloatControls};
 pub use interpreter::{
     Assessment, Ideal, Interpreter, Invocation, Liberty, ObservedRun, Place, SearchOptions,

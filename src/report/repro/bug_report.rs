@@ -1,22 +1,18 @@
 //! The reproducer's `README.md`, which can be filed as it stands. A user's text is escaped in it.
 
+use super::wording::{addressee, conditions, passes, provenance, title};
+use super::{amber, compiler};
+use crate::corpus::Outcome;
+use crate::device::POISON;
 use crate::report::detail;
 use crate::report::text::{markdown, markdown_table};
-use crate::run::commands::repro::Reproducer;
+use crate::run::commands::repro::{Compiler, Reproducer, Standard};
+use crate::triage::Verdict;
 
-const FORMS: &str = "\
-    A form says where each operand comes from (a `buffer`, a `literal`, a `spec`ialization \
-    constant, or `any` of them), and whether the shader has float controls (`+strict`), works on \
-    4-vectors (`+vec4`) or has that feature (`+maintenance8`).";
-const TO_REPRODUCE: &str = "\
-    With a C compiler and Vulkan's headers, run `make`. It runs `shader.spv` on the first device \
-    that can; `./runner NAME` chooses another by part of its name. The runner exits with 1 if the \
-    result is wrong, 0 if it is right, and 125 if it cannot run.\n\n\
-    `shader.comp` is the source, and `shader.spvasm` the disassembly.";
-const STRICT: &str = " `shader.spv` also has the strictest float controls that the device offers, \
-    which GLSL cannot ask for.";
-/// These mean something only in the user's corpus.
-const PRIVATE_FACTS: [&str; 5] = ["status", "note", "reopened", "artifact", "fix"];
+const RUNNER: &str = "\
+    The runner needs a C compiler and Vulkan's headers. It takes the first device that can run the \
+    shader; `./runner NAME` chooses another by part of its name. It exits with 1 if the result is \
+    wrong, 0 if it is right, and 125 if it cannot run.";
 const SPEC: &str =
     "https://docs.vulkan.org/spec/latest/appendices/spirvenv.html#spirvenv-precision-operation";
 const INSTRUCTION_SETS: [&str; 6] = ["sse4_1", "avx", "f16c", "fma", "avx2", "avx512f"];
@@ -34,52 +30,112 @@ const DRIVER_VARIABLES: [&str; 9] = [
 ];
 
 pub fn bug_report(reproducer: &Reproducer, kernel: &str) -> String {
-    let finding = &reproducer.finding;
-    let example = &reproducer.example;
-    let title = markdown(&format!(
-        "{} on {}: {}",
-        finding.contract.label,
-        reproducer.device.key,
-        finding.describe(example)
-    ));
+    let title = markdown(&title(reproducer));
+    let addressee = addressee(reproducer.finding.class.verdict);
     let provenance = markdown(&provenance(reproducer));
-    let header = ["", "decimal", "hex float", "bits"];
-    let values = markdown_table(&header, detail::values(finding, example));
+    let conditions = conditions(reproducer.example.form);
+    let values = values(reproducer);
+    let kernel = indented(kernel.trim());
+    let why = why(reproducer);
+    let steps = match &reproducer.compiler {
+        Some(compiler) => steps_with_compiler(compiler),
+        None => steps(reproducer),
+    };
     let facts = facts(reproducer);
-    let verdict = finding.class.verdict;
-    let reason = markdown(&finding.reason);
-    let kernel = indented(kernel);
-    let strict = if example.form.mode.strict { STRICT } else { "" };
     format!(
-        "# {title}\n\n{provenance}\n\n{values}\n{facts}\n{FORMS}\n\n\
-         ## The specification\n\n\
-         The verdict is `{verdict}`: {reason}. See [Precision and Operation of SPIR-V \
-         Instructions]({SPEC}) in Vulkan's SPIR-V environment.\n\n\
-         ## The kernel\n\n{kernel}\n\
-         ## To reproduce\n\n{TO_REPRODUCE}{strict}\n"
+        "# {title}\n\n{addressee} {provenance}\n\n\
+         ## The case\n\n{kernel}\nHere {conditions}.\n\n{values}\n\
+         ## Why it is wrong\n\n{why}\n\
+         ## To reproduce\n\n{steps}\n\
+         ## Where it was seen\n\n{facts}"
     )
 }
 
-/// Whether the result is from the corpus, or has just been seen again.
-pub fn provenance(reproducer: &Reproducer) -> String {
-    let device = &reproducer.device;
-    if reproducer.is_confirmed {
-        return format!("This shader was run on {device}, and it failed.");
+fn values(reproducer: &Reproducer) -> String {
+    let mut example = reproducer.example.clone();
+    let mut note = String::new();
+    if reproducer.is_never_stored() {
+        example.got = None;
+        note = format!(
+            "\nThe result is never stored: its buffer still holds the {POISON:#x} bytes that it \
+             was filled with before the dispatch.\n"
+        );
     }
-    format!("The result is as recorded on {device}; it did not show where this folder was written.")
+    let rows = detail::values(&reproducer.finding, &example);
+    markdown_table(&["", "decimal", "hex float", "bits"], rows) + &note
+}
+
+fn why(reproducer: &Reproducer) -> String {
+    let finding = &reproducer.finding;
+    let contract = &finding.contract;
+    let mut text = format!("Reason: {}.", markdown(&finding.reason));
+    if finding.class.verdict != Verdict::Kernel && reproducer.example.got.is_some() {
+        text += &format!(
+            " See [Precision and Operation of SPIR-V Instructions]({SPEC}) in Vulkan's SPIR-V \
+             environment."
+        );
+    }
+    let meaning = markdown(&contract.reference.meaning());
+    text += &format!("\n\nThe expected value is from MPFR or GMP, for this meaning: {meaning}. ");
+    text += match reproducer.standard {
+        Standard::Vulkan => "The tests below also pass any other result that Vulkan permits.\n\n",
+        Standard::Reference => "The tests below hold the result to that and its tolerance.\n\n",
+    };
+    for check in &reproducer.dispatch.checks {
+        let name = &reproducer.dispatch.buffers[check.buffer].name;
+        text += &format!("- `{name}`: {}\n", passes(&check.passing));
+    }
+    text
+}
+
+fn steps(reproducer: &Reproducer) -> String {
+    let mut text = format!(
+        "Run `make`, or with [Amber](https://github.com/google/amber), `{}`.\n\n{RUNNER}\n\n\
+         Both run `shader.spv`, whose disassembly is `shader.spvasm`. Its source is `shader.comp`",
+        amber::COMMAND
+    );
+    if reproducer.example.form.mode.strict {
+        text += ", but for the float controls, which GLSL cannot ask for";
+    }
+    text + ".\n"
+}
+
+fn steps_with_compiler(compiler: &Compiler) -> String {
+    let command = indented(&compiler::command(&compiler.via));
+    let output = if compiler.gave_module {
+        "It gave `after.spv`. The `.spvasm` files are the disassemblies of the two, and \
+         `test.amber` runs `after.spv` under [Amber](https://github.com/google/amber)."
+    } else {
+        "It gave no module. `before.spvasm` is the disassembly of its input."
+    };
+    format!(
+        "`compile.sh` has the compiler's command:\n\n{command}\n\
+         `before.spv` was made from `shader.comp`. {output}\n\n\
+         `make` runs the command again, and then its output on a Vulkan device. `make before` runs \
+         its input there.\n\n{RUNNER}\n"
+    )
 }
 
 fn facts(reproducer: &Reproducer) -> String {
+    let finding = &reproducer.finding;
     let mut facts = vec![
         ("device", reproducer.device.key.clone()),
         ("driver", reproducer.device.version.clone()),
-        ("form", reproducer.example.form.to_string()),
     ];
     if reproducer.is_confirmed {
         facts.push(("host", host()));
     }
-    facts.extend(detail::facts(&reproducer.finding));
-    facts.retain(|(label, _)| !PRIVATE_FACTS.contains(label));
+    for event in &finding.history {
+        match event.outcome {
+            _ if event.device == reproducer.device => {}
+            Outcome::Fails => facts.push(("also fails on", event.device.to_string())),
+            Outcome::Passes => facts.push(("passes on", event.device.to_string())),
+        }
+    }
+    facts.push(("kernel", finding.kernel.clone()));
+    facts.push(("limits", finding.contract.limits.to_string()));
+    facts.push(("found by", format!("ulpfuzz, as {}", finding.id)));
+    facts.retain(|(_, fact)| !fact.is_empty());
     let rows = facts.into_iter().map(|(label, fact)| [label.into(), fact]);
     markdown_table(&["", ""], rows)
 }

@@ -1,44 +1,72 @@
-//! The files that show one finding without ulpfuzz. A user's text reaches only the GLSL and,
-//! escaped, the bug report.
+//! The files that show one bug without ulpfuzz. A user's text reaches a program only as a quoted
+//! word or an escaped comment.
 
-use anyhow::{Result, ensure};
-use rspirv::binary::Disassemble;
+use anyhow::Result;
 
-use super::Files;
 use super::bug_report::bug_report;
 use super::header::header;
+use super::needs::needs;
+use super::wording::{addressee, conditions, provenance, title};
+use super::{Files, amber, compiler};
 use crate::kernel::{Code, Glsl, Kernel};
 use crate::run::commands::repro::Reproducer;
 use crate::spirv;
 
-const MAKEFILE: &str = "\
-    run: runner\n\t./runner\n\n\
-    runner: runner.c case.h\n\t$(CC) -o runner runner.c -lvulkan\n";
+const RUN: &str = "run: runner\n\t./runner\n";
+/// A compiler that hangs must not hang `make`.
+const COMPILE_AND_RUN: &str = "\
+    run: runner\n\ttimeout 30 sh compile.sh\n\t./runner\n\n\
+    before: runner\n\t./runner '' before.spv\n";
+const BUILD: &str = "runner: runner.c case.h\n\t$(CC) -o runner runner.c -lvulkan\n";
 
 pub fn shader_files(reproducer: &Reproducer) -> Result<Files> {
     let shader = &reproducer.shader;
-    let kernel = &reproducer.test.kernel;
-    ensure!(
-        shader.launch.is_none(),
-        "the C runner cannot launch your own module; `ulpfuzz eval` shows one case of it"
-    );
+    let dispatch = &reproducer.dispatch;
+    let words = &dispatch.pipeline.words;
     let body = if reproducer.example.form.mode.vector {
-        vector_variant(kernel, &shader.prelude)?
+        vector_variant(&reproducer.kernel, &shader.prelude)?
     } else {
-        kernel.standalone()?
+        reproducer.kernel.standalone()?
     };
     let source = format!("{}\n{body}\n{}", shader.prelude, shader.main);
-    let words = &shader.pipeline.words;
-    let module = spirv::load(words)?;
-    Ok(vec![
+    let needs = needs(&dispatch.pipeline, &spirv::load(words)?);
+    let title = title(reproducer);
+    let comments = [
+        title.clone(),
+        format!("Here {}.", conditions(reproducer.example.form)),
+        provenance(reproducer),
+        addressee(reproducer.finding.class.verdict).into(),
+    ];
+    let mut files = vec![
         ("README.md", bug_report(reproducer, &body).into()),
         ("shader.comp", source.into()),
-        ("shader.spv", bytemuck::cast_slice(words).to_vec()),
-        ("shader.spvasm", (module.disassemble() + "\n").into()),
-        ("case.h", header(reproducer, &module).into()),
+        ("shader.spv", binary(words)),
+        ("case.h", header(&title, dispatch, &needs).into()),
         ("runner.c", include_str!("runner.c").into()),
-        ("Makefile", MAKEFILE.into()),
-    ])
+        (
+            "test.amber",
+            amber::script(&comments, dispatch, &needs)?.into(),
+        ),
+    ];
+    let Some(compiler) = &reproducer.compiler else {
+        files.push(("shader.spvasm", spirv::disassemble(words)?.into()));
+        files.push(("Makefile", format!("{RUN}\n{BUILD}").into()));
+        return Ok(files);
+    };
+    let input = &shader.pipeline.words;
+    files.push((compiler::INPUT, binary(input)));
+    files.push(("before.spvasm", spirv::disassemble(input)?.into()));
+    if compiler.gave_module {
+        files.push(("after.spv", binary(words)));
+        files.push(("after.spvasm", spirv::disassemble(words)?.into()));
+    }
+    files.push(("compile.sh", compiler::script(&compiler.via).into()));
+    files.push(("Makefile", format!("{COMPILE_AND_RUN}\n{BUILD}").into()));
+    Ok(files)
+}
+
+fn binary(words: &[u32]) -> Vec<u8> {
+    bytemuck::cast_slice(words).to_vec()
 }
 
 /// [`Kernel::standalone`] for 4-vectors. That needs a scalar function to call, so the variant is

@@ -1,133 +1,99 @@
-//! `case.h`: the operands, the right results and the needs of one shader, for the C runner.
+//! `case.h`: a dispatch as data for the C runner.
 
-use rspirv::dr::{Module, Operand};
-use rspirv::spirv::Capability;
+use super::needs::{FLOAT_CONTROLS2, MAINTENANCE8, Need};
+use super::wording::passes;
+use crate::device::POISON;
+use crate::number::little_endian;
+use crate::report::text::plain;
+use crate::run::commands::repro::{Buffer, Check, CheckedDispatch};
 
-use crate::number::lanes::LANES;
-use crate::number::{Dtype, little_endian};
-use crate::reference::Checked;
-use crate::run::commands::repro::Reproducer;
+const ITEMS_PER_LINE: usize = 6;
 
-pub fn header(reproducer: &Reproducer, module: &Module) -> String {
-    let finding = &reproducer.finding;
-    let pipeline = &reproducer.shader.pipeline;
-    let label = finding.contract.label;
-    let story = finding.describe(&reproducer.example).replace("*/", "* /");
-    let needs = needs(module);
-    let groups = LANES / reproducer.shader.lanes_per_group;
-    let maintenance8 = u8::from(pipeline.maintenance8);
-    let controls2 = u8::from(wants_float_controls2(module));
-    let buffers = buffers(reproducer);
+pub fn header(title: &str, dispatch: &CheckedDispatch, needs: &[Need]) -> String {
+    let pipeline = &dispatch.pipeline;
+    let title = plain(title).replace("*/", "* /").replace("/*", "/ *");
+    let conditions: Vec<_> = needs.iter().filter_map(|it| it.condition.clone()).collect();
+    let conditions = if conditions.is_empty() {
+        "1".into()
+    } else {
+        conditions.join(" && ")
+    };
+    let wants = |extension| u8::from(needs.iter().any(|need| need.extension == Some(extension)));
+    let maintenance8 = wants(MAINTENANCE8);
+    let controls2 = wants(FLOAT_CONTROLS2);
+    let robust = u8::from(pipeline.robust);
+    let [x, y, z] = dispatch.groups;
     let constant_count = pipeline.specialization.len();
     let mut constants = String::new();
     for (id, bytes) in &pipeline.specialization {
         constants += &format!("{{{id}, {}, {:#x}u}}, ", bytes.len(), little_endian(bytes));
     }
+    let push_bytes = dispatch.push.len();
+    let words = dispatch.push.chunks(4).map(little_endian);
+    let push = list(words.chain([0]).map(|word| format!("{word:#x}u")));
+    let buffers: String = dispatch.buffers.iter().map(buffer).collect();
+    let checks: String = dispatch.checks.iter().map(check).collect();
     format!(
-        "/* {label}: {story} */\n\
-         #define NEEDS ({needs})\n\
-         enum {{ LANES = {LANES}, GROUPS = {groups}, MAINTENANCE8 = {maintenance8}, \
-         FLOAT_CONTROLS2 = {controls2}, CONSTANTS = {constant_count} }};\n\
-         static const struct buffer buffers[] = {{\n{buffers}}};\n\
-         static const struct constant constants[] = {{{constants}{{0, 0, 0}}}};\n"
+        "/* {title} */\n\
+         #define NEEDS ({conditions})\n\
+         enum {{ MAINTENANCE8 = {maintenance8}, FLOAT_CONTROLS2 = {controls2}, ROBUST = {robust}, \
+         FILLER = {POISON:#x} }};\n\
+         static const uint32_t groups[3] = {{{x}, {y}, {z}}};\n\n\
+         /* C has no empty arrays, so each of these two ends with a spare item. */\n\
+         enum {{ CONSTANTS = {constant_count}, PUSH_BYTES = {push_bytes} }};\n\
+         static const struct constant constants[] = {{{constants}{{0, 0, 0}}}};\n\
+         static const uint32_t push[] = {{{push}}};\n\n\
+         static const struct buffer buffers[] = {{\n{buffers}}};\n\n\
+         static const struct check checks[] = {{\n{checks}}};\n"
     )
 }
 
-/// A line for each `struct buffer`.
-fn buffers(reproducer: &Reproducer) -> String {
-    let signature = reproducer.finding.contract.signature;
-    let pipeline = &reproducer.shader.pipeline;
-    let mut lines = String::new();
-    for (index, (dtype, binding)) in signature.inputs().zip(&pipeline.inputs).enumerate() {
-        let width = dtype.storage_bytes();
-        let bits = reproducer.example.operands[index];
-        lines += &format!("    {{{binding}, {width}, {bits:#x}u, 0, 0, {{{{0}}}}}},\n");
-    }
-    for (index, (dtype, binding)) in signature.outputs().zip(&pipeline.outputs).enumerate() {
-        let ranges = right_ranges(reproducer, index, dtype);
-        lines += &format!(
-            "    {{{binding}, {}, {:#x}u, {:#x}u, {}, {{{}}}}},\n",
-            dtype.storage_bytes(),
-            reproducer.example.expected[index],
-            dtype.mask(),
-            ranges.len(),
-            ranges.join(", ")
-        );
-    }
-    lines
+fn buffer(buffer: &Buffer) -> String {
+    let Buffer {
+        name,
+        binding,
+        width,
+        ..
+    } = buffer;
+    let uniform = u8::from(buffer.is_uniform);
+    let size = buffer.bytes.len();
+    let values = buffer.values(*width);
+    let runs = values.chunk_by(u64::eq);
+    let runs = list(runs.map(|run| format!("{{{}, {:#x}u}}", run.len(), run[0])));
+    format!(
+        "    {{.name = \"{name}\", .binding = {binding}, .uniform = {uniform}, .size = {size}, \
+         .width = {width},\n     .runs = (const struct run[]){{{runs}}}}},\n"
+    )
 }
 
-/// The bit patterns that pass as one result. Under a tolerance, or for NaN, they are one stretch
-/// for each sign.
-fn right_ranges(reproducer: &Reproducer, index: usize, dtype: Dtype) -> Vec<String> {
-    let contract = &reproducer.test.contract;
-    let operands = reproducer.example.operands;
-    let expected = contract.expected(operands);
-    let passes = |bits: u64| {
-        let mut results = expected;
-        results[index] = bits;
-        matches!(contract.check(operands, results), Checked::Right(_))
-    };
-    let magnitude = dtype.sign_bit() - 1;
-    let mut ranges = Vec::new();
-    for sign in [0, dtype.sign_bit()] {
-        let candidates = [expected[index] & magnitude, 0, magnitude].map(|bits| bits | sign);
-        if let Some(inside) = candidates.into_iter().find(|&bits| passes(bits)) {
-            let low = last_passing(inside, sign, passes);
-            let high = last_passing(inside, sign | magnitude, passes);
-            ranges.push(format!("{{{low:#x}u, {high:#x}u}}"));
-        }
-    }
-    ranges
+fn check(check: &Check) -> String {
+    let Check {
+        buffer,
+        offset,
+        stride,
+        count,
+        passing,
+        ..
+    } = check;
+    let width = check.width();
+    let expected = passing.expected;
+    let stretches = passing.stretches.iter();
+    let ranges = list(stretches.map(|it| format!("{{{:#x}u, {:#x}u}}", it.start(), it.end())));
+    format!(
+        "    /* {} */\n    \
+         {{.buffer = {buffer}, .offset = {offset}, .stride = {stride}, .count = {count}, \
+         .width = {width}, .expected = {expected:#x}u,\n     \
+         .range_count = {}, .ranges = (const struct range[]){{{ranges}}}}},\n",
+        passes(passing),
+        passing.stretches.len()
+    )
 }
 
-/// Bisects the way from bits that pass to a limit.
-fn last_passing(mut inside: u64, mut limit: u64, passes: impl Fn(u64) -> bool) -> u64 {
-    while inside.abs_diff(limit) > 1 {
-        let middle = inside.midpoint(limit);
-        if passes(middle) {
-            inside = middle;
-        } else {
-            limit = middle;
-        }
-    }
-    if passes(limit) { limit } else { inside }
-}
-
-fn wants_float_controls2(module: &Module) -> bool {
-    let wanted = [Operand::Capability(Capability::FloatControls2)];
-    module.capabilities.iter().any(|has| has.operands == wanted)
-}
-
-/// A C expression for whether a device has all that the module needs.
-fn needs(module: &Module) -> String {
-    let mut features = Vec::new();
-    for declared in module.capabilities.iter().chain(&module.execution_modes) {
-        match declared.operands[..] {
-            [Operand::Capability(capability)] => features.extend(feature(capability)),
-            [
-                _,
-                Operand::ExecutionMode(mode),
-                Operand::LiteralBit32(width),
-            ] => features.push(format!("controls.shader{mode:?}Float{width}")),
-            _ => {}
-        }
-    }
-    if features.is_empty() {
-        return "1".into();
-    }
-    features.join(" && ")
-}
-
-/// The runner's field that says whether a device has this capability. `None` if all have.
-fn feature(capability: Capability) -> Option<String> {
-    Some(match capability {
-        Capability::Float64 | Capability::Int16 | Capability::Int64 => {
-            format!("v10.shader{capability:?}")
-        }
-        Capability::Float16 | Capability::Int8 => format!("v12.shader{capability:?}"),
-        Capability::StorageBuffer16BitAccess => "v11.storageBuffer16BitAccess".into(),
-        Capability::StorageBuffer8BitAccess => "v12.storageBuffer8BitAccess".into(),
-        _ => return None,
-    })
+fn list(items: impl Iterator<Item = String>) -> String {
+    let items: Vec<_> = items.collect();
+    let lines: Vec<_> = items
+        .chunks(ITEMS_PER_LINE)
+        .map(|it| it.join(", "))
+        .collect();
+    lines.join(",\n        ")
 }

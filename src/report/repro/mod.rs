@@ -1,9 +1,13 @@
 //! The folder that shows one finding without ulpfuzz.
 
+mod amber;
 mod bug_report;
+mod compiler;
 mod files;
 mod header;
+mod needs;
 pub mod python;
+mod wording;
 
 use std::fs;
 use std::path::Path;
@@ -35,7 +39,7 @@ pub fn instructions(reproducer: &Reproducer, folder: &str) -> String {
     }
     format!(
         "{}\nThe bug report is {}/README.md. Run it with: {command}\n",
-        plain(&bug_report::provenance(reproducer)),
+        plain(&wording::provenance(reproducer)),
         plain(folder)
     )
 }

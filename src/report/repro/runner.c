@@ -1,5 +1,5 @@
-/* Runs shader.spv on the case in case.h, with the same operands in every lane.
- * Usage: ./runner [part of a device's name]. Exit status: 0, right; 1, wrong; 125, could not be run. */
+/* Dispatches a module as case.h says, and checks its results.
+ * Usage: ./runner [part of a device's name [module]]. Exit status: 0, right; 1, wrong; 125, could not be run. */
 #define _POSIX_C_SOURCE 200809L
 #include <inttypes.h>
 #include <signal.h>
@@ -9,22 +9,27 @@
 #include <unistd.h>
 #include <vulkan/vulkan.h>
 
-/* An operand, or a result with its expected bits and the ranges of bits that pass. */
-struct buffer { uint32_t binding, width; uint64_t bits, mask; int ranges; uint64_t range[2][2]; };
+/* So many elements in a row that have the same bits. */
+struct run { uint32_t count; uint64_t bits; };
+/* A buffer in set 0, and what it holds at first. Its size, and the width of an element, are in bytes. */
+struct buffer { const char *name; uint32_t binding, uniform, size, width; const struct run *runs; };
+struct range { uint64_t least, greatest; };
+/* Evenly spaced values in one buffer. The bits of each must lie in one of the ranges. */
+struct check { uint32_t buffer, offset, stride, count, width; uint64_t expected; int range_count; const struct range *ranges; };
 struct constant { uint32_t id, width; uint64_t bits; };
 #include "case.h"
-enum { BUFFERS = sizeof buffers / sizeof *buffers, HANG_SECONDS = 30 };
+enum { BUFFERS = sizeof buffers / sizeof *buffers, CHECKS = sizeof checks / sizeof *checks, HANG_SECONDS = 30 };
 
 /* The features of two extensions that are newer than many headers. */
 struct feature { VkStructureType type; void *next; VkBool32 enabled; };
 
 #define INFO(type, tag, ...) (&(type){.sType = VK_STRUCTURE_TYPE_##tag, __VA_ARGS__})
-#define CHECK(call) check(call, #call)
+#define CHECK(call) require(call, #call)
 
 /* Set once the driver is given the shader. */
 static int under_test;
 
-static void check(VkResult result, const char *what) {
+static void require(VkResult result, const char *what) {
     if (result >= 0) return;
     fprintf(stderr, "%.*s failed: %d\n", (int)strcspn(what, "("), what, result);
     if (result == VK_ERROR_EXTENSION_NOT_PRESENT) fputs("the device lacks an extension that case.h asks for\n", stderr);
@@ -45,7 +50,8 @@ static VkPhysicalDeviceFeatures2 features = {.sType = VK_STRUCTURE_TYPE_PHYSICAL
 
 /* Reads the device's features, and says whether the shader needs no others. */
 static int suits(VkPhysicalDevice physical) {
-    VkPhysicalDeviceFloatControlsProperties controls = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES};
+    VkPhysicalDeviceSubgroupProperties subgroups = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
+    VkPhysicalDeviceFloatControlsProperties controls = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES, .pNext = &subgroups};
     vkGetPhysicalDeviceProperties2(physical, INFO(VkPhysicalDeviceProperties2, PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &controls));
     vkGetPhysicalDeviceFeatures2(physical, &features);
     return NEEDS;
@@ -75,7 +81,7 @@ static VkDevice open_device(VkPhysicalDevice physical, uint32_t *family) {
     vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families);
     for (*family = 0; *family + 1 < count && !(families[*family].queueFlags & VK_QUEUE_COMPUTE_BIT);) ++*family;
 
-    v10.robustBufferAccess = VK_FALSE;
+    v10.robustBufferAccess = ROBUST;
     const char *extensions[2];
     uint32_t used = 0;
     struct feature maintenance8 = {1000574000, features.pNext, VK_TRUE};
@@ -91,11 +97,21 @@ static VkDevice open_device(VkPhysicalDevice physical, uint32_t *family) {
     return device;
 }
 
-/* Makes and binds one buffer. Results start as 0xdb bytes, so a lane that is never written cannot pass. */
+static VkDescriptorType descriptor_type(const struct buffer *spec) {
+    return spec->uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+}
+
+static void fill(char *bytes, const struct buffer *spec) {
+    const struct run *run = spec->runs;
+    for (uint32_t at = 0; at < spec->size; run++)
+        for (uint32_t i = 0; i < run->count; i++, at += spec->width) memcpy(bytes + at, &run->bits, spec->width);
+}
+
+/* Makes, fills and binds one buffer. */
 static char *bind_buffer(VkPhysicalDevice physical, VkDevice device, VkDescriptorSet set, const struct buffer *spec) {
     VkBuffer buffer;
-    CHECK(vkCreateBuffer(device, INFO(VkBufferCreateInfo, BUFFER_CREATE_INFO, .size = LANES * spec->width,
-        .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT), NULL, &buffer));
+    CHECK(vkCreateBuffer(device, INFO(VkBufferCreateInfo, BUFFER_CREATE_INFO, .size = spec->size,
+        .usage = spec->uniform ? VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT : VK_BUFFER_USAGE_STORAGE_BUFFER_BIT), NULL, &buffer));
     VkMemoryRequirements needs;
     VkPhysicalDeviceMemoryProperties kinds;
     vkGetBufferMemoryRequirements(device, buffer, &needs);
@@ -108,18 +124,17 @@ static char *bind_buffer(VkPhysicalDevice physical, VkDevice device, VkDescripto
         .memoryTypeIndex = kind), NULL, &memory));
     CHECK(vkBindBufferMemory(device, buffer, memory, 0));
     CHECK(vkMapMemory(device, memory, 0, VK_WHOLE_SIZE, 0, &bytes));
-    uint64_t bits = spec->ranges ? 0xdbdbdbdbdbdbdbdbu : spec->bits;
-    for (int lane = 0; lane < LANES; lane++) memcpy((char *)bytes + lane * spec->width, &bits, spec->width);
+    fill(bytes, spec);
     vkUpdateDescriptorSets(device, 1, INFO(VkWriteDescriptorSet, WRITE_DESCRIPTOR_SET, .dstSet = set,
-        .dstBinding = spec->binding, .descriptorCount = 1, .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+        .dstBinding = spec->binding, .descriptorCount = 1, .descriptorType = descriptor_type(spec),
         .pBufferInfo = &(VkDescriptorBufferInfo){buffer, 0, VK_WHOLE_SIZE}), 0, NULL);
     return bytes;
 }
 
-static VkPipeline compile(VkDevice device, VkPipelineLayout layout) {
+static VkPipeline compile(VkDevice device, VkPipelineLayout layout, const char *path) {
     static uint32_t words[1 << 22];
-    FILE *file = fopen("shader.spv", "rb");
-    if (!file) perror("shader.spv"), exit(125);
+    FILE *file = fopen(path, "rb");
+    if (!file) perror(path), exit(125);
     size_t size = fread(words, 1, sizeof words, file);
     fclose(file);
     VkSpecializationMapEntry entries[CONSTANTS + 1];
@@ -150,7 +165,8 @@ static void dispatch(VkDevice device, uint32_t family, VkPipeline pipeline, VkPi
     CHECK(vkBeginCommandBuffer(commands, INFO(VkCommandBufferBeginInfo, COMMAND_BUFFER_BEGIN_INFO, .flags = 0)));
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
     vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1, &set, 0, NULL);
-    vkCmdDispatch(commands, GROUPS, 1, 1);
+    if (PUSH_BYTES) vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, PUSH_BYTES, push);
+    vkCmdDispatch(commands, groups[0], groups[1], groups[2]);
     VkMemoryBarrier *to_host = INFO(VkMemoryBarrier, MEMORY_BARRIER, .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
         .dstAccessMask = VK_ACCESS_HOST_READ_BIT);
     vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, to_host, 0, NULL, 0, NULL);
@@ -160,17 +176,27 @@ static void dispatch(VkDevice device, uint32_t family, VkPipeline pipeline, VkPi
     CHECK(vkQueueWaitIdle(queue));
 }
 
-/* Prints the first wrong lane of a result, or the last lane if all are right. */
-static int is_right(const struct buffer *spec, const char *bytes) {
-    uint64_t got = 0;
-    int right = 1, digits = 2 * (int)spec->width;
-    for (int lane = 0; lane < LANES && right; lane++) {
-        memcpy(&got, bytes + lane * spec->width, spec->width);
-        got &= spec->mask;
-        right = 0;
-        for (int i = 0; i < spec->ranges; i++) right |= spec->range[i][0] <= got && got <= spec->range[i][1];
+static int passes(const struct check *check, uint64_t bits) {
+    for (int i = 0; i < check->range_count; i++)
+        if (check->ranges[i].least <= bits && bits <= check->ranges[i].greatest) return 1;
+    return 0;
+}
+
+/* Prints the first wrong value of a check, or the last if all are right. */
+static int is_right(const struct check *check, const char *bytes) {
+    const struct buffer *spec = &buffers[check->buffer];
+    uint64_t got = 0, filler = 0;
+    uint32_t at = 0;
+    int right = 1, digits = 2 * (int)check->width;
+    for (uint32_t i = 0; i < check->count && right; i++) {
+        at = check->offset + i * check->stride;
+        memcpy(&got, bytes + at, check->width);
+        right = passes(check, got);
     }
-    printf("%s: expected 0x%0*" PRIx64 ", got 0x%0*" PRIx64 "\n", right ? "right" : "WRONG", digits, spec->bits, digits, got);
+    memset(&filler, FILLER, check->width);
+    printf("%s: expected 0x%0*" PRIx64 ", got 0x%0*" PRIx64 " in %s[%" PRIu32 "]%s\n", right ? "right" : "WRONG", digits,
+        check->expected, digits, got, spec->name, at / spec->width,
+        !right && got == filler && check->width > 1 ? ", which is this program's filler: the result was never stored" : "");
     return right;
 }
 
@@ -182,7 +208,7 @@ int main(int argc, char **argv) {
 
     VkDescriptorSetLayoutBinding bindings[BUFFERS];
     for (int i = 0; i < BUFFERS; i++)
-        bindings[i] = (VkDescriptorSetLayoutBinding){buffers[i].binding, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL};
+        bindings[i] = (VkDescriptorSetLayoutBinding){buffers[i].binding, descriptor_type(&buffers[i]), 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL};
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout layout;
     VkDescriptorPool pool;
@@ -190,9 +216,11 @@ int main(int argc, char **argv) {
     CHECK(vkCreateDescriptorSetLayout(device, INFO(VkDescriptorSetLayoutCreateInfo, DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
         .bindingCount = BUFFERS, .pBindings = bindings), NULL, &set_layout));
     CHECK(vkCreatePipelineLayout(device, INFO(VkPipelineLayoutCreateInfo, PIPELINE_LAYOUT_CREATE_INFO,
-        .setLayoutCount = 1, .pSetLayouts = &set_layout), NULL, &layout));
+        .setLayoutCount = 1, .pSetLayouts = &set_layout, .pushConstantRangeCount = PUSH_BYTES > 0,
+        .pPushConstantRanges = &(VkPushConstantRange){VK_SHADER_STAGE_COMPUTE_BIT, 0, PUSH_BYTES}), NULL, &layout));
+    const VkDescriptorPoolSize sizes[] = {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, BUFFERS}, {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, BUFFERS}};
     CHECK(vkCreateDescriptorPool(device, INFO(VkDescriptorPoolCreateInfo, DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1,
-        .poolSizeCount = 1, .pPoolSizes = &(VkDescriptorPoolSize){VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, BUFFERS}), NULL, &pool));
+        .poolSizeCount = 2, .pPoolSizes = sizes), NULL, &pool));
     CHECK(vkAllocateDescriptorSets(device, INFO(VkDescriptorSetAllocateInfo, DESCRIPTOR_SET_ALLOCATE_INFO,
         .descriptorPool = pool, .descriptorSetCount = 1, .pSetLayouts = &set_layout), &set));
     char *bytes[BUFFERS];
@@ -202,11 +230,10 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) signal(signals[i], broke);
     alarm(HANG_SECONDS);
     under_test = 1;
-    dispatch(device, family, compile(device, layout), layout, set);
+    dispatch(device, family, compile(device, layout, argc > 2 ? argv[2] : "shader.spv"), layout, set);
 
     int right = 1;
-    for (int i = 0; i < BUFFERS; i++)
-        if (buffers[i].ranges) right &= is_right(&buffers[i], bytes[i]);
+    for (int i = 0; i < CHECKS; i++) right &= is_right(&checks[i], bytes[checks[i].buffer]);
     /* A driver need not survive being torn down while its device is still open. */
     _exit(!right);
 }

@@ -1,0 +1,120 @@
+//! The sentences that several of a reproducer's files share.
+
+use std::ops::RangeInclusive;
+
+use crate::kernel::{Feed, Form};
+use crate::number::Dtype;
+use crate::reference::OPERAND_NAMES;
+use crate::run::commands::repro::{Passing, Reproducer};
+use crate::triage::Verdict;
+
+/// As in `floor f32: floor(-1.5) = -1, expected -2`.
+pub fn title(reproducer: &Reproducer) -> String {
+    let finding = &reproducer.finding;
+    let example = &reproducer.example;
+    let contract = &finding.contract;
+    if !reproducer.is_never_stored() {
+        return format!("{}: {}", contract.label, finding.describe(example));
+    }
+    format!(
+        "{}: the result of {} is never stored, expected {}",
+        contract.label,
+        contract.show_call(example.operands),
+        contract.signature.show_results(example.expected)
+    )
+}
+
+/// Whether the result is from the corpus, or has just been seen again.
+pub fn provenance(reproducer: &Reproducer) -> String {
+    let device = &reproducer.device;
+    if reproducer.is_confirmed {
+        return format!("This shader was run on {device}, and it failed.");
+    }
+    format!("The result is as recorded on {device}; it did not show where this folder was written.")
+}
+
+/// Who should read a report, and who should not get it.
+pub fn addressee(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Driver => "This is the driver's bug: Vulkan does not permit it.",
+        Verdict::Compiler => "This is the compiler's bug, and not the driver's.",
+        Verdict::Kernel => {
+            "This is the kernel's own bug, and not a driver's: it is wrong on an ideal device too."
+        }
+        Verdict::Undefined => {
+            "This is the kernel's own bug, and not a driver's: it relies on what is undefined, \
+             so another device may pass by luck."
+        }
+        Verdict::Permitted => {
+            "This is no bug of the driver's: Vulkan permits it, and another device may pass. \
+             Only a change to the kernel mends it."
+        }
+        Verdict::Unexplained => "It is not certain whose bug this is, so it accuses no one.",
+    }
+}
+
+/// As in `Only 2 passes.` or `These pass: 1.5 to 1.6, 0.`
+pub fn passes(passing: &Passing) -> String {
+    let dtype = passing.dtype;
+    if passing.is_exact() {
+        return format!("Only {} passes.", dtype.show(passing.expected));
+    }
+    if passing.is_everything() {
+        return "Any result passes, so long as the dispatch ends.".into();
+    }
+    let mut parts = Vec::new();
+    for stretch in &passing.stretches {
+        for part in values(dtype, stretch) {
+            if !parts.contains(&part) {
+                parts.push(part);
+            }
+        }
+    }
+    format!("These pass: {}.", parts.join(", "))
+}
+
+/// The numbers of a stretch, and then its NaNs.
+fn values(dtype: Dtype, stretch: &RangeInclusive<u64>) -> Vec<String> {
+    let is_nan = |bits| dtype.to_f64(bits).is_nan();
+    let first = *stretch.start();
+    let mut last = *stretch.end();
+    if is_nan(first) {
+        return vec!["any NaN".into()];
+    }
+    let mut parts = Vec::new();
+    if is_nan(last) {
+        parts.push("any NaN".into());
+        let infinity = dtype.nearest(f64::INFINITY);
+        let largest = infinity - u64::from(is_nan(infinity));
+        last = largest | (first & dtype.sign_bit());
+    }
+    let mut ends = vec![first, last];
+    ends.sort_by_key(|&bits| dtype.ordinal(bits));
+    ends.dedup();
+    let ends: Vec<_> = ends.into_iter().map(|bits| dtype.show(bits)).collect();
+    parts.insert(0, ends.join(" to "));
+    parts
+}
+
+/// How the shader gets its operands, and what it asks of the device.
+pub fn conditions(form: Form) -> String {
+    let mut parts = Vec::new();
+    for (name, feed) in OPERAND_NAMES.iter().zip(&form.feeds[..form.arity]) {
+        parts.push(match feed {
+            Feed::Buffer | Feed::Index => format!("{name} is read from a buffer"),
+            Feed::Literal | Feed::Scalar => format!("{name} is a constant"),
+            Feed::Spec => format!("{name} is a specialization constant"),
+        });
+    }
+    let mode = form.mode;
+    if mode.vector {
+        parts.push("the operands are 4-vectors".into());
+    }
+    if mode.strict {
+        parts.push("the shader has float controls".into());
+    }
+    if mode.maintenance8 {
+        parts.push("maintenance8 is enabled".into());
+    }
+    parts.join("; ")
+}

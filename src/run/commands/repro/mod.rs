@@ -1,0 +1,281 @@
+//! `repro`: choosing the shader and the case that show a bug.
+
+mod absent;
+mod dispatch;
+mod passing;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+pub use dispatch::{Buffer, Check, CheckedDispatch};
+pub use passing::{Passing, Standard, by_reference};
+
+use crate::corpus::{Corpus, Example, Finding};
+use crate::device::runner::KernelRunner;
+use crate::device::vulkan::is_manifest;
+use crate::device::{Backend, CompilerUnderTest, DeviceId, Model, POISON, Target, Via};
+use crate::kernel::{Form, Kernel, Mode, Plan, Shader};
+use crate::run::config::Request;
+use crate::run::replay::{ReplayGroup, Trial, runs_spirv, try_example};
+use crate::run::search::KernelTest;
+use crate::triage::Verdict;
+
+pub struct Reproducer {
+    pub finding: Finding,
+    pub kernel: Kernel,
+    pub example: Example,
+    /// As it is before any compiler under test.
+    pub shader: Shader,
+    /// What the device is given.
+    pub dispatch: CheckedDispatch,
+    pub standard: Standard,
+    pub compiler: Option<Compiler>,
+    pub device: DeviceId,
+    /// Whether this very shader has just failed on the device.
+    pub is_confirmed: bool,
+    /// The driver's manifest, if the device was chosen by one.
+    pub manifest: Option<PathBuf>,
+}
+
+/// A compiler under test that the shader went through.
+pub struct Compiler {
+    /// From this command's own options, and never from a corpus.
+    pub via: Via,
+    /// If it gave none, the dispatch has its input.
+    pub gave_module: bool,
+}
+
+impl Reproducer {
+    /// From the first of the request's devices on which the finding shows, or else from the corpus.
+    /// The finding's other examples are used only if this one no longer fails.
+    pub fn find(
+        finding: &Finding,
+        example: &Example,
+        request: &Request,
+        corpus: &Corpus,
+    ) -> Result<Self> {
+        let root = corpus.root()?;
+        let mut manifest = None;
+        for suite in request.suites()? {
+            let backend = match suite.settings.connect() {
+                // The morning's laptop need not have the night's GPU, unless it is named.
+                Err(_) if request.options.is_empty() => continue,
+                backend => backend?,
+            };
+            let device = backend.device();
+            let stored = corpus.for_device(device);
+            let findings = stored.named(std::slice::from_ref(&finding.id))?;
+            let Some(own) = findings.iter().find(|each| each.applies_to(device)) else {
+                continue;
+            };
+            let target = &suite.settings.target;
+            let path = target.device.as_ref().filter(|name| is_manifest(name));
+            manifest = path.map(std::fs::canonicalize).transpose()?;
+            if let Some(mut reproducer) = Self::confirmed(own, example, &root, &*backend)? {
+                reproducer.compile(target);
+                reproducer.manifest = manifest;
+                return Ok(reproducer);
+            }
+        }
+        let mut reproducer = Self::as_stored(finding, example, &root)?;
+        reproducer.manifest = manifest;
+        Ok(reproducer)
+    }
+
+    /// Whether some result still holds what its buffer was filled with. Eight bits may do so by
+    /// chance.
+    pub fn is_never_stored(&self) -> bool {
+        let poison = u64::from_le_bytes([POISON; 8]);
+        self.dispatch.checks.iter().any(|check| {
+            let dtype = check.passing.dtype;
+            dtype.bits > 8 && check.got == Some(poison & dtype.mask())
+        })
+    }
+
+    /// From the first example that fails on this back end, if any does.
+    fn confirmed(
+        finding: &Finding,
+        preferred: &Example,
+        root: &Path,
+        backend: &dyn Backend,
+    ) -> Result<Option<Self>> {
+        ensure!(
+            runs_spirv(backend),
+            "{} runs no SPIR-V, so there is no shader to export",
+            backend.device()
+        );
+        let as_it_is_now = ReplayGroup::stored(finding).test(root, true);
+        let test = as_it_is_now.or_else(|_| stored_test(finding, root))?;
+        let runner = KernelRunner::new(backend, &test.kernel, &test.contract);
+        for example in [preferred].into_iter().chain(&finding.examples) {
+            let candidates = variants(finding, example).filter_map(|variant| {
+                let (failure, plan) = failure(&runner, &variant)?;
+                Some(Self::of(finding, &runner, failure, &plan))
+            });
+            if let Some(mut reproducer) = most_telling(candidates)? {
+                reproducer.is_confirmed = true;
+                return Ok(Some(reproducer));
+            }
+        }
+        Ok(None)
+    }
+
+    /// From the corpus alone, with the kernel as it was when it failed.
+    fn as_stored(finding: &Finding, example: &Example, root: &Path) -> Result<Self> {
+        let device = finding.last_failure();
+        if finding.class.verdict == Verdict::Compiler {
+            bail!(
+                "it needs its compiler, whose output is not stored, and it does not fail here; \
+                 give --via and --device as for {device}"
+            );
+        }
+        let test = stored_test(finding, root).context("there is no shader to export")?;
+        let stand_ins = absent::stand_ins(device);
+        let mut candidates = Vec::new();
+        for variant in variants(finding, example) {
+            candidates.extend(stand_ins.iter().map(|backend| (variant.clone(), backend)));
+        }
+        let reproducers = candidates.into_iter().map(|(variant, backend)| {
+            let runner = KernelRunner::new(backend, &test.kernel, &test.contract);
+            let plan = Plan::alone(variant.form, variant.operands);
+            Self::of(finding, &runner, variant, &plan)
+        });
+        most_telling(reproducers)?.context("there is no shader to export")
+    }
+
+    fn of(finding: &Finding, runner: &KernelRunner, example: Example, plan: &Plan) -> Result<Self> {
+        let shader = with_model(runner, plan, |model| model.shader.clone())?;
+        ensure!(
+            shader.launch.is_none(),
+            "the C runner cannot launch your own module"
+        );
+        let (standard, passing) = what_passes(finding, runner, &example)?;
+        let signature = runner.signature();
+        let dispatch = CheckedDispatch::of_function(
+            &shader,
+            signature,
+            example.operands,
+            &passing,
+            example.got,
+        );
+        Ok(Self {
+            finding: finding.clone(),
+            kernel: runner.kernel.clone(),
+            example,
+            shader,
+            dispatch,
+            standard,
+            compiler: None,
+            device: runner.device().clone(),
+            is_confirmed: false,
+            manifest: None,
+        })
+    }
+
+    /// Puts the shader through the target's compiler under test, if it has one.
+    fn compile(&mut self, target: &Target) {
+        let Some(via) = target.via.clone() else {
+            return;
+        };
+        let compiler = CompilerUnderTest {
+            via: via.clone(),
+            hang_limit: target.hang_limit,
+        };
+        let output = compiler.compile(&self.dispatch.pipeline).ok();
+        let gave_module = output.is_some();
+        if let Some(pipeline) = output {
+            self.dispatch.pipeline = pipeline;
+        }
+        self.compiler = Some(Compiler { via, gave_module });
+    }
+}
+
+fn is_accusation(finding: &Finding) -> bool {
+    matches!(finding.class.verdict, Verdict::Driver | Verdict::Compiler)
+}
+
+/// The example, and for an accusation the same with float controls. Where instructions may be
+/// rearranged, only that one is proof.
+fn variants(finding: &Finding, example: &Example) -> impl Iterator<Item = Example> + use<> {
+    let mut variants = vec![example.clone()];
+    if is_accusation(finding) && example.got.is_some() && !example.form.mode.strict {
+        let mut strict = example.clone();
+        strict.form.mode.strict = true;
+        variants.push(strict);
+    }
+    variants.into_iter()
+}
+
+/// The first that bears out its verdict, or else the first.
+fn most_telling(
+    candidates: impl Iterator<Item = Result<Reproducer>>,
+) -> Result<Option<Reproducer>> {
+    let mut first = None;
+    for candidate in candidates {
+        let candidate = candidate?;
+        if !is_accusation(&candidate.finding) || candidate.standard == Standard::Vulkan {
+            return Ok(Some(candidate));
+        }
+        first.get_or_insert(candidate);
+    }
+    Ok(first)
+}
+
+/// An accusation is held to Vulkan's rules, if they alone rule out the result in this form.
+fn what_passes(
+    finding: &Finding,
+    runner: &KernelRunner,
+    example: &Example,
+) -> Result<(Standard, Vec<Passing>)> {
+    let contract = runner.contract;
+    let operands = example.operands;
+    if is_accusation(finding) {
+        // Constants and vectors do not change what a kernel means.
+        let mode = Mode {
+            vector: false,
+            ..example.form.mode
+        };
+        let plan = Plan::alone(Form::buffers(example.form.arity, mode), operands);
+        let permitted = with_model(runner, &plan, |model| {
+            passing::by_vulkan(contract, operands, model)
+        })?;
+        let admits = |got: [u64; 2]| {
+            permitted
+                .iter()
+                .zip(got)
+                .all(|(each, bits)| each.holds(bits))
+        };
+        if !example.got.is_some_and(admits) {
+            return Ok((Standard::Vulkan, permitted));
+        }
+    }
+    Ok((Standard::Reference, by_reference(contract, operands)))
+}
+
+fn with_model<T>(runner: &KernelRunner, plan: &Plan, ask: impl FnOnce(&Model) -> T) -> Result<T> {
+    let program = runner.program(plan).map_err(|error| error.into_error())?;
+    let model = program.model().context("its module cannot be read")?;
+    Ok(ask(model))
+}
+
+/// The kernel as it was when it failed.
+fn stored_test(finding: &Finding, root: &Path) -> Result<KernelTest> {
+    let mut group = ReplayGroup::stored(finding);
+    if let Some(user) = &finding.user_kernel {
+        let reference = &finding.contract.reference;
+        group.given = Some(user.origin.copy(root, reference, &user.copy)?);
+    }
+    group.test(root, true)
+}
+
+/// The example as it fails now, and the program in which it does. `None` if it does not fail.
+fn failure(runner: &KernelRunner, example: &Example) -> Option<(Example, Plan)> {
+    let (got, plan) = match try_example(runner, example).ok()? {
+        Trial::Right => return None,
+        Trial::Wrong(mismatch, plan) => (Some(mismatch.got), plan),
+        Trial::CrashOrHang(_) => (None, Plan::alone(example.form, example.operands)),
+    };
+    let mut failure = example.clone();
+    failure.got = got;
+    Some((failure, plan))
+}
