@@ -27,7 +27,14 @@ fn the_runner_fails_on_the_faulty_driver_and_passes_on_the_mended_one() {
     project.install_driver("2.0", "truncates");
     let id = project.id(RUN_BUILT_IN);
     let stored = project.read("corpus/floor.toml");
-    for form in ["buffer", "spec+strict", "buffer+vec4"] {
+    for (form, words) in [
+        ("buffer", "a is read from a buffer."),
+        (
+            "spec+strict",
+            "a is a specialization constant, and the shader has float controls",
+        ),
+        ("buffer+vec4", "4-vectors"),
+    ] {
         project.install_driver("2.0", "truncates");
         project.write(
             "corpus/floor.toml",
@@ -46,7 +53,7 @@ fn the_runner_fails_on_the_faulty_driver_and_passes_on_the_mended_one() {
             "0xc0000000",
             "Floor must be",
             "| host |",
-            form,
+            words,
         ] {
             assert_has(&project.read("bug/README.md"), part);
         }
@@ -109,4 +116,33 @@ fn the_runner_takes_no_device_that_lacks_what_the_shader_needs() {
         "/usr/lib/chromium/vk_swiftshader_icd.json",
     );
     assert_has(&expect(&mut runner, 125).1, "NEEDS");
+}
+
+#[test]
+fn the_runner_fails_on_a_crash_and_passes_once_it_is_mended() {
+    let mut project = Project::new();
+    project.install_driver("2.0", "crash");
+    let id = project.id(RUN_BUILT_IN);
+    project.text(&format!("repro {id} --out bug"), 0);
+    assert_has(&run(&project, 1), "the driver crashed");
+    project.install_driver("3.0", "");
+    run(&project, 0);
+}
+
+#[test]
+fn a_bug_with_float_controls_is_exported_without_its_device() {
+    let mut project = Project::new();
+    project.install_driver("2.0", "truncates");
+    project.id(RUN_BUILT_IN);
+    let stored = project.read("corpus/floor.toml");
+    let strict = stored.replace("example]]\n", "example]]\nform = \"buffer+strict\"\n");
+    project.write("corpus/floor.toml", strict);
+    let bug = project.json("triage", 0)["bugs"][0]["id"].take();
+    project.install_driver("3.0", "");
+    let answer = project.json(&format!("repro {bug} --out bug"), 0);
+    assert_eq!(answer["id"], bug);
+    assert_eq!(answer["confirmed"], false);
+    run(&project, 0);
+    project.install_driver("2.0", "truncates");
+    run(&project, 1);
 }

@@ -10,4 +10,5 @@ mod glsl;
 mod launches;
 mod modules;
 mod project;
+mod repro;
 mod semantics;

@@ -10,7 +10,7 @@ use super::needs::Need;
 use super::wording::passes;
 use crate::number::little_endian;
 use crate::report::text::plain;
-use crate::run::commands::repro::{Buffer, Check, CheckedDispatch};
+use crate::run::commands::repro::{Buffer, Check, CheckedDispatch, Passing};
 use crate::spirv;
 
 pub const COMMAND: &str = "amber -d -t vulkan1.2 test.amber";
@@ -106,7 +106,7 @@ fn set_default(module: &mut Module, constant_id: u32, bytes: &[u8]) {
 /// Amber compares values of a buffer's own type, so that must be as wide as its checks.
 fn width_of(dispatch: &CheckedDispatch, buffer: usize) -> usize {
     let checks = dispatch.checks.iter().filter(|it| it.buffer == buffer);
-    let narrowest = checks.map(Check::width).min();
+    let narrowest = checks.map(|check| check.passing.width()).min();
     narrowest.unwrap_or(dispatch.buffers[buffer].width)
 }
 
@@ -166,12 +166,12 @@ fn pipeline(dispatch: &CheckedDispatch) -> String {
 fn expectations(dispatch: &CheckedDispatch, index: usize, check: &Check) -> String {
     let passing = &check.passing;
     let name = &dispatch.buffers[check.buffer].name;
-    let width = check.width();
+    let width = passing.width();
     let mut text = format!("# {}\n", passes(passing));
     if passing.is_exact() {
         return text + &expect(name, check, "EQ", &hex(passing.expected, width));
     }
-    let bounds = Bounds::of(check);
+    let bounds = Bounds::of(passing, check.got);
     if bounds.has_gaps {
         text += "# Amber cannot rule out all that lies between those, as the C runner does.\n";
     }
@@ -204,13 +204,12 @@ struct Bounds {
 }
 
 impl Bounds {
-    fn of(check: &Check) -> Self {
-        let passing = &check.passing;
+    fn of(passing: &Passing, got: Option<u64>) -> Self {
         let stretches = &passing.stretches;
         let least = *stretches[0].start();
         let greatest = *stretches[stretches.len() - 1].end();
         let mut unsigned = vec![("GE", least), ("LE", greatest)];
-        let top_bit = 1 << (8 * check.width() - 1);
+        let top_bit = 1 << (8 * passing.width() - 1);
         unsigned.retain(|&bound| bound != ("GE", 0) && bound != ("LE", top_bit | (top_bit - 1)));
 
         let mut signed = Vec::new();
@@ -222,7 +221,7 @@ impl Bounds {
         }
 
         let has_gaps = positive.len() > 1 || negative.len() > 1;
-        if let Some(got) = check.got.filter(|&got| has_gaps && !passing.holds(got)) {
+        if let Some(got) = got.filter(|&got| has_gaps && !passing.holds(got)) {
             unsigned.push(("NE", got));
         }
         Self {
@@ -237,7 +236,7 @@ fn expect(buffer: &str, check: &Check, comparator: &str, value: &str) -> String 
     let count = check.count.min(MAX_EXPECTED);
     let line =
         |offset, values: &str| format!("EXPECT {buffer} IDX {offset} {comparator} {values}\n");
-    if check.stride == check.width() {
+    if check.stride == check.passing.width() {
         return line(check.offset, &vec![value; count].join(" "));
     }
     let offsets = (0..count).map(|element| check.offset + element * check.stride);
@@ -246,4 +245,49 @@ fn expect(buffer: &str, check: &Check, comparator: &str, value: &str) -> String 
 
 fn hex(bits: u64, width: usize) -> String {
     format!("0x{bits:0digits$x}", digits = 2 * width)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::number::Dtype;
+
+    fn holds<T: Ord>(value: T, comparator: &str, bound: T) -> bool {
+        match comparator {
+            "GE" => value >= bound,
+            "LE" => value <= bound,
+            _ => value != bound,
+        }
+    }
+
+    #[test]
+    fn the_comparisons_let_just_the_right_bits_pass() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let mut stretches = Vec::new();
+            for sign in [0, 0x80] {
+                let mut end = || sign | [0, 0x7f, random.u64(..0x80)][random.usize(..3)];
+                let mut ends = [end(), end()];
+                ends.sort();
+                stretches.push(ends[0]..=ends[1]);
+            }
+            if random.bool() {
+                stretches.remove(random.usize(..2));
+            }
+            let passing = Passing {
+                dtype: Dtype::E5M2,
+                expected: *stretches[0].start(),
+                stretches,
+            };
+            let bounds = Bounds::of(&passing, None);
+            for bits in 0..=0xff {
+                let mut unsigned = bounds.unsigned.iter();
+                let mut signed = bounds.signed.iter();
+                let passes = unsigned.all(|&(comparator, bound)| holds(bits, comparator, bound))
+                    && signed
+                        .all(|&(comparator, bound)| holds(bits as i8, comparator, bound as i8));
+                assert_eq!(passes, passing.holds(bits), "{bits:#x} in {passing:x?}");
+            }
+        }
+    }
 }

@@ -52,7 +52,7 @@ pub fn bug_report(reproducer: &Reproducer, kernel: &str) -> String {
 }
 
 fn values(reproducer: &Reproducer) -> String {
-    let mut example = reproducer.example.clone();
+    let mut example = reproducer.example;
     let mut note = String::new();
     if reproducer.is_never_stored() {
         example.got = None;
@@ -68,7 +68,7 @@ fn values(reproducer: &Reproducer) -> String {
 fn why(reproducer: &Reproducer) -> String {
     let finding = &reproducer.finding;
     let contract = &finding.contract;
-    let mut text = format!("Reason: {}.", markdown(&finding.reason));
+    let mut text = format!("Reason: {}.", markdown(&reproducer.reason));
     if finding.class.verdict != Verdict::Kernel && reproducer.example.got.is_some() {
         text += &format!(
             " See [Precision and Operation of SPIR-V Instructions]({SPEC}) in Vulkan's SPIR-V \
@@ -83,7 +83,10 @@ fn why(reproducer: &Reproducer) -> String {
     };
     for check in &reproducer.dispatch.checks {
         let name = &reproducer.dispatch.buffers[check.buffer].name;
-        text += &format!("- `{name}`: {}\n", passes(&check.passing));
+        text += &format!(
+            "- {} (`{name}`)\n",
+            passes(&check.passing).trim_end_matches('.')
+        );
     }
     text
 }
@@ -134,7 +137,10 @@ fn facts(reproducer: &Reproducer) -> String {
     }
     facts.push(("kernel", finding.kernel.clone()));
     facts.push(("limits", finding.contract.limits.to_string()));
-    facts.push(("found by", format!("ulpfuzz, as {}", finding.id)));
+    facts.push((
+        "found by",
+        format!("ulpfuzz, as the bug {}", finding.bug_id()),
+    ));
     facts.retain(|(_, fact)| !fact.is_empty());
     let rows = facts.into_iter().map(|(label, fact)| [label.into(), fact]);
     markdown_table(&["", ""], rows)

@@ -75,7 +75,7 @@ fn check(check: &Check) -> String {
         passing,
         ..
     } = check;
-    let width = check.width();
+    let width = passing.width();
     let expected = passing.expected;
     let stretches = passing.stretches.iter();
     let ranges = list(stretches.map(|it| format!("{{{:#x}u, {:#x}u}}", it.start(), it.end())));

@@ -10,6 +10,7 @@ use crate::kernel::framework::{invocation, number, parameters};
 use crate::number::Dtype;
 use crate::number::lanes::LANES;
 use crate::reference::Signature;
+use crate::run::commands::repro::{Passing, by_reference};
 
 pub const SCRIPT: &str = "repro.py";
 const KERNEL: &str = "kernel.py";
@@ -72,6 +73,9 @@ fn script(finding: &Finding, framework: &Framework, prelude: &str) -> String {
         &example.form.slot(example.operands),
         "",
     );
+    let passing = by_reference(&finding.contract, example.operands);
+    let tests: Vec<_> = passing.iter().enumerate().map(test_of).collect();
+    let passes = tests.join(" and ");
     let (label, other) = match (framework.compiles(), length) {
         (true, _) => ("eager".into(), length),
         (false, 1) => (format!("length {LANES}"), LANES),
@@ -86,12 +90,37 @@ fn script(finding: &Finding, framework: &Framework, prelude: &str) -> String {
          expected, got = [{expected}], last({}(*operands({length})))\n\
          print('expected', expected, 'length {length}:', got)\n\
          print('{label}:', last(call(*operands({other}))))\n\
-         sys.exit(repr(got) != repr(expected))\n",
+         sys.exit(not ({passes}))\n",
         finding.contract.label,
         finding.describe(example),
         parameters(signature),
         framework.wrapped("call"),
     )
+}
+
+/// A Python expression for whether one result passes. Unlike `==`, `repr` tells the zeros apart and
+/// takes NaN for NaN.
+fn test_of((index, passing): (usize, &Passing)) -> String {
+    let dtype = passing.dtype;
+    let got = format!("got[{index}]");
+    let mut alternatives = Vec::new();
+    for (least, greatest) in passing.intervals() {
+        let is_single = least == greatest;
+        let least = number(dtype, least);
+        let greatest = number(dtype, greatest);
+        alternatives.push(if is_single {
+            format!("repr({got}) == repr({least})")
+        } else {
+            format!("{least} <= {got} <= {greatest}")
+        });
+    }
+    if passing.has_nan() {
+        alternatives.push(format!("{got} != {got}"));
+    }
+    match &alternatives[..] {
+        [only] => only.clone(),
+        _ => format!("({})", alternatives.join(" or ")),
+    }
 }
 
 fn operand_arrays(finding: &Finding, framework: &Framework) -> String {

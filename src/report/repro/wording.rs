@@ -1,9 +1,6 @@
 //! The sentences that several of a reproducer's files share.
 
-use std::ops::RangeInclusive;
-
 use crate::kernel::{Feed, Form};
-use crate::number::Dtype;
 use crate::reference::OPERAND_NAMES;
 use crate::run::commands::repro::{Passing, Reproducer};
 use crate::triage::Verdict;
@@ -53,47 +50,24 @@ pub fn addressee(verdict: Verdict) -> &'static str {
     }
 }
 
-/// As in `Only 2 passes.` or `These pass: 1.5 to 1.6, 0.`
+/// As in `What passes: 0, 1.5 to 1.6.`
 pub fn passes(passing: &Passing) -> String {
     let dtype = passing.dtype;
-    if passing.is_exact() {
-        return format!("Only {} passes.", dtype.show(passing.expected));
-    }
     if passing.is_everything() {
         return "Any result passes, so long as the dispatch ends.".into();
     }
     let mut parts = Vec::new();
-    for stretch in &passing.stretches {
-        for part in values(dtype, stretch) {
-            if !parts.contains(&part) {
-                parts.push(part);
-            }
-        }
+    for (least, greatest) in passing.intervals() {
+        parts.push(if least == greatest {
+            dtype.show(least)
+        } else {
+            format!("{} to {}", dtype.show(least), dtype.show(greatest))
+        });
     }
-    format!("These pass: {}.", parts.join(", "))
-}
-
-/// The numbers of a stretch, and then its NaNs.
-fn values(dtype: Dtype, stretch: &RangeInclusive<u64>) -> Vec<String> {
-    let is_nan = |bits| dtype.to_f64(bits).is_nan();
-    let first = *stretch.start();
-    let mut last = *stretch.end();
-    if is_nan(first) {
-        return vec!["any NaN".into()];
-    }
-    let mut parts = Vec::new();
-    if is_nan(last) {
+    if passing.has_nan() {
         parts.push("any NaN".into());
-        let infinity = dtype.nearest(f64::INFINITY);
-        let largest = infinity - u64::from(is_nan(infinity));
-        last = largest | (first & dtype.sign_bit());
     }
-    let mut ends = vec![first, last];
-    ends.sort_by_key(|&bits| dtype.ordinal(bits));
-    ends.dedup();
-    let ends: Vec<_> = ends.into_iter().map(|bits| dtype.show(bits)).collect();
-    parts.insert(0, ends.join(" to "));
-    parts
+    format!("What passes: {}.", parts.join(", "))
 }
 
 /// How the shader gets its operands, and what it asks of the device.
@@ -116,5 +90,8 @@ pub fn conditions(form: Form) -> String {
     if mode.maintenance8 {
         parts.push("maintenance8 is enabled".into());
     }
-    parts.join("; ")
+    match parts.split_last() {
+        Some((last, most @ [_, ..])) => format!("{}, and {last}", most.join(", ")),
+        _ => parts.concat(),
+    }
 }

@@ -49,13 +49,6 @@ impl Buffer {
     }
 }
 
-impl Check {
-    /// The bytes that hold one value. The rest of its element is not read.
-    pub fn width(&self) -> usize {
-        self.passing.dtype.bits.div_ceil(8) as usize
-    }
-}
-
 impl CheckedDispatch {
     /// For a function in our harness, with the case in every lane.
     pub fn of_function(

@@ -2,21 +2,24 @@
 
 mod absent;
 mod dispatch;
+mod failure;
 mod passing;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 pub use dispatch::{Buffer, Check, CheckedDispatch};
+use failure::Failure;
 pub use passing::{Passing, Standard, by_reference};
 
-use crate::corpus::{Corpus, Example, Finding};
+use crate::corpus::{Bug, Corpus, Example, Finding};
 use crate::device::runner::KernelRunner;
 use crate::device::vulkan::is_manifest;
 use crate::device::{Backend, CompilerUnderTest, DeviceId, Model, POISON, Target, Via};
 use crate::kernel::{Form, Kernel, Mode, Plan, Shader};
+use crate::reference::Results;
 use crate::run::config::Request;
-use crate::run::replay::{ReplayGroup, Trial, runs_spirv, try_example};
+use crate::run::replay::{ReplayGroup, runs_spirv};
 use crate::run::search::KernelTest;
 use crate::triage::Verdict;
 
@@ -24,6 +27,8 @@ pub struct Reproducer {
     pub finding: Finding,
     pub kernel: Kernel,
     pub example: Example,
+    /// The rule behind the verdict on this very example.
+    pub reason: String,
     /// As it is before any compiler under test.
     pub shader: Shader,
     /// What the device is given.
@@ -46,14 +51,9 @@ pub struct Compiler {
 }
 
 impl Reproducer {
-    /// From the first of the request's devices on which the finding shows, or else from the corpus.
-    /// The finding's other examples are used only if this one no longer fails.
-    pub fn find(
-        finding: &Finding,
-        example: &Example,
-        request: &Request,
-        corpus: &Corpus,
-    ) -> Result<Self> {
+    /// From the first of the request's devices on which the bug or finding shows, or else from the
+    /// corpus.
+    pub fn find(id: &str, request: &Request, corpus: &Corpus) -> Result<Self> {
         let root = corpus.root()?;
         let mut manifest = None;
         for suite in request.suites()? {
@@ -63,21 +63,20 @@ impl Reproducer {
                 backend => backend?,
             };
             let device = backend.device();
-            let stored = corpus.for_device(device);
-            let findings = stored.named(std::slice::from_ref(&finding.id))?;
-            let Some(own) = findings.iter().find(|each| each.applies_to(device)) else {
-                continue;
-            };
+            let mut findings = plainest_first(id, &corpus.for_device(device))?;
+            findings.retain(|finding| finding.applies_to(device));
             let target = &suite.settings.target;
-            let path = target.device.as_ref().filter(|name| is_manifest(name));
-            manifest = path.map(std::fs::canonicalize).transpose()?;
-            if let Some(mut reproducer) = Self::confirmed(own, example, &root, &*backend)? {
-                reproducer.compile(target);
-                reproducer.manifest = manifest;
-                return Ok(reproducer);
+            for finding in &findings {
+                let path = target.device.as_ref().filter(|name| is_manifest(name));
+                manifest = path.map(std::fs::canonicalize).transpose()?;
+                if let Some(mut reproducer) = Self::confirmed(finding, &root, &*backend)? {
+                    reproducer.compile(target);
+                    reproducer.manifest = manifest;
+                    return Ok(reproducer);
+                }
             }
         }
-        let mut reproducer = Self::as_stored(finding, example, &root)?;
+        let mut reproducer = Self::as_stored(&plainest_first(id, corpus)?[0], &root)?;
         reproducer.manifest = manifest;
         Ok(reproducer)
     }
@@ -92,13 +91,8 @@ impl Reproducer {
         })
     }
 
-    /// From the first example that fails on this back end, if any does.
-    fn confirmed(
-        finding: &Finding,
-        preferred: &Example,
-        root: &Path,
-        backend: &dyn Backend,
-    ) -> Result<Option<Self>> {
+    /// From the first example that fails on this back end with the finding's verdict, if any does.
+    fn confirmed(finding: &Finding, root: &Path, backend: &dyn Backend) -> Result<Option<Self>> {
         ensure!(
             runs_spirv(backend),
             "{} runs no SPIR-V, so there is no shader to export",
@@ -106,12 +100,12 @@ impl Reproducer {
         );
         let as_it_is_now = ReplayGroup::stored(finding).test(root, true);
         let test = as_it_is_now.or_else(|_| stored_test(finding, root))?;
-        let runner = KernelRunner::new(backend, &test.kernel, &test.contract);
-        for example in [preferred].into_iter().chain(&finding.examples) {
-            let candidates = variants(finding, example).filter_map(|variant| {
-                let (failure, plan) = failure(&runner, &variant)?;
-                Some(Self::of(finding, &runner, failure, &plan))
-            });
+        let explainer = test.explainer(backend);
+        for example in &finding.examples {
+            let failures = variants(finding, example)
+                .into_iter()
+                .filter_map(|variant| Failure::again(&explainer, finding, variant));
+            let candidates = failures.map(|failure| Self::of(finding, &explainer.runner, failure));
             if let Some(mut reproducer) = most_telling(candidates)? {
                 reproducer.is_confirmed = true;
                 return Ok(Some(reproducer));
@@ -121,7 +115,7 @@ impl Reproducer {
     }
 
     /// From the corpus alone, with the kernel as it was when it failed.
-    fn as_stored(finding: &Finding, example: &Example, root: &Path) -> Result<Self> {
+    fn as_stored(finding: &Finding, root: &Path) -> Result<Self> {
         let device = finding.last_failure();
         if finding.class.verdict == Verdict::Compiler {
             bail!(
@@ -132,19 +126,19 @@ impl Reproducer {
         let test = stored_test(finding, root).context("there is no shader to export")?;
         let stand_ins = absent::stand_ins(device);
         let mut candidates = Vec::new();
-        for variant in variants(finding, example) {
-            candidates.extend(stand_ins.iter().map(|backend| (variant.clone(), backend)));
+        for variant in variants(finding, &finding.examples[0]) {
+            candidates.extend(stand_ins.iter().map(|backend| (variant, backend)));
         }
         let reproducers = candidates.into_iter().map(|(variant, backend)| {
             let runner = KernelRunner::new(backend, &test.kernel, &test.contract);
-            let plan = Plan::alone(variant.form, variant.operands);
-            Self::of(finding, &runner, variant, &plan)
+            Self::of(finding, &runner, Failure::as_stored(finding, variant))
         });
         most_telling(reproducers)?.context("there is no shader to export")
     }
 
-    fn of(finding: &Finding, runner: &KernelRunner, example: Example, plan: &Plan) -> Result<Self> {
-        let shader = with_model(runner, plan, |model| model.shader.clone())?;
+    fn of(finding: &Finding, runner: &KernelRunner, failure: Failure) -> Result<Self> {
+        let example = failure.example;
+        let shader = with_model(runner, &failure.plan, |model| model.shader.clone())?;
         ensure!(
             shader.launch.is_none(),
             "the C runner cannot launch your own module"
@@ -162,6 +156,7 @@ impl Reproducer {
             finding: finding.clone(),
             kernel: runner.kernel.clone(),
             example,
+            reason: failure.reason,
             shader,
             dispatch,
             standard,
@@ -190,20 +185,21 @@ impl Reproducer {
     }
 }
 
-fn is_accusation(finding: &Finding) -> bool {
-    matches!(finding.class.verdict, Verdict::Driver | Verdict::Compiler)
+/// The findings that an id names. Never empty.
+pub fn plainest_first(id: &str, corpus: &Corpus) -> Result<Vec<Finding>> {
+    let named = corpus.named(&[id.into()])?;
+    let bugs = Bug::group(&named).into_iter();
+    Ok(bugs.flat_map(|bug| bug.findings).cloned().collect())
 }
 
 /// The example, and for an accusation the same with float controls. Where instructions may be
 /// rearranged, only that one is proof.
-fn variants(finding: &Finding, example: &Example) -> impl Iterator<Item = Example> + use<> {
-    let mut variants = vec![example.clone()];
-    if is_accusation(finding) && example.got.is_some() && !example.form.mode.strict {
-        let mut strict = example.clone();
-        strict.form.mode.strict = true;
-        variants.push(strict);
-    }
-    variants.into_iter()
+fn variants(finding: &Finding, example: &Example) -> Vec<Example> {
+    let mut strict = *example;
+    strict.form.mode.strict |= finding.class.verdict.is_accusation() && example.got.is_some();
+    let mut variants = vec![*example, strict];
+    variants.dedup();
+    variants
 }
 
 /// The first that bears out its verdict, or else the first.
@@ -213,7 +209,9 @@ fn most_telling(
     let mut first = None;
     for candidate in candidates {
         let candidate = candidate?;
-        if !is_accusation(&candidate.finding) || candidate.standard == Standard::Vulkan {
+        if !candidate.finding.class.verdict.is_accusation()
+            || candidate.standard == Standard::Vulkan
+        {
             return Ok(Some(candidate));
         }
         first.get_or_insert(candidate);
@@ -229,7 +227,7 @@ fn what_passes(
 ) -> Result<(Standard, Vec<Passing>)> {
     let contract = runner.contract;
     let operands = example.operands;
-    if is_accusation(finding) {
+    if finding.class.verdict.is_accusation() {
         // Constants and vectors do not change what a kernel means.
         let mode = Mode {
             vector: false,
@@ -239,7 +237,7 @@ fn what_passes(
         let permitted = with_model(runner, &plan, |model| {
             passing::by_vulkan(contract, operands, model)
         })?;
-        let admits = |got: [u64; 2]| {
+        let admits = |got: Results| {
             permitted
                 .iter()
                 .zip(got)
@@ -266,16 +264,4 @@ fn stored_test(finding: &Finding, root: &Path) -> Result<KernelTest> {
         group.given = Some(user.origin.copy(root, reference, &user.copy)?);
     }
     group.test(root, true)
-}
-
-/// The example as it fails now, and the program in which it does. `None` if it does not fail.
-fn failure(runner: &KernelRunner, example: &Example) -> Option<(Example, Plan)> {
-    let (got, plan) = match try_example(runner, example).ok()? {
-        Trial::Right => return None,
-        Trial::Wrong(mismatch, plan) => (Some(mismatch.got), plan),
-        Trial::CrashOrHang(_) => (None, Plan::alone(example.form, example.operands)),
-    };
-    let mut failure = example.clone();
-    failure.got = got;
-    Some((failure, plan))
 }

@@ -25,12 +25,9 @@ pub struct Passing {
 }
 
 impl Passing {
-    pub fn exactly(dtype: Dtype, expected: u64) -> Self {
-        Self {
-            dtype,
-            expected,
-            stretches: vec![expected..=expected],
-        }
+    /// The bytes that hold one value. The rest of its element is not read.
+    pub fn width(&self) -> usize {
+        self.dtype.bits.div_ceil(8) as usize
     }
 
     pub fn holds(&self, bits: u64) -> bool {
@@ -44,6 +41,37 @@ impl Passing {
     pub fn is_everything(&self) -> bool {
         let size = |stretch: &RangeInclusive<u64>| u128::from(stretch.end() - stretch.start()) + 1;
         self.stretches.iter().map(size).sum::<u128>() == 1 << self.dtype.bits
+    }
+
+    pub fn has_nan(&self) -> bool {
+        let mut stretches = self.stretches.iter();
+        stretches.any(|stretch| self.is_nan(*stretch.end()))
+    }
+
+    /// The least and the greatest number of each stretch, in the order of their values.
+    pub fn intervals(&self) -> Vec<(u64, u64)> {
+        let dtype = self.dtype;
+        let mut intervals = Vec::new();
+        for stretch in &self.stretches {
+            let first = *stretch.start();
+            if self.is_nan(first) {
+                continue;
+            }
+            let last =
+                first + longest_step(stretch.end() - first, |step| !self.is_nan(first + step));
+            let is_rising = dtype.ordinal(first) <= dtype.ordinal(last);
+            intervals.push(if is_rising {
+                (first, last)
+            } else {
+                (last, first)
+            });
+        }
+        intervals.sort_by_key(|&(least, _)| dtype.ordinal(least));
+        intervals
+    }
+
+    fn is_nan(&self, bits: u64) -> bool {
+        self.dtype.to_f64(bits).is_nan()
     }
 
     fn add(&mut self, stretch: RangeInclusive<u64>) {

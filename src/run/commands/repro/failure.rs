@@ -1,0 +1,44 @@
+//! One example of a finding, as it fails now or as it is stored.
+
+use crate::corpus::{Example, Finding};
+use crate::kernel::Plan;
+use crate::run::replay::{Trial, try_example};
+use crate::triage::{Explainer, judge_crash};
+
+pub struct Failure {
+    pub example: Example,
+    /// The program in which it fails.
+    pub plan: Plan,
+    pub reason: String,
+}
+
+impl Failure {
+    pub fn as_stored(finding: &Finding, example: Example) -> Self {
+        Self {
+            example,
+            plan: Plan::alone(example.form, example.operands),
+            reason: finding.reason.clone(),
+        }
+    }
+
+    /// `None` unless it fails with the finding's verdict. Another version of a driver may offer
+    /// fewer float controls, and so have the right to the very result that was a bug.
+    pub fn again(explainer: &Explainer, finding: &Finding, example: Example) -> Option<Self> {
+        let runner = &explainer.runner;
+        let mut failure = Self::as_stored(finding, example);
+        let judgement = match try_example(runner, &example).ok()? {
+            Trial::Right => return None,
+            Trial::Wrong(mismatch, plan) => {
+                failure.example.got = Some(mismatch.got);
+                failure.plan = plan;
+                explainer.judge(example.form, &mismatch).ok()?
+            }
+            Trial::CrashOrHang(crash) => {
+                failure.example.got = None;
+                judge_crash(runner, &crash).ok()?.1
+            }
+        };
+        failure.reason = judgement.reason;
+        (judgement.verdict == finding.class.verdict).then_some(failure)
+    }
+}
