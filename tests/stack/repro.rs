@@ -116,16 +116,16 @@ fn a_formula_keeps_its_tolerance() {
 #[test]
 fn a_compiler_gets_both_modules_and_its_command() {
     let project = Project::new();
-    editing_compiler(&project, "s/OpSDiv/OpUDiv/");
+    editing_compiler(&project, "s/OpISub/OpIAdd/");
     let via = r#"--via "./edit {in} {out} '; touch ran \$(touch ran)' '*/ # END'""#;
     let findings = project.findings(&format!(
-        "--op trunc_divide --dtype i32 --fix a=-7 --fix b=2 --expr 'a / b' --cases 100 {via}"
+        "--op subtract --dtype i32 --fix a=-7 --fix b=2 --expr 'a - b' --cases 100 {via}"
     ));
     let id = &findings[0]["id"];
     project.refuses(&format!("repro {id} --out bug"), "give --via");
     assert_has(&export(&project, &findings[0], via), "the compiler's bug");
-    assert_has(&read(&project, "bug/before.spvasm"), "OpSDiv");
-    assert_has(&read(&project, "bug/after.spvasm"), "OpUDiv");
+    assert_has(&read(&project, "bug/before.spvasm"), "OpISub");
+    assert!(!read(&project, "bug/after.spvasm").contains("OpISub"));
     run(&project, "bug/before.spv", 0);
     run(&project, "bug/after.spv", 1);
 
