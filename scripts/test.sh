@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing and runs every test: Rust's, the Python reference, and a real fuzz run on a planted fault.
+# Installs what is missing and runs every test: Rust's, the Python reference, the wheel's, and a real fuzz run on a
+# planted fault.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -51,4 +52,5 @@ fuzz_a_planted_fault() {
 install_tools
 cargo test --locked
 python3 tests/reference/compare.py "${CARGO_TARGET_DIR:-target}/debug/ulpfuzz"
+scripts/test-wheel.sh
 fuzz_a_planted_fault

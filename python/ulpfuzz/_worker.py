@@ -18,14 +18,35 @@ from collections.abc import Callable
 from typing import Any, TypedDict
 
 
-class Array(TypedDict):
-    """Rows that start `pitch` elements apart, of which `length` are in use."""
+class View(TypedDict):
+    """Where an operand lies in a larger array, whose other bytes are `filler`."""
 
+    start: int
+    stride: int
+    filler: int
+
+
+class Array(TypedDict):
     dtype: str
     width: int
     offset: int
-    pitch: int
+    view: View | None
+
+
+class Layout(TypedDict):
+    """In shared memory, each array has the shape (calls, rows, length). `guard` elements follow each view."""
+
+    calls: int
+    rows: int
     length: int
+    guard: int
+    has_scalars: bool
+    inputs: list[Array]
+    outputs: list[Array]
+
+
+class Misbehaviour(Exception):
+    """The kernel has broken the rules of a call. The message follows the word "it"."""
 
 
 class LoadedKernel(TypedDict):
@@ -57,6 +78,9 @@ class ArrayApi:
         info = getattr(self.xp, "__array_namespace_info__", None)
         devices = info().devices() if info else []
         return next((device for device in devices if str(device) == name), name)
+
+    def device_name(self) -> str:
+        return str(self.device)
 
     def model(self) -> str | None:
         """What kind of accelerator the device is. None for a CPU, and where the framework does not say."""
@@ -102,6 +126,19 @@ class Cupy(ArrayApi):
         return str(self.xp.cuda.runtime.getDeviceProperties(self.device.id)["name"].decode())
 
 
+class Dpnp(ArrayApi):
+    def __init__(self, module: str, device: str | None) -> None:
+        require(module)
+        if not require("dpctl").get_devices():
+            remedy = "for the CPU, install intel-opencl-rt and set OCL_ICD_FILENAMES to its libintelocl.so"
+            raise RuntimeError(f"SYCL finds no device; {remedy}")
+        super().__init__(module, device)
+
+    def device_name(self) -> str:
+        """One that `find` takes back, such as `opencl:cpu:0`."""
+        return str(self.device.sycl_device.filter_string)
+
+
 class Torch(ArrayApi):
     def model(self) -> str | None:
         name_of = getattr(getattr(self.xp, self.device.type, None), "get_device_name", None)
@@ -114,13 +151,42 @@ class Torch(ArrayApi):
         return result.detach().cpu().view(getattr(self.xp, bits.name)).numpy()
 
 
-FRAMEWORKS = {"jax.numpy": Jax, "cupy": Cupy, "torch": Torch}
+FRAMEWORKS = {"jax.numpy": Jax, "cupy": Cupy, "dpnp": Dpnp, "torch": Torch}
+
+
+class Operand:
+    """One operand of one call. It is a copy, so the kernel may change it, or keep it."""
+
+    def __init__(self, framework: ArrayApi, bits: Any, array: Array, guard: int) -> None:
+        self.framework = framework
+        self.view = array["view"]
+        if self.view is None:
+            self.elements = framework.send(bits.copy(), array["dtype"])
+            return
+        rows, length = bits.shape
+        end = self.view["start"] + length * self.view["stride"]
+        self.place = (slice(None), slice(self.view["start"], end, self.view["stride"]))
+        filler = framework.np.full((rows, (end + guard) * bits.itemsize), self.view["filler"], "u1")
+        self.before = filler.view(bits.dtype)
+        self.before[self.place] = bits
+        # The slice comes last, since a copy to a device would close its gaps.
+        self.whole = framework.send(self.before.copy(), array["dtype"])
+        self.elements = self.whole[self.place]
+
+    def check_surroundings(self, name: str) -> None:
+        if self.view is None:
+            return
+        is_changed = self.framework.fetch(self.whole, self.before.dtype) != self.before
+        is_changed[self.place] = False
+        if is_changed.any():
+            distance = is_changed[0].argmax() - self.view["start"]
+            raise Misbehaviour(f"writes outside the operand {name}, {distance} elements from its start")
 
 
 class Worker:
     def __init__(self) -> None:
         self.modules: dict[str, types.ModuleType] = {}
-        self.calls: dict[tuple[str, str], Callable[..., Any]] = {}
+        self.calls: dict[str, Callable[..., Any]] = {}
 
     def serve(self, channel: int) -> None:
         """Answers requests until the other end of the socket is closed."""
@@ -150,7 +216,7 @@ class Worker:
         self.framework = FRAMEWORKS.get(module, ArrayApi)(module, device)
         package = sys.modules[module.partition(".")[0]]
         version = str(getattr(package, "__version__", "unknown"))
-        return {"device": str(self.framework.device), "model": self.framework.model(), "version": version}
+        return {"device": self.framework.device_name(), "model": self.framework.model(), "version": version}
 
     def new_module(self) -> types.ModuleType:
         """torch.compile imports a function's module by name, so a kernel must be in a real one."""
@@ -170,38 +236,52 @@ class Worker:
             raise TypeError("it defines no function `kernel`")
         return {"module": module.__name__, "forms": [str(form) for form in getattr(module, "FORMS", [])]}
 
-    def run(self, kernel: str, call: str, shape: list[int], inputs: list[Array], outputs: list[Array]) -> str | None:
-        """Makes shape[0] calls, each on shape[1] rows. Gives the exception, if there is one."""
+    def run(self, kernel: str, call: str, layout: Layout) -> dict[str, str] | None:
+        """Makes the layout's calls. Says why, if one fails."""
         __tracebackhide__ = True
-        operands = [(self.view(array, shape), array["dtype"]) for array in inputs]
-        places = [(self.view(array, shape), array["dtype"]) for array in outputs]
+        inputs = [(self.bits_of(array, layout), array) for array in layout["inputs"]]
+        outputs = [(self.bits_of(array, layout), array) for array in layout["outputs"]]
         try:
-            if (kernel, call) not in self.calls:
-                self.calls[kernel, call] = eval(call, vars(self.modules[kernel]))
-            function, send = self.calls[kernel, call], self.framework.send
-            for turn in range(shape[0]):
-                rows = function(*[send(bits[turn].copy(), dtype) for bits, dtype in operands])
+            function = self.function_for(kernel, call, layout)
+            for turn in range(layout["calls"]):
+                operands = [Operand(self.framework, bits[turn], array, layout["guard"]) for bits, array in inputs]
+                rows = function(*[operand.elements for operand in operands])
                 for row, results in enumerate(rows):
-                    self.store(results, places, (turn, row))
+                    places = [(bits[turn, row], array["dtype"]) for bits, array in outputs]
+                    self.store(results, places, layout["has_scalars"])
+                for name, operand in zip("abcd", operands, strict=False):
+                    operand.check_surroundings(name)
+        except Misbehaviour as misbehaviour:
+            return {"Misbehaved": str(misbehaviour)}
         except Exception as error:
-            return self.describe(error)
+            return {"Raised": self.describe(error)}
         return None
 
-    def store(self, results: Any, places: list[tuple[Any, str]], at: tuple[int, int]) -> None:
+    def function_for(self, kernel: str, call: str, layout: Layout) -> Callable[..., Any]:
+        """Each kind of view has its own, since torch.compile compiles one function only a few times."""
+        key = repr([kernel, call, *(array["view"] for array in layout["inputs"])])
+        if key not in self.calls:
+            self.calls[key] = eval(call, vars(self.modules[kernel]))
+        return self.calls[key]
+
+    def store(self, results: Any, places: list[tuple[Any, str]], may_be_scalar: bool) -> None:
         if len(places) == 1:
             results = [results]
-        elif len(results) != len(places):
-            raise TypeError(f"the kernel must return {len(places)} arrays")
+        elif not isinstance(results, tuple | list) or len(results) != len(places):
+            raise Misbehaviour(f"does not return a tuple of {len(places)} arrays")
         for result, (bits, dtype) in zip(results, places, strict=True):
-            found = getattr(result, "dtype", type(result))
-            if not self.framework.is_dtype(found, dtype, bits.itemsize):
-                raise TypeError(f"the kernel returns {found} in place of an array of {dtype}")
-            bits[at] = self.framework.fetch(result, bits.dtype)
+            found = getattr(result, "dtype", type(result).__name__)
+            if not hasattr(result, "shape") or not self.framework.is_dtype(found, dtype, bits.itemsize):
+                raise Misbehaviour(f"returns {found} in place of an array of {dtype}")
+            # NumPy would broadcast some wrong shapes.
+            shape = tuple(result.shape)
+            if shape != bits.shape and not (may_be_scalar and shape == ()):
+                raise Misbehaviour(f"returns the shape {shape} for operands of the shape {bits.shape}")
+            bits[:] = self.framework.fetch(result, bits.dtype)
 
-    def view(self, array: Array, shape: list[int]) -> Any:
-        bits, size = f"i{array['width']}", (*shape, array["pitch"])
-        rows = self.framework.np.ndarray(size, bits, self.shared, array["offset"])
-        return rows[..., : array["length"]]
+    def bits_of(self, array: Array, layout: Layout) -> Any:
+        shape = (layout["calls"], layout["rows"], layout["length"])
+        return self.framework.np.ndarray(shape, f"i{array['width']}", self.shared, array["offset"])
 
 
 def describe(error: Exception) -> str:

@@ -52,6 +52,10 @@ pub struct Mode {
     /// For a framework: the operands are one in so many elements of their arrays. With 0, they are
     /// all of them.
     pub stride: u8,
+    /// For a framework: each operand's stride is one more than the last one's.
+    pub mixed_strides: bool,
+    /// For a framework: the operands start so many elements into their arrays.
+    pub offset: u8,
     /// The elements in one call of a framework's function, or one dispatch of a user's module. With
     /// 0, they are many whole vectors and workgroups.
     pub length: u32,
@@ -60,14 +64,20 @@ pub struct Mode {
 impl Mode {
     /// Whether operands other than buffers are tried in this mode.
     pub fn takes_constants(self) -> bool {
-        !self.vector && self.stride == 0 && self.length == 0
+        !self.vector && !self.has_views() && self.length == 0
     }
 
-    fn flags(&mut self) -> [(&'static str, &mut bool); 3] {
+    /// Whether a framework's operands are other than whole arrays.
+    pub fn has_views(self) -> bool {
+        self.stride > 0 || self.mixed_strides || self.offset > 0
+    }
+
+    fn flags(&mut self) -> [(&'static str, &mut bool); 4] {
         [
             ("strict", &mut self.strict),
             ("maintenance8", &mut self.maintenance8),
             ("vec4", &mut self.vector),
+            ("mixed-strides", &mut self.mixed_strides),
         ]
     }
 }
@@ -84,6 +94,9 @@ impl fmt::Display for Mode {
             0 => {}
             2 => write!(formatter, "+strided")?,
             stride => write!(formatter, "+stride{stride}")?,
+        }
+        if self.offset > 0 {
+            write!(formatter, "+offset{}", self.offset)?;
         }
         if self.length > 0 {
             write!(formatter, "+len{}", self.length)?;
@@ -177,6 +190,10 @@ impl FromStr for Form {
             form.arity += 1;
         }
         for flag in parts {
+            if let Some(Ok(offset)) = flag.strip_prefix("offset").map(str::parse) {
+                form.mode.offset = offset;
+                continue;
+            }
             if let Some(Ok(length)) = flag.strip_prefix("len").map(str::parse) {
                 form.mode.length = length;
                 continue;

@@ -4,12 +4,15 @@ use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Error, ensure};
+use serde::Serialize;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::{Mode, Plan, Slot};
 use crate::number::{Dtype, Kind};
 use crate::reference::{OPERAND_NAMES, Reference, Semantics, Signature};
 
+/// Repeated, it is a finite number in every dtype, and far from any simple one.
+const FIRST_FILLER: u8 = 0xdb;
 const TORCH_COMPILE: &str = "torch-compile";
 /// The functions that PyTorch has in `torch.nn.functional`.
 const TORCH_FUNCTIONAL: [&str; 10] = [
@@ -59,6 +62,27 @@ pub struct Python {
     pub text: String,
     /// Whether the user named it in this command. What only a corpus names is never run.
     pub given: bool,
+}
+
+/// Where an operand's elements lie in a larger array.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct View {
+    pub start: usize,
+    pub stride: usize,
+    /// Every byte of the other elements. A kernel that reads them gets no operand, nor the same value
+    /// from two arrays.
+    pub filler: u8,
+}
+
+impl View {
+    pub fn of(mode: Mode, operand: usize) -> Self {
+        let extra_stride = if mode.mixed_strides { operand } else { 0 };
+        Self {
+            start: mode.offset.into(),
+            stride: usize::from(mode.stride.max(1)) + extra_stride,
+            filler: FIRST_FILLER - operand as u8,
+        }
+    }
 }
 
 impl Framework {
@@ -135,7 +159,7 @@ impl Framework {
     pub fn call(&self, reference: &dyn Reference, plan: &Plan) -> String {
         let calls = plan.slots.iter().enumerate();
         let calls: Vec<_> = calls
-            .map(|(row, slot)| invocation(reference, plan.mode, slot, &format!("[{row}, ...]")))
+            .map(|(row, slot)| invocation(reference, slot, &format!("[{row}, ...]")))
             .collect();
         self.wrapped(&format!(
             "lambda {}: [{}]",
@@ -159,7 +183,7 @@ pub fn parameters(signature: Signature) -> String {
 }
 
 /// One call of `kernel`, on the arrays that the operands' names give when `row` is put after them.
-pub fn invocation(reference: &dyn Reference, mode: Mode, slot: &Slot, row: &str) -> String {
+pub fn invocation(reference: &dyn Reference, slot: &Slot, row: &str) -> String {
     let signature = reference.signature();
     let is_operator = OPERATORS.contains(&&*reference.label().op);
     let mut arguments = Vec::new();
@@ -170,7 +194,6 @@ pub fn invocation(reference: &dyn Reference, mode: Mode, slot: &Slot, row: &str)
         arguments.push(match slot.feeds[index].is_constant() {
             true if is_operator && index == 1 && fits_python_scalar(dtype, bits) => value,
             true => format!("xp.full_like({array}[0], {value})"),
-            false if mode.stride > 0 => format!("{array}[::{}]", mode.stride),
             false => array,
         });
     }

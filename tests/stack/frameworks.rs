@@ -93,7 +93,12 @@ fn scalars_and_strides_reach_only_a_kernel_that_asks_for_them() {
     assert_eq!(findings[0]["cause"], "dividend-sign");
     assert_eq!(
         findings[0]["forms"],
-        json!(["buffer,scalar", "scalar,scalar", "buffer,buffer+strided"])
+        json!([
+            "buffer,scalar",
+            "scalar,scalar",
+            "buffer,buffer+strided",
+            "buffer,buffer+mixed-strides"
+        ])
     );
 }
 

@@ -2,26 +2,26 @@
 //!
 //! A framework has one loop for whole vectors and another for the tail, so a result must not depend
 //! on where in a batch its case happens to be. By default each slot is a row of whole blocks, which
-//! has no tail. In a mode with a length, each case fills an array of its own, and the last element
-//! is its result.
+//! has no tail. In a mode with a length, the lanes are cut into calls of that length.
 
 use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::kernel::Plan;
+use crate::kernel::framework::View;
+use crate::kernel::{Mode, Plan};
 use crate::number::Dtype;
 use crate::number::lanes::LANES;
 use crate::reference::{Batch, Column, Signature};
 
-/// These keep one request short, and within the shared memory.
+/// These keep one request short, and within the shared memory. A longer call is a request of its own.
 const LANES_PER_REQUEST: usize = 1 << 18;
 const CALLS_PER_REQUEST: usize = 1024;
-/// Rows start at a multiple of so many elements, since compiled kernels may count on aligned
-/// arrays.
-const ALIGNMENT: usize = 16;
+/// The elements after each operand that a kernel must leave alone: a large block's worth.
+const GUARD_ELEMENTS: usize = 1024;
 
-/// One operand's or result's rows in shared memory, for all the calls of a request.
+/// One operand's or result's rows in shared memory, one after another, for all the calls of a
+/// request.
 #[derive(Serialize)]
 pub struct Array {
     dtype: &'static str,
@@ -29,49 +29,47 @@ pub struct Array {
     width: usize,
     /// Of the first row, in bytes.
     offset: usize,
-    /// From one row to the next, in elements.
-    pitch: usize,
-    /// Of a row, in elements.
-    length: usize,
+    /// For an operand that the kernel sees as part of a larger array.
+    view: Option<View>,
 }
 
 impl Array {
-    /// Where one element lies in shared memory.
-    fn element(&self, row: usize, index: usize) -> Range<usize> {
-        let start = self.offset + (row * self.pitch + index) * self.width;
-        start..start + self.width
+    /// Where some of its elements lie in shared memory.
+    fn bytes(&self, elements: Range<usize>) -> Range<usize> {
+        self.offset + elements.start * self.width..self.offset + elements.end * self.width
     }
 }
 
 /// One request's part of a batch.
+#[derive(Serialize)]
 pub struct ArrayLayout {
-    pub calls: usize,
+    calls: usize,
     /// In each call, one for each slot.
-    pub rows: usize,
-    pub inputs: Vec<Array>,
-    pub outputs: Vec<Array>,
+    rows: usize,
+    /// Of a row, in elements.
+    length: usize,
+    /// The elements after each view.
+    guard: usize,
+    /// Whether some operand is a scalar, so that a result may be one.
+    has_scalars: bool,
+    inputs: Vec<Array>,
+    outputs: Vec<Array>,
+    #[serde(skip)]
     lanes: Range<usize>,
-    /// Whether each case fills a row of its own.
-    has_length: bool,
-    /// Each operand is there so many times, for a kernel that takes every second element.
-    stride: usize,
     /// How many bytes the arrays take.
+    #[serde(skip)]
     size: usize,
 }
 
 impl ArrayLayout {
     pub fn all(signature: Signature, plan: &Plan, batch: &Batch) -> Vec<Self> {
-        let has_length = plan.mode.length > 0;
-        let end = if has_length {
-            batch.len().next_multiple_of(plan.slots.len())
-        } else {
-            batch.blocks() * LANES
-        };
-        let step = if has_length {
-            CALLS_PER_REQUEST
-        } else {
-            LANES_PER_REQUEST
-        };
+        let length = plan.mode.length as usize;
+        let mut end = batch.blocks() * LANES;
+        let mut step = LANES_PER_REQUEST;
+        if length > 0 {
+            end = batch.len();
+            step = length * (LANES_PER_REQUEST / length).clamp(1, CALLS_PER_REQUEST);
+        }
         (0..end)
             .step_by(step)
             .map(|first| Self::new(signature, plan, first..end.min(first + step)))
@@ -80,94 +78,96 @@ impl ArrayLayout {
 
     fn new(signature: Signature, plan: &Plan, lanes: Range<usize>) -> Self {
         let rows = plan.slots.len();
-        let lanes_per_slot = lanes.len() / rows;
-        let has_length = plan.mode.length > 0;
-        let length = if has_length {
-            plan.mode.length as usize
-        } else {
-            lanes_per_slot.next_multiple_of(LANES)
+        let lanes_per_slot = lanes.len().div_ceil(rows);
+        let length = match plan.mode.length {
+            0 => lanes_per_slot.next_multiple_of(LANES),
+            length => length as usize,
         };
+        let mut feeds = plan.slots.iter().flat_map(|slot| slot.feeds);
         let mut layout = Self {
-            calls: if has_length { lanes_per_slot } else { 1 },
+            calls: lanes_per_slot.div_ceil(length),
             rows,
+            length,
+            guard: GUARD_ELEMENTS,
+            has_scalars: feeds.any(|feed| feed.is_constant()),
             inputs: Vec::new(),
             outputs: Vec::new(),
             lanes,
-            has_length,
-            stride: plan.mode.stride.max(1).into(),
             size: 0,
         };
-        for dtype in signature.inputs() {
-            let array = layout.allocate(dtype, length * layout.stride);
+        // Nearly all cases run in the default mode, which has no tail to overrun.
+        let has_views = plan.mode != Mode::default();
+        for (operand, dtype) in signature.inputs().enumerate() {
+            let view = has_views.then(|| View::of(plan.mode, operand));
+            let array = layout.allocate(dtype, view);
             layout.inputs.push(array);
         }
         for dtype in signature.outputs() {
-            let array = layout.allocate(dtype, length);
+            let array = layout.allocate(dtype, None);
             layout.outputs.push(array);
         }
         layout
     }
 
-    fn allocate(&mut self, dtype: Dtype, length: usize) -> Array {
-        let array = Array {
+    fn allocate(&mut self, dtype: Dtype, view: Option<View>) -> Array {
+        let width = dtype.bits.div_ceil(8).next_power_of_two() as usize;
+        let offset = self.size.next_multiple_of(width);
+        self.size = offset + self.elements() * width;
+        Array {
             dtype: dtype.long_name,
-            width: dtype.bits.div_ceil(8).next_power_of_two() as usize,
-            offset: self.size,
-            pitch: length.next_multiple_of(ALIGNMENT),
-            length,
-        };
-        self.size += self.calls * self.rows * array.pitch * array.width;
-        array
+            width,
+            offset,
+            view,
+        }
     }
 
-    /// The bytes of the column that an array is, if it is simply a stretch of that.
+    /// In each array. Those past the lanes repeat them.
+    fn elements(&self) -> usize {
+        self.calls * self.rows * self.length
+    }
+
+    /// Where in shared memory an array has the lane that is so many after the request's first.
+    fn place(&self, array: &Array, position: usize) -> Range<usize> {
+        let row = position % self.rows;
+        let in_slot = position / self.rows;
+        let call = in_slot / self.length;
+        let element = (call * self.rows + row) * self.length + in_slot % self.length;
+        array.bytes(element..element + 1)
+    }
+
+    /// The bytes of a column that an array starts with, if it has them in that order and width.
     fn stretch(&self, array: &Array, column: &Column) -> Option<Range<usize>> {
-        let is_one_row = !self.has_length && self.rows == 1;
-        let is_stretch =
-            is_one_row && array.length == self.lanes.len() && array.width == column.width();
+        let is_stretch = self.rows == 1 && array.width == column.width();
         is_stretch.then(|| self.lanes.start * array.width..self.lanes.end * array.width)
     }
 
     pub fn write(&self, batch: &Batch, shared: &mut [u8]) {
+        let count = self.lanes.len();
         for (array, column) in self.inputs.iter().zip(&batch.inputs) {
+            let mut written = 0;
             if let Some(stretch) = self.stretch(array, column) {
-                let bytes = &column.bytes()[stretch];
-                shared[array.offset..][..bytes.len()].copy_from_slice(bytes);
-                continue;
+                shared[array.bytes(0..count)].copy_from_slice(&column.bytes()[stretch]);
+                written = count;
             }
-            for row in 0..self.calls * self.rows {
-                for index in 0..array.length {
-                    let bytes = column.get(self.lane_at(row, index)).to_le_bytes();
-                    shared[array.element(row, index)].copy_from_slice(&bytes[..array.width]);
-                }
+            for position in written..self.elements() {
+                let bytes = column
+                    .get(self.lanes.start + position % count)
+                    .to_le_bytes();
+                shared[self.place(array, position)].copy_from_slice(&bytes[..array.width]);
             }
         }
-    }
-
-    /// The lane whose operand an element holds. Rows that are longer than their cases start over.
-    fn lane_at(&self, row: usize, index: usize) -> usize {
-        if self.has_length {
-            return self.lanes.start + row;
-        }
-        let position = index / self.stride * self.rows + row;
-        self.lanes.start + position % self.lanes.len()
     }
 
     pub fn read(&self, shared: &[u8], batch: &mut Batch) {
         for (array, column) in self.outputs.iter().zip(&mut batch.outputs) {
             if let Some(stretch) = self.stretch(array, column) {
-                let bytes = &shared[array.offset..][..stretch.len()];
+                let bytes = &shared[array.bytes(0..self.lanes.len())];
                 column.bytes_mut()[stretch].copy_from_slice(bytes);
                 continue;
             }
             for (position, lane) in self.lanes.clone().enumerate() {
-                let element = if self.has_length {
-                    array.element(position, array.length - 1)
-                } else {
-                    array.element(position % self.rows, position / self.rows)
-                };
                 let mut bytes = [0; 8];
-                bytes[..array.width].copy_from_slice(&shared[element]);
+                bytes[..array.width].copy_from_slice(&shared[self.place(array, position)]);
                 column.set(lane, u64::from_le_bytes(bytes));
             }
         }

@@ -2,26 +2,35 @@
 
 mod caller;
 mod layout;
+mod program;
 mod protocol;
 mod session;
 
 use std::cell::RefCell;
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 pub use caller::attach_caller;
-use layout::ArrayLayout;
+use program::PythonProgram;
+use protocol::{SCALAR, STRIDED};
 use session::{PythonOptions, PythonSession};
 
-use super::{Backend, DeviceId, DeviceResult, Fault, PrepareResult, Program, Refusal};
-use crate::kernel::{Code, Feed, Form, Framework, Kernel, Mode, Origin, Plan, Python};
-use crate::reference::{Batch, Reference, Signature, uniform_case};
+use super::sizes::Sizes;
+use super::{Backend, DeviceId, PrepareResult, Program, Refusal};
+use crate::kernel::{Code, Feed, Framework, Kernel, Mode, Origin, Plan, Python};
 
 /// One element, part of a vector, and a tail after two of the widest vectors of 16-bit values.
 const LENGTHS: [u32; 3] = [1, 7, 67];
+const STRIDES: [u8; 3] = [2, 3, 7];
+/// One that aligns no vector, and one that aligns only short ones.
+const OFFSETS: [u8; 2] = [1, 4];
+const GREATEST_LENGTH: u32 = (1 << 20) + (1 << 17);
+/// Vectors, the blocks of GPU kernels, NumPy's buffer, and the least work that PyTorch gives a thread.
+const BOUNDARIES: [u32; 11] = [4, 8, 16, 32, 64, 128, 256, 512, 1024, 8192, 32768];
+/// With its guard zones, a short call takes some 100 microseconds.
+const AFFORDABLE_CALLS: u32 = 512;
 /// A call that may compile gets so many times the hang limit.
 const COMPILE_ALLOWANCE: u32 = 30;
 
@@ -79,15 +88,63 @@ impl PythonBackend {
         Err(Refusal::Unsupported(refusal).into())
     }
 
-    /// Whether the kernel takes operands of this form. A user's says so in its `FORMS`.
-    fn takes(&self, kernel: &Kernel, form: &str) -> PrepareResult<bool> {
+    /// A user's kernel lists them in its `FORMS`. `None` for a function that does not say.
+    fn declared_forms(&self, kernel: &Kernel) -> PrepareResult<Option<Vec<String>>> {
         let source = self.source(kernel)?;
-        let mut session = self.session.borrow_mut();
-        Ok(match session.forms(&source)? {
-            Some(forms) => forms.iter().any(|listed| listed == form),
-            None => form == "strided",
+        Ok(self.session.borrow_mut().forms(&source)?)
+    }
+
+    fn takes_scalars(&self, kernel: &Kernel) -> PrepareResult<bool> {
+        let forms = self.declared_forms(kernel)?.unwrap_or_default();
+        Ok(forms.iter().any(|form| form == SCALAR))
+    }
+
+    /// A function that does not say takes every view that it does not refuse with an exception.
+    fn takes_view(&self, kernel: &Kernel, mode: Mode) -> PrepareResult<bool> {
+        if let Some(forms) = self.declared_forms(kernel)? {
+            return Ok(forms.iter().any(|form| form == STRIDED));
+        }
+        let program = self.program(kernel, &Plan::bulk(mode, Feed::Buffer))?;
+        Ok(!program.always_raises()?)
+    }
+
+    fn program(&self, kernel: &Kernel, plan: &Plan) -> PrepareResult<PythonProgram> {
+        let mut plan = plan.clone();
+        if plan.slots.iter().all(|slot| *slot == plan.slots[0]) {
+            plan.slots.truncate(1);
+        }
+        Ok(PythonProgram {
+            session: self.session.clone(),
+            framework: self.framework.clone(),
+            source: self.source(kernel)?,
+            reference: kernel.reference.clone(),
+            signature: kernel.signature,
+            plan,
         })
     }
+}
+
+fn strided(stride: u8) -> Mode {
+    Mode {
+        stride,
+        ..Mode::default()
+    }
+}
+
+/// One of each kind. The search of sizes tries the other strides.
+fn view_modes(kernel: &Kernel) -> Vec<Mode> {
+    let mut modes = vec![strided(STRIDES[0])];
+    if kernel.signature.arity() > 1 {
+        modes.push(Mode {
+            mixed_strides: true,
+            ..Mode::default()
+        });
+    }
+    modes.extend(OFFSETS.map(|offset| Mode {
+        offset,
+        ..Mode::default()
+    }));
+    modes
 }
 
 impl Backend for PythonBackend {
@@ -101,18 +158,35 @@ impl Backend for PythonBackend {
             length,
             ..Mode::default()
         }));
-        if self.takes(kernel, "strided")? {
-            modes.push(Mode {
-                stride: 2,
-                ..Mode::default()
-            });
+        for mode in view_modes(kernel) {
+            if self.takes_view(kernel, mode)? {
+                modes.push(mode);
+            }
         }
         Ok(modes)
     }
 
+    fn sizes(&self, kernel: &Kernel) -> PrepareResult<Option<Sizes>> {
+        let mut strides = Vec::new();
+        for stride in STRIDES {
+            if self.takes_view(kernel, strided(stride))? {
+                strides.push(stride);
+            }
+        }
+        Ok(Some(Sizes {
+            step: 1,
+            most: GREATEST_LENGTH,
+            boundaries: BOUNDARIES.into(),
+            strides,
+            // torch.compile is asked for dynamic shapes.
+            is_compiled_per_length: false,
+            affordable_calls: AFFORDABLE_CALLS,
+        }))
+    }
+
     fn feeds(&self, kernel: &Kernel) -> &'static [Feed] {
         // A kernel that does not load says why when it is run.
-        let takes_scalars = self.takes(kernel, "scalar").unwrap_or(false);
+        let takes_scalars = self.takes_scalars(kernel).unwrap_or(false);
         if !takes_scalars {
             &[Feed::Buffer]
         } else if self.framework.compiles() {
@@ -127,60 +201,10 @@ impl Backend for PythonBackend {
     }
 
     fn prepare(&self, kernel: &Kernel, plan: &Plan) -> PrepareResult<Rc<dyn Program>> {
-        if plan.mode.length >= 256 {
-            return Err(anyhow!("a framework's forms have lengths up to 255").into());
+        if plan.mode.length > GREATEST_LENGTH {
+            let reason = format!("a framework's arrays have up to {GREATEST_LENGTH} elements");
+            return Err(Refusal::Unsupported(reason).into());
         }
-        let mut plan = plan.clone();
-        if plan.slots.iter().all(|slot| *slot == plan.slots[0]) {
-            plan.slots.truncate(1);
-        }
-        Ok(Rc::new(PythonProgram {
-            session: self.session.clone(),
-            framework: self.framework.clone(),
-            source: self.source(kernel)?,
-            reference: kernel.reference.clone(),
-            signature: kernel.signature,
-            plan,
-        }))
-    }
-}
-
-struct PythonProgram {
-    session: Rc<RefCell<PythonSession>>,
-    framework: Framework,
-    source: Python,
-    reference: Arc<dyn Reference>,
-    signature: Signature,
-    plan: Plan,
-}
-
-impl PythonProgram {
-    /// Gives the exception, if one was raised.
-    fn run(&self, plan: &Plan, batch: &mut Batch) -> DeviceResult<Option<String>> {
-        let call = self.framework.call(&*self.reference, plan);
-        let mut session = self.session.borrow_mut();
-        for layout in ArrayLayout::all(self.signature, plan, batch) {
-            if let Some(exception) = session.run(&self.source, &call, &layout, batch)? {
-                return Ok(Some(exception));
-            }
-        }
-        Ok(None)
-    }
-}
-
-impl Program for PythonProgram {
-    /// An exception is a crash, unless even the plainest case raises one: then the kernel does not
-    /// take this dtype.
-    fn evaluate(&self, batch: &mut Batch) -> DeviceResult<()> {
-        let Some(exception) = self.run(&self.plan, batch)? else {
-            return Ok(());
-        };
-        let ones = uniform_case(self.signature, 1.0);
-        let form = Form::buffers(self.signature.arity(), Mode::default());
-        let mut plainest = Batch::of(self.signature, &[ones]);
-        match self.run(&Plan::alone(form, ones), &mut plainest)? {
-            Some(exception) => Err(Refusal::Unsupported(format!("it raises {exception}")).into()),
-            None => Err(Fault::Crash(format!("it raises {exception}")).into()),
-        }
+        Ok(Rc::new(self.program(kernel, plan)?))
     }
 }

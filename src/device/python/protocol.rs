@@ -1,10 +1,15 @@
 //! What is asked of `python/ulpfuzz/_worker.py`, which has a method for each request.
 
+use std::fmt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::layout::Array;
+use super::layout::ArrayLayout;
+
+/// The words of a kernel's `FORMS`.
+pub const SCALAR: &str = "scalar";
+pub const STRIDED: &str = "strided";
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -26,10 +31,7 @@ pub enum PythonRequest<'a> {
     Run {
         kernel: &'a str,
         call: &'a str,
-        /// The number of calls, and of rows in each.
-        shape: (usize, usize),
-        inputs: &'a [Array],
-        outputs: &'a [Array],
+        layout: &'a ArrayLayout,
     },
 }
 
@@ -49,4 +51,22 @@ pub struct LoadedKernel {
     /// The kinds of operand that it takes besides whole arrays. `None` for a function of the
     /// caller's that does not say.
     pub forms: Option<Vec<String>>,
+}
+
+/// Why a call of a kernel gave no results, though its process lives.
+#[derive(Deserialize)]
+pub enum CallFailure {
+    /// With the exception.
+    Raised(String),
+    /// It returned the wrong dtype or shape, or wrote outside its operands.
+    Misbehaved(String),
+}
+
+impl fmt::Display for CallFailure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Raised(exception) => write!(formatter, "it raises {exception}"),
+            Self::Misbehaved(what) => write!(formatter, "it {what}"),
+        }
+    }
 }

@@ -6,11 +6,11 @@ use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::caller;
 use super::layout::ArrayLayout;
-use super::protocol::{FrameworkInfo, LoadedKernel, PythonRequest};
+use super::protocol::{CallFailure, FrameworkInfo, LoadedKernel, PythonRequest, SCALAR, STRIDED};
 use crate::device::worker::Worker;
 use crate::device::{DeviceError, DeviceResult};
 use crate::kernel::Python;
@@ -74,30 +74,28 @@ impl PythonSession {
         Ok(kernel.forms)
     }
 
-    /// Fills the layout's part of the batch, or gives the exception that was raised.
+    /// Fills the layout's part of the batch, or says why it could not.
     pub fn run(
         &mut self,
         source: &Python,
         call: &str,
         layout: &ArrayLayout,
         batch: &mut Batch,
-    ) -> DeviceResult<Option<String>> {
+    ) -> DeviceResult<Option<CallFailure>> {
         let mut process = self.take_process()?;
         let kernel = process.load(source)?;
         let request = PythonRequest::Run {
             kernel: &kernel.module,
             call,
-            shape: (layout.calls, layout.rows),
-            inputs: &layout.inputs,
-            outputs: &layout.outputs,
+            layout,
         };
         let mut worker = process.worker();
         layout.write(batch, &mut worker.shared);
-        let exception = worker.request(&request, process.hang_limit)?;
+        let failure = worker.request(&request, process.hang_limit)?;
         layout.read(&worker.shared, batch);
         drop(worker);
         self.process = Some(process);
-        Ok(exception)
+        Ok(failure)
     }
 }
 
@@ -157,6 +155,13 @@ impl PythonProcess {
             .request(&request, IMPORT_LIMIT)
             .map_err(DeviceError::into_error)
             .with_context(|| format!("cannot load {}", source.path))?;
+        for form in kernel.forms.iter().flatten() {
+            ensure!(
+                [SCALAR, STRIDED].contains(&form.as_str()),
+                "{} has the form `{form}`; choose from {SCALAR} and {STRIDED}",
+                source.path
+            );
+        }
         self.kernels.push((source.clone(), kernel.clone()));
         Ok(kernel)
     }

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use super::Files;
 use crate::corpus::Finding;
 use crate::kernel::Framework;
-use crate::kernel::framework::{invocation, number, parameters};
+use crate::kernel::framework::{View, invocation, number, parameters};
 use crate::number::Dtype;
 use crate::number::lanes::LANES;
 use crate::reference::Signature;
@@ -67,12 +67,8 @@ fn script(finding: &Finding, framework: &Framework, prelude: &str) -> String {
     let lasts = last_elements(signature);
     let expected = signature.outputs().zip(example.expected);
     let expected = join(expected.map(|(dtype, bits)| number(dtype, bits)));
-    let call = invocation(
-        &*finding.contract.reference,
-        mode,
-        &example.form.slot(example.operands),
-        "",
-    );
+    let slot = example.form.slot(example.operands);
+    let call = invocation(&*finding.contract.reference, &slot, "");
     let passing = by_reference(&finding.contract, example.operands);
     let tests: Vec<_> = passing.iter().enumerate().map(test_of).collect();
     let passes = tests.join(" and ");
@@ -125,10 +121,6 @@ fn test_of((index, passing): (usize, &Passing)) -> String {
 
 fn operand_arrays(finding: &Finding, framework: &Framework) -> String {
     let example = &finding.examples[0];
-    let size = match example.form.mode.stride {
-        0 => "n".into(),
-        stride => format!("{stride} * n"),
-    };
     // Only PyTorch takes a device by the name that it prints. A JSON string is a Python string too.
     let placement = match framework.device_in(&finding.history[0].device.key) {
         Some(device) if framework.module() == "torch" && device != "cpu" => {
@@ -136,8 +128,28 @@ fn operand_arrays(finding: &Finding, framework: &Framework) -> String {
         }
         _ => String::new(),
     };
-    let operands = finding.contract.signature.inputs().zip(example.operands);
-    join(operands.map(|(dtype, bits)| array(dtype, bits, &size, &placement)))
+    let mut arrays = Vec::new();
+    for (operand, dtype) in finding.contract.signature.inputs().enumerate() {
+        let view = View::of(example.form.mode, operand);
+        arrays.push(viewed(dtype, example.operands[operand], view, &placement));
+    }
+    arrays.join(", ")
+}
+
+/// `n` elements of one value, as a view of an array that has the filler between them.
+fn viewed(dtype: Dtype, bits: u64, view: View, placement: &str) -> String {
+    let View { start, stride, .. } = view;
+    if start == 0 && stride == 1 {
+        return array(dtype, bits, "n", placement);
+    }
+    let size = format!("{start} + {stride} * n");
+    let filler = u64::from_ne_bytes([view.filler; 8]) & dtype.mask();
+    let index = format!("xp.arange(-{start}, {stride} * n{placement})");
+    format!(
+        "xp.where(({index} >= 0) & ({index} % {stride} == 0), {}, {})[{start}::{stride}]",
+        array(dtype, bits, &size, placement),
+        array(dtype, filler, &size, placement)
+    )
 }
 
 /// The last element of each of `result`'s arrays, as a Python number.
