@@ -35,11 +35,11 @@ def run(arguments: object, caller: Caller | None) -> subprocess.CompletedProcess
         theirs.setblocking(True)
         folder = Path(name)
         (folder / "arguments").write_text(json.dumps(arguments))
-        command = [find(), "python-check", folder / "arguments"]
+        command = [str(find()), "python-check", str(folder / "arguments")]
         # Nothing could read a pipe while the function runs.
         with open(folder / "stdout", "wb") as stdout, open(folder / "stderr", "wb") as stderr:
             environment = {**os.environ, "TMPDIR": name}
-            process = subprocess.Popen(command, stdin=theirs, stdout=stdout, stderr=stderr, env=environment)
+            process = subprocess.Popen(command, stdin=theirs.fileno(), stdout=stdout, stderr=stderr, env=environment)
         try:
             theirs.close()
             if caller:

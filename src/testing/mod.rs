@@ -22,6 +22,8 @@ pub const DEFAULT: Mode = Mode {
     maintenance8: false,
     strict: false,
     stride: 0,
+    mixed_strides: false,
+    offset: 0,
     length: 0,
 };
 pub const STRICT: Mode = Mode {
