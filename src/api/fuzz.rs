@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use arbitrary::{Arbitrary, Unstructured};
 
-use crate::corpus::Finding;
-use crate::report::summary::brief;
+use crate::corpus::{Bug, Finding};
+use crate::report::diagnostic;
 use crate::report::text::{command, count, counted};
 use crate::run::fuzz::FuzzSession;
 pub use crate::run::fuzz::FuzzTarget;
@@ -116,7 +116,10 @@ impl Console {
     fn announce(&self, finding: &Finding) -> String {
         let corpus = &self.session.recorder.corpus;
         let show = command(&["triage", "show", &finding.id], &corpus.folder);
-        format!("{}    {show}", brief(finding))
+        format!(
+            "{}    {show}",
+            diagnostic::render(&Bug::group([finding])[0])
+        )
     }
 
     /// `None` if the input found nothing.

@@ -10,6 +10,7 @@ use crate::report::{json, summary};
 use crate::run::commands::completeness::require_whole;
 use crate::run::commands::run::RunOutcome;
 use crate::run::search::Summary;
+use crate::terminal::StyledText;
 
 /// What a [`Check`](super::Check) found. It displays as `ulpfuzz run` prints it.
 ///
@@ -84,16 +85,17 @@ impl Report {
     }
 
     pub(crate) fn json(&self) -> Value {
-        json::together(self.summaries.iter().map(json::summary).collect())
+        let runs = self.summaries.iter().map(json::summary).collect();
+        let findings = self.summaries.iter().flat_map(|each| &each.findings);
+        json::together(runs, findings)
     }
 
-    pub(crate) fn text(&self) -> String {
+    pub(crate) fn text(&self) -> StyledText {
         let render = |each| match &self.corpus {
             Some(corpus) => summary::render(each, corpus),
             None => summary::render_unstored(each),
         };
-        let texts: Vec<_> = self.summaries.iter().map(render).collect();
-        texts.join("\n")
+        StyledText::paragraphs(self.summaries.iter().map(render))
     }
 
     pub(crate) fn require_whole(&self) -> anyhow::Result<()> {
@@ -122,7 +124,7 @@ impl WrongResult {
 
 impl fmt::Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.text())
+        self.text().fmt(formatter)
     }
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::terminal::write_stdout;
+use crate::terminal::{StyledText, write_stdout, write_styled_stdout};
 
 #[derive(Clone, Copy)]
 pub enum Exit {
@@ -38,15 +38,16 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn print(
+    pub fn print<Text: Into<StyledText>>(
         &self,
         json: impl FnOnce() -> Value,
-        text: impl FnOnce() -> String,
+        text: impl FnOnce() -> Text,
     ) -> Result<Exit> {
         if self.json {
             print(&format!("{}\n", json()))
         } else {
-            print(&text())
+            write_styled_stdout(&text().into())?;
+            Ok(Exit::Clean)
         }
     }
 }

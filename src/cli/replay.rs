@@ -50,8 +50,10 @@ impl ReplayArgs {
         let outcome = request.execute()?;
         drop(bar);
         let replays = &outcome.replays;
-        self.output
-            .print(|| replay::json(replays), || replay::render(replays))?;
+        self.output.print(
+            || replay::json(replays),
+            || replay::render(replays, &request.corpus.folder),
+        )?;
         outcome.require_conclusion()?;
         Ok(Exit::failing_if(outcome.fails))
     }

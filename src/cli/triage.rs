@@ -12,6 +12,7 @@ use crate::reference::{Cause, Severity};
 use crate::report::text::counted;
 use crate::report::triage;
 use crate::run::commands::triage::{FindingFilter, accept, prune, reopen, select};
+use crate::terminal::StyledText;
 use crate::triage::Verdict;
 
 /// List, show, accept and reopen bugs. An id is a bug's or a finding's, or any unique start of one
@@ -169,7 +170,7 @@ impl TriageArgs {
             }
             Action::Show { ids, filter } => {
                 let findings = self.select(&corpus, ids, filter)?;
-                self.print(&findings, || triage::show(&findings))
+                self.print(&findings, || triage::show(&findings, &corpus.folder))
             }
             Action::Accept {
                 ids,
@@ -194,7 +195,11 @@ impl TriageArgs {
         select(corpus, ids, &[self.filter.to_filter(), after.to_filter()])
     }
 
-    fn print(&self, findings: &[Finding], text: impl FnOnce() -> String) -> Result<Exit> {
+    fn print<Text: Into<StyledText>>(
+        &self,
+        findings: &[Finding],
+        text: impl FnOnce() -> Text,
+    ) -> Result<Exit> {
         self.output.print(|| triage::json(findings), text)
     }
 }

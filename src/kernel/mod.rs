@@ -12,6 +12,7 @@ mod declaration;
 mod extent;
 mod files;
 mod form;
+mod form_names;
 pub mod framework;
 mod glsl;
 mod harness;

@@ -1,10 +1,10 @@
 //! All that is known of one finding.
 
+use super::diagnostic::conditions;
 use super::text::{table, ulp};
 use crate::corpus::{Artifact, Event, Example, Finding, Measurement, RegionFailures};
-use crate::kernel::{self, SOUND};
 use crate::number::Dtype;
-use crate::reference::{Label, OPERAND_NAMES};
+use crate::reference::OPERAND_NAMES;
 
 /// As in `kernel, truncation`.
 pub fn fault(finding: &Finding) -> String {
@@ -21,17 +21,18 @@ pub fn first_example(finding: &Finding) -> String {
     finding.describe(&finding.examples[0])
 }
 
-/// The command that prints a kernel which is right, if there is one for the finding's op and dtype.
-fn fix(finding: &Finding) -> Option<String> {
-    let Label { op, dtype } = finding.contract.label;
-    let kernels = kernel::built_in(&finding.contract.reference);
-    if finding.kernel == SOUND || !kernels.iter().any(|kernel| kernel.name == SOUND) {
-        return None;
-    }
-    Some(format!(
-        "the kernel shaders/{op}/{SOUND}.glsl is right on every conformant device; \
-         `ulpfuzz kernel {op} {dtype}` prints it"
-    ))
+/// The titles of [`cells`].
+pub const COLUMNS: [&str; 5] = ["finding", "status", "severity", "in", "example"];
+
+/// The finding in one line.
+pub fn cells(finding: &Finding) -> Vec<String> {
+    vec![
+        finding.id.clone(),
+        finding.status.to_string(),
+        finding.severity().to_string(),
+        subject(finding),
+        first_example(finding),
+    ]
 }
 
 /// Each fact with its label.
@@ -41,16 +42,11 @@ pub fn facts(finding: &Finding) -> Vec<(&'static str, String)> {
     let verdict = finding.class.verdict;
     let cause = finding.class.cause;
     let scope = finding.scope().unwrap_or("every device");
-    let passes = if finding.forms.fails.is_empty() {
-        "no other form has been tried yet".into()
-    } else {
-        finding.forms.passes.join(" ")
-    };
     let measured: Vec<_> = finding.measurements.iter().filter_map(measured).collect();
     let history: Vec<_> = finding.history.iter().map(event).collect();
     let artifacts: Vec<_> = finding.artifacts.iter().map(artifact).collect();
     let mut facts = vec![
-        ("id", finding.id.clone()),
+        ("finding", finding.id.clone()),
         ("op", format!("{}: {meaning}", contract.label)),
         ("kernel", finding.kernel.clone()),
         ("verdict", format!("{verdict}: {}", finding.reason)),
@@ -59,12 +55,10 @@ pub fn facts(finding: &Finding) -> Vec<(&'static str, String)> {
         ("note", finding.note.clone().unwrap_or_default()),
         ("reopened", finding.reopened.clone().unwrap_or_default()),
         ("limits", contract.limits.to_string()),
-        ("fails as", finding.failing_forms().join(" ")),
-        ("passes as", passes),
+        ("when", conditions::of_finding(finding).unwrap_or_default()),
         ("measured", measured.join("; ")),
         ("history", history.join("; ")),
         ("artifact", artifacts.join("; ")),
-        ("fix", fix(finding).unwrap_or_default()),
     ];
     facts.retain(|(_, fact)| !fact.is_empty());
     facts
@@ -87,9 +81,9 @@ fn measured(measurement: &Measurement) -> Option<String> {
         |each: &RegionFailures| format!("{} of {} {}", each.failed, each.cases, each.region);
     let shares: Vec<_> = measurement.regions.iter().map(share).collect();
     Some(format!(
-        "{} cases fail as {} on {}",
+        "{} cases fail {} on {}",
         shares.join(", "),
-        measurement.form,
+        measurement.form.in_words(),
         measurement.device
     ))
 }
@@ -124,7 +118,8 @@ pub fn render(finding: &Finding) -> String {
     let mut text = table(&[], facts.map(|(label, fact)| [label.into(), fact]));
     for example in &finding.examples {
         let story = finding.describe(example);
-        text += &format!("\n{}, as {}: {story}", example.region, example.form);
+        let form = example.form.in_words();
+        text += &format!("\n{} case, {form}: {story}", example.region);
         if let Some(error) = example.largest_error {
             text += &format!("; errors there reach {}", ulp(error));
         }

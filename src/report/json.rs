@@ -1,5 +1,7 @@
 //! The objects that `--json` prints. Values are bits in hex.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use crate::corpus::{Bug, Event, Example, Finding, Measurement};
@@ -101,7 +103,10 @@ fn culprit(culprit: &Culprit) -> Value {
 fn bug(bug: &Bug) -> Value {
     let plainest = bug.plainest();
     let worst = bug.worst();
-    let ids: Vec<_> = bug.findings.iter().map(|finding| &finding.id).collect();
+    let mut ids: Vec<_> = bug.findings.iter().map(|finding| &finding.id).collect();
+    // Several suites may have seen one finding.
+    let mut listed = HashSet::new();
+    ids.retain(|&id| listed.insert(id));
     let culprit = bug
         .culprit()
         .filter(|each| each.instruction.is_some())
@@ -184,8 +189,8 @@ pub fn summary(summary: &Summary) -> Value {
 }
 
 /// One object for the work on several devices: `runs` has each, and the keys that every command
-/// prints cover them all.
-pub fn together(mut runs: Vec<Value>) -> Value {
+/// prints cover them all. `seen` are the findings of all the runs.
+pub fn together<'a>(mut runs: Vec<Value>, seen: impl IntoIterator<Item = &'a Finding>) -> Value {
     if runs.len() == 1 {
         return runs.remove(0);
     }
@@ -194,6 +199,7 @@ pub fn together(mut runs: Vec<Value>) -> Value {
     json!({
         "cases": runs.iter().filter_map(|run| run["cases"].as_u64()).sum::<u64>(),
         "seconds": runs.iter().filter_map(|run| run["seconds"].as_f64()).sum::<f64>(),
+        "bugs": bugs(seen),
         "findings": findings.cloned().collect::<Value>(),
         "runs": runs,
     })

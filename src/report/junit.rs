@@ -6,8 +6,9 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::coverage::{Cell, Coverage};
 use super::detail::first_example;
+use super::diagnostic;
 use super::digest::Digest;
-use super::summary::brief;
+use crate::corpus::Bug;
 use crate::reference::Label;
 use crate::terminal::{plain, plain_lines};
 
@@ -60,7 +61,10 @@ fn status(digest: &Digest, cell: &Cell) -> TestCaseStatus {
         (Some(first), _) => {
             let failure = TestCaseStatus::non_success(NonSuccessKind::Failure);
             let mut status = because(failure, &first_example(first));
-            let description: String = digest.new_in(cell).map(brief).collect();
+            let description: String = Bug::group(digest.new_in(cell))
+                .iter()
+                .map(diagnostic::render)
+                .collect();
             status.set_type(first.class.verdict.to_string());
             status.set_description(plain_lines(&description));
             status

@@ -5,12 +5,13 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::text::{count, counted, plain};
-use crate::corpus::Status;
+use crate::corpus::{Bug, Status};
 use crate::run::commands::merge::MergeOutcome;
 use crate::run::search::SweepRecord;
 
 pub fn json(outcome: &MergeOutcome) -> Value {
     json!({
+        "bugs": super::json::bugs(&outcome.findings),
         "findings": super::json::findings(&outcome.findings),
         "sweeps": outcome.sweeps.iter().map(sweep).collect::<Value>(),
         "missing": outcome.missing,
@@ -42,11 +43,11 @@ pub fn render(outcome: &MergeOutcome, corpus: &Path) -> String {
         }
         text += "\n";
     }
-    let findings = &outcome.findings;
-    let new = findings.iter().filter(|each| each.status == Status::New);
+    let bugs = Bug::group(&outcome.findings);
+    let new = bugs.iter().filter(|each| each.status == Status::New);
     text + &format!(
         "merged {}, {} of them new, into {}\n",
-        counted(findings.len(), "finding"),
+        counted(bugs.len(), "bug"),
         new.count(),
         corpus.display()
     )

@@ -1,8 +1,9 @@
-//! Findings and summaries, for people and for programs.
+//! Bugs and summaries, for people and for programs.
 
 mod coverage;
 pub mod detail;
 pub mod devices;
+pub mod diagnostic;
 pub mod digest;
 pub mod eval;
 pub mod folder;
@@ -10,6 +11,7 @@ pub mod html;
 pub mod import;
 pub mod json;
 pub mod junit;
+mod listing;
 pub mod markdown;
 pub mod merge;
 pub mod nightly;

@@ -18,6 +18,7 @@ pub fn json(night: &NightOutcome, digest: &Digest, html: &Path) -> Value {
     json!({
         "cases": night.cases,
         "seconds": night.seconds,
+        "bugs": super::json::bugs(&night.findings),
         "findings": super::json::findings(&night.findings),
         "changes": changes,
         "notes": digest.notes,

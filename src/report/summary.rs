@@ -1,36 +1,43 @@
 //! What a command found, on one screen.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::detail::{fault, first_example, subject};
-use super::text::{command, count, counted, plain, table, ulp};
-use crate::corpus::{Finding, Status};
+use super::listing;
+use super::text::{command, count, counted, plain, ulp};
+use crate::corpus::{Bug, Finding, Status};
 use crate::reference::Tolerance;
 use crate::run::search::{Recorder, Summary, Tested};
+use crate::terminal::StyledText;
 
-/// Up to so many new findings are shown one by one; more are grouped by cause.
-const LISTED: usize = 5;
-const CAUSES_PER_VERDICT: usize = 3;
 const LINES_PER_TOPIC: usize = 2;
 
-pub fn render(summary: &Summary, corpus: &Path) -> String {
-    let findings = summary.findings.iter();
-    let new: Vec<_> = findings.filter(|each| each.status == Status::New).collect();
-    let mut text = headline(summary);
-    if new.len() <= LISTED {
-        text.extend(new.iter().copied().map(brief));
-    } else {
-        text += &by_cause(&new);
+pub fn render(summary: &Summary, corpus: &Path) -> StyledText {
+    let bugs = Bug::group(&summary.findings).into_iter();
+    let (new, known): (Vec<_>, Vec<_>) = bugs.partition(|bug| bug.status == Status::New);
+    let mut text = headline_and_bugs(summary, &new, Some(corpus));
+    text.push_str(&first_lines(&largest_errors(summary), "more largest error"));
+    text.push_str(&first_lines(&warnings(summary), "more warning"));
+    text.push_str(&first_lines(&skipped(summary), "more reason"));
+    text.push_str(&first_lines(&unjudged(summary), "more count"));
+    text.push_str(&format!(
+        "{}, {} known.{}\n",
+        counted(new.len(), "new bug"),
+        known.len(),
+        next_steps(summary, new.first(), corpus)
+    ));
+    text
+}
+
+fn headline_and_bugs(summary: &Summary, bugs: &[Bug], corpus: Option<&Path>) -> StyledText {
+    let mut text = StyledText::from(headline(summary));
+    if !bugs.is_empty() {
+        text.push_str("\n");
+        text.push(&listing::render(bugs, corpus));
+        text.push_str("\n");
     }
-    text += &first_lines(&largest_errors(summary), "more largest error");
-    text += &first_lines(&warnings(summary), "more warning");
-    text += &first_lines(&skipped(summary), "more reason");
-    text += &first_lines(&unjudged(summary), "more count");
-    let known = summary.findings.len() - new.len();
-    text += &format!("{}, {known} known.", counted(new.len(), "new finding"));
-    text + &next_steps(summary, new.first().copied(), corpus) + "\n"
+    text
 }
 
 /// The first few lines, and how many are left out.
@@ -46,7 +53,7 @@ fn first_lines(lines: &[String], noun: &str) -> String {
     text
 }
 
-fn next_steps(summary: &Summary, first_new: Option<&Finding>, corpus: &Path) -> String {
+fn next_steps(summary: &Summary, first_new: Option<&Bug>, corpus: &Path) -> String {
     let mut text = String::new();
     if let Some(first) = first_new {
         let show = command(&["triage", "show", &first.id], corpus);
@@ -60,8 +67,7 @@ fn next_steps(summary: &Summary, first_new: Option<&Finding>, corpus: &Path) -> 
     }
     if summary.outdated > 0 {
         text += &format!(
-            "\nThe corpus has {} from before the kernel was edited. See what is fixed with: {}",
-            counted(summary.outdated, "other finding"),
+            "\nThe corpus has failures from before the kernel was edited. See what is fixed with: {}",
             command(&["replay"], corpus)
         );
     }
@@ -92,68 +98,6 @@ pub fn headline(summary: &Summary) -> String {
         text += &format!(", within {}", first.contract.limits);
     }
     plain(&text) + "\n"
-}
-
-/// A finding in three lines, or four if it was reopened.
-pub fn brief(finding: &Finding) -> String {
-    let mut forms = format!("fails as {}", finding.failing_forms().join(" "));
-    if !finding.forms.passes.is_empty() {
-        forms += &format!("; passes as {}", finding.forms.passes.join(" "));
-    }
-    let mut lines = vec![
-        format!("{}  {}: {}", finding.id, fault(finding), subject(finding)),
-        format!("    {}  ({forms})", first_example(finding)),
-        format!("    {}", finding.reason),
-    ];
-    if let Some(why) = &finding.reopened {
-        lines.push(format!("    reopened: {why}"));
-    }
-    lines.iter().map(|line| plain(line) + "\n").collect()
-}
-
-/// The findings are in order, so like is beside like.
-fn by_cause(findings: &[&Finding]) -> String {
-    let mut rows = Vec::new();
-    for group in findings.chunk_by(|left, right| left.class.verdict == right.class.verdict) {
-        let mut causes: Vec<_> = group
-            .chunk_by(|left, right| left.class == right.class)
-            .collect();
-        // What goes wrong on ordinary numbers, for a reason that has a name, and in many places,
-        // matters most.
-        causes.sort_by_key(|alike| {
-            let best = most_ordinary(alike);
-            let is_unnamed = best.class.cause.is_symptom();
-            (best.examples[0].region, is_unnamed, Reverse(alike.len()))
-        });
-        let rest = causes.split_off(causes.len().min(CAUSES_PER_VERDICT));
-        rows.extend(causes.into_iter().map(cause_row));
-        if !rest.is_empty() {
-            rows.push(vec![
-                group[0].class.verdict.to_string(),
-                counted(rest.len(), "other cause"),
-                rest.concat().len().to_string(),
-                String::new(),
-                String::new(),
-            ]);
-        }
-    }
-    table(&["verdict", "cause", "new", "id", "for example"], rows)
-}
-
-fn most_ordinary<'a>(alike: &[&'a Finding]) -> &'a Finding {
-    let best = alike.iter().min_by_key(|each| each.examples[0].region);
-    best.expect("no group is empty")
-}
-
-fn cause_row(alike: &[&Finding]) -> Vec<String> {
-    let best = most_ordinary(alike);
-    vec![
-        best.class.verdict.to_string(),
-        best.class.cause.to_string(),
-        alike.len().to_string(),
-        best.id.clone(),
-        format!("{} {}", best.contract.label.dtype, first_example(best)),
-    ]
 }
 
 fn warnings(summary: &Summary) -> Vec<String> {
@@ -250,6 +194,7 @@ pub fn status(recorder: &Recorder) -> String {
     let new = recorder
         .findings()
         .filter(|each| each.status == Status::New);
+    let new: BTreeSet<_> = new.map(Finding::bug_id).collect();
     let reached = summary.tested.iter().filter(|each| each.tally.cases > 0);
     plain(&format!(
         "{}: {} cases, {} of {}, {}",
@@ -257,15 +202,15 @@ pub fn status(recorder: &Recorder) -> String {
         count(summary.cases()),
         reached.count(),
         counted(summary.tested.len(), "kernel"),
-        counted(new.count(), "new finding")
+        counted(new.len(), "new bug")
     ))
 }
 
-/// For findings that no corpus keeps, so that no command can show more of them.
-pub fn render_unstored(summary: &Summary) -> String {
-    let mut text = headline(summary);
-    text.extend(summary.findings.iter().map(brief));
-    let notes = [largest_errors(summary), skipped(summary), unjudged(summary)];
-    text.extend(notes.iter().flatten().map(|line| plain(line) + "\n"));
+/// For bugs that no corpus keeps, so that no command can show more of them.
+pub fn render_unstored(summary: &Summary) -> StyledText {
+    let mut text = headline_and_bugs(summary, &Bug::group(&summary.findings), None);
+    for line in [largest_errors(summary), skipped(summary), unjudged(summary)].concat() {
+        text.push_str(&(plain(&line) + "\n"));
+    }
     text
 }

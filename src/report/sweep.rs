@@ -8,6 +8,7 @@ use super::summary;
 use super::text::{count, plain};
 use crate::run::commands::sweep::SweepOutcome;
 use crate::run::search::SweepRecord;
+use crate::terminal::StyledText;
 
 pub fn json(outcome: &SweepOutcome) -> Value {
     let mut object = super::json::summary(&outcome.summary);
@@ -15,8 +16,8 @@ pub fn json(outcome: &SweepOutcome) -> Value {
     object
 }
 
-pub fn render(outcome: &SweepOutcome, corpus: &Path) -> String {
-    let mut text = String::new();
+pub fn render(outcome: &SweepOutcome, corpus: &Path) -> StyledText {
+    let mut text = StyledText::default();
     for (tested, record) in outcome.swept() {
         // Other shards may have done some of the parts.
         let tally = record.tally();
@@ -35,9 +36,10 @@ pub fn render(outcome: &SweepOutcome, corpus: &Path) -> String {
         if tally.undecided > 0 {
             line += &format!("; {} more could not be decided", count(tally.undecided));
         }
-        text += &(plain(&line) + "\n");
+        text.push_str(&(plain(&line) + "\n"));
     }
-    text + &summary::render(&outcome.summary, corpus)
+    text.push(&summary::render(&outcome.summary, corpus));
+    text
 }
 
 fn result(record: &SweepRecord) -> String {

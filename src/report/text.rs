@@ -1,5 +1,7 @@
 //! Pieces of terminal text.
 
+use std::fmt::Display;
+
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, Width, presets};
 
 pub use crate::terminal::plain;
@@ -137,6 +139,34 @@ pub fn counted(number: usize, noun: &str) -> String {
         count(number as u64),
         if number == 1 { "" } else { "s" }
     )
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn list(words: &[impl Display]) -> String {
+    let words: Vec<_> = words.iter().map(ToString::to_string).collect();
+    match &words[..] {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => words.concat(),
+    }
+}
+
+/// As [`list`], but past so many words it counts the rest.
+pub fn some_of(words: &[impl Display], most: usize) -> String {
+    let mut listed: Vec<_> = words.iter().take(most).map(ToString::to_string).collect();
+    if words.len() > most {
+        listed.push(format!("{} more", words.len() - most));
+    }
+    list(&listed)
+}
+
+/// A size, such as that of an error, to three significant digits.
+pub fn three_digits(size: f64) -> String {
+    let rounded: f64 = format!("{size:.2e}").parse().unwrap_or(size);
+    if rounded == 0.0 || (1e-3..1e5).contains(&rounded) {
+        rounded.to_string()
+    } else {
+        format!("{rounded:e}")
+    }
 }
 
 pub fn ulp(error: f64) -> String {

@@ -191,9 +191,9 @@ fn an_accepted_crash_of_one_form_leaves_the_others_tested() {
     project.write("own.glsl", "T kernel(T a, T b) { return a + b; }");
     project.accept_baseline(run);
     project.write("own.glsl", "T kernel(T a, T b) { return a - b; }");
-    assert_has(&project.text(run, 1), "kernel, wrong-value");
+    assert_has(&project.text(run, 1), "verdict: kernel");
     project.write("compiler", "kill -KILL $$");
-    assert_has(&project.text(run, 1), "now fails as");
+    assert_has(&project.text(run, 1), "it now also fails");
     project.text("triage accept --all", 0);
     assert_has(&project.text(run, 2), "add f32 own.glsl");
 }
@@ -269,6 +269,6 @@ fn a_compiler_fault_that_spreads_to_other_forms_is_new() {
         project.accept_baseline(run);
         project.text(run, 0);
         project.write("compiler", failing_on("NoContraction|OpConstant %float"));
-        assert_has(&reopened(&project.json(run, 1)), "now fails as");
+        assert_has(&reopened(&project.json(run, 1)), "it now also fails");
     }
 }

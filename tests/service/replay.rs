@@ -47,7 +47,7 @@ fn it_runs_the_current_file_or_else_the_stored_copy() {
     project.write("own.glsl", FLOORS);
     assert_has(
         &project.text(RUN_OWN, 0),
-        "1 other finding from before the kernel was edited",
+        "failures from before the kernel was edited",
     );
     let replayed = project.finding("replay", 0);
     assert_eq!(

@@ -32,6 +32,14 @@ pub enum ReplayState {
 }
 
 impl ReplayState {
+    /// From the states of its findings. A bug is gone only when all of them are.
+    pub fn of_bug(findings: impl IntoIterator<Item = Self>) -> Option<Self> {
+        findings.into_iter().min_by_key(|&state| {
+            let is_gone = matches!(state, ReplayState::Fixed | ReplayState::NotYet);
+            (!state.fails(), is_gone, state)
+        })
+    }
+
     pub fn fails(self) -> bool {
         matches!(
             self,

@@ -48,6 +48,7 @@ pub use kernel_test::KernelTest;
 pub use named::Named;
 pub use pool::{Connect, WorkerPool};
 pub use programs::{CASES_PER_PROGRAM, ProgramSearch};
+pub use ranges::ranges;
 pub use recorder::Recorder;
 pub use sampler::Sampler;
 pub use schedule::Budget;

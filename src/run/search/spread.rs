@@ -6,6 +6,7 @@ use super::forms::{sort_forms, try_all_forms};
 use crate::corpus::{Comparison, Finding, Forms};
 use crate::device::PrepareResult;
 use crate::device::runner::{KernelRunner, RunError, RunResult};
+use crate::kernel::Form;
 use crate::reference::{Cause, Operands};
 use crate::triage::{Explainer, Verdict};
 
@@ -53,8 +54,10 @@ pub fn compare(seen: &mut Finding, accepted: &Finding, now: Forms) {
     let Some(form) = failing.find(|form| !accepted.forms.fails_as(form)) else {
         return;
     };
+    let forms = Form::named(form, seen.contract.signature.arity());
+    let words = forms.first().map_or(form.clone(), |form| form.in_words());
     let mut worse = Finding {
-        comparison: Comparison::Worse(format!("it now fails as {form} too")),
+        comparison: Comparison::Worse(format!("it now also fails {words}")),
         examples: vec![accepted.examples[0]],
         forms: now.clone(),
         ..seen.clone()
