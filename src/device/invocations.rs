@@ -1,41 +1,90 @@
-//! Which invocation of a user's module a verdict is about: the one that computes the element where
-//! a case fares worst.
+//! Which invocations of a user's module a verdict is about: those that compute the element where a
+//! case fares worst.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::launch::{Buffers, Launcher, WorstElement, probes};
+use super::launch::{Launcher, WorstElement, probes};
 use super::shader_device::{POISON, ShaderDevice};
-use crate::kernel::Launch;
+use super::stores::{self, Effort, StoreSearch, Writers};
+use crate::kernel::{DispatchContents, Launch};
 use crate::reference::{Operands, Reference};
-use crate::spirv::{Interpreter, Invocation, Pipeline, Place, Stop};
+use crate::spirv::{Interpreter, Invocation, OrStop, Pipeline, Place, Stop};
 
-/// With more in a dispatch, they are not searched.
-const MAX_INVOCATIONS: usize = 1 << 17;
+/// Of the invocations that store one element, so many are run.
+const MAX_WRITERS: usize = 64;
 
 pub struct ChosenInvocation {
-    index: u32,
-    /// The contents of the pipeline's inputs and then its outputs.
-    buffers: Buffers,
+    contents: DispatchContents,
+    subgroup_size: u32,
+    indices: Vec<u64>,
+    /// See [`Invocation::has_rivals`].
+    has_rivals: bool,
     pub places: Vec<Place>,
-    /// Why the invocation's own run does not settle what the element holds.
+    /// Why their run does not settle what the element holds.
     pub doubt: Option<Stop>,
 }
 
-/// What the invocations of one dispatch store.
-#[derive(Default)]
-struct Stores {
-    writers: HashMap<Place, Vec<u32>>,
-    /// Why the first invocation that the interpreter could not finish stopped.
-    stop: Option<Stop>,
-}
+impl ChosenInvocation {
+    pub fn invocation(&self) -> Invocation<'_> {
+        Invocation {
+            has_rivals: self.has_rivals,
+            ..stores::invocation(&self.contents, self.subgroup_size, self.indices.clone())
+        }
+    }
 
-impl Stores {
-    fn writers_of(&self, places: &[Place]) -> Vec<u32> {
-        let by_place = places.iter().filter_map(|place| self.writers.get(place));
-        by_place.flatten().copied().collect()
+    /// Whether their run gives the device's results, or shows why it has none.
+    fn explains(&self, interpreter: &Interpreter, worst: &WorstElement) -> bool {
+        match interpreter
+            .ideal(&self.invocation(), &self.places)
+            .op_results()
+        {
+            Ok(results) => results == worst.results,
+            Err(_) => true,
+        }
+    }
+
+    /// Whether the invocations that store one place all give it the same value.
+    fn writers_agree(&self, interpreter: &Interpreter, writers: &Writers, place: Place) -> bool {
+        let rivals = writers
+            .found
+            .iter()
+            .filter(|own| own.store.place.overlaps(place));
+        let rivals: Vec<_> = rivals.take(MAX_WRITERS).collect();
+        let result = |index: u64| {
+            let alone = stores::invocation(&self.contents, self.subgroup_size, vec![index]);
+            interpreter.ideal(&alone, &[place]).results
+        };
+        rivals
+            .windows(2)
+            .all(|pair| result(pair[0].index) == result(pair[1].index))
+    }
+
+    /// Why these are not all that the device's result can have come from.
+    fn doubt_about(
+        &self,
+        interpreter: &Interpreter,
+        writers: &Writers,
+        worst: &WorstElement,
+    ) -> Option<Stop> {
+        let unmodelled = |what: &str| Some(Stop::Unmodelled(what.into()));
+        if writers.found.is_empty() {
+            let is_as_it_was = worst.unwritten || self.explains(interpreter, worst);
+            let changed = unmodelled("the store of this element").filter(|_| !is_as_it_was);
+            return writers.doubt_about_absence().or(changed);
+        }
+        if writers.stop.is_some() && !worst.everywhere {
+            return writers.stop.clone();
+        }
+        if writers.found.iter().any(|own| own.store.is_atomic()) {
+            let has_all = writers.is_complete && writers.indices() == self.indices;
+            return unmodelled("atomic operations by so many workgroups").filter(|_| !has_all);
+        }
+        let agree = |&place: &Place| self.writers_agree(interpreter, writers, place);
+        unmodelled("invocations that race to store one element")
+            .filter(|_| !self.places.iter().all(agree))
     }
 }
 
@@ -45,11 +94,15 @@ pub struct InvocationFinder {
     pipeline: Pipeline,
     launch: Launch,
     reference: Arc<dyn Reference>,
+    subgroup_size: u32,
     /// Once it has crashed or hung, the device is not asked again.
     device_failed: Cell<bool>,
     /// A verdict asks several things about one case.
     last: RefCell<Option<(Operands, Rc<ChosenInvocation>)>>,
-    stores: OnceCell<Stores>,
+    /// Of the dispatch of a probe. Where an invocation stores seldom depends on the operands.
+    probe_search: RefCell<Option<StoreSearch>>,
+    /// What that search has found, by element.
+    probe_writers: RefCell<HashMap<(usize, Effort), Writers>>,
 }
 
 impl InvocationFinder {
@@ -59,14 +112,17 @@ impl InvocationFinder {
         launch: Launch,
         reference: Arc<dyn Reference>,
     ) -> Self {
+        let subgroup_size = device.borrow().features().subgroup_size;
         Self {
             device,
             pipeline,
             launch,
             reference,
+            subgroup_size,
             device_failed: Cell::new(false),
             last: RefCell::default(),
-            stores: OnceCell::new(),
+            probe_search: RefCell::default(),
+            probe_writers: RefCell::default(),
         }
     }
 
@@ -82,76 +138,131 @@ impl InvocationFinder {
         chosen
     }
 
-    /// The first invocation and element, with the case at every element. It needs no device.
-    pub fn first(&self, operands: Operands) -> ChosenInvocation {
-        self.first_invocation(self.launch.inputs_of(operands), 0)
+    /// For the first element, with the case at every element. It needs no device.
+    pub fn first(&self, interpreter: &Interpreter, operands: Operands) -> ChosenInvocation {
+        let contents = self.launch.contents_of(operands);
+        let writers = self.writers(interpreter, &contents, 0, Effort::UntilFound);
+        let mut chosen = self.choose(contents, 0, &writers);
+        if writers.found.is_empty() {
+            chosen.doubt = writers.doubt_about_absence();
+        }
+        chosen
     }
 
-    pub fn invocation<'a>(&'a self, chosen: &'a ChosenInvocation) -> Invocation<'a> {
-        self.invocation_at(chosen.index, &chosen.buffers)
-    }
-
-    /// Whether the first invocation's results change with what their buffers held before.
+    /// Whether the first element's results change with what their buffers held before.
     pub fn reads_old_results(&self, interpreter: &Interpreter) -> bool {
-        self.stores_over(interpreter, POISON) != self.stores_over(interpreter, 1)
-    }
-
-    /// What the first invocation stores when the results' buffers start with this in every byte.
-    fn stores_over(&self, interpreter: &Interpreter, byte: u8) -> HashMap<Place, u64> {
         let [_, probe, _] = probes(self.reference.signature());
-        let mut buffers = self.launch.inputs_of(probe);
-        buffers.extend(self.launch.outputs(byte));
-        let stored = interpreter.emulate(&self.invocation_at(0, &buffers), &mut |step| step.ideal);
-        stored
-            .into_iter()
-            .map(|value| (value.place, value.bits))
-            .collect()
+        let mut chosen = self.first(interpreter, probe);
+        let mut results_over = |byte: u8| {
+            for buffer in &mut chosen.contents.buffers {
+                if chosen
+                    .places
+                    .iter()
+                    .any(|own| own.binding == buffer.binding)
+                {
+                    buffer.bytes.fill(byte);
+                }
+            }
+            let ideal = interpreter.ideal(&chosen.invocation(), &chosen.places);
+            ideal.results.ok().filter(|_| !ideal.unwritten)
+        };
+        results_over(POISON) != results_over(1)
     }
 
     fn search(&self, interpreter: &Interpreter, operands: Operands) -> ChosenInvocation {
         let Some(worst) = self.worst(operands) else {
-            return self.first(operands);
+            return self.first(interpreter, operands);
         };
-        let mut chosen = self.first_invocation(worst.inputs, worst.element);
-        // The usual case needs no search.
-        if worst.everywhere
-            && !self.launch.has_length
-            && self.first_is_representative(interpreter, &chosen)
-        {
-            return chosen;
+        let find = |effort| self.writers(interpreter, &worst.contents, worst.element, effort);
+        let mut writers = find(Effort::UntilFound);
+        let mut chosen = self.choose(worst.contents.clone(), worst.element, &writers);
+        let may_have_rivals = |writers: &Writers| {
+            let is_atomic = writers.found.iter().any(|own| own.store.is_atomic());
+            !writers.is_complete && (is_atomic || !worst.everywhere)
+        };
+        if may_have_rivals(&writers) && !chosen.explains(interpreter, &worst) {
+            writers = find(Effort::ToTheLimit);
+            chosen = self.choose(chosen.contents, worst.element, &writers);
         }
-        let stores = self.stores.get_or_init(|| self.all_stores(interpreter));
-        let writers = stores.writers_of(&chosen.places);
-        let agree = self.writers_agree(interpreter, &writers, &chosen);
-        chosen.doubt = match &stores.stop {
-            // That invocation may have stored anywhere.
-            Some(stop) if writers.is_empty() || !worst.everywhere => Some(stop.clone()),
-            _ if writers.is_empty() && !worst.unwritten => {
-                Some(Stop::Unmodelled("the store of this element".into()))
-            }
-            _ if !agree => Some(Stop::Unmodelled(
-                "invocations that race to store one element".into(),
-            )),
-            _ => None,
-        };
-        chosen.index = writers.first().copied().unwrap_or(0);
+        chosen.has_rivals |= may_have_rivals(&writers);
+        chosen.doubt = chosen.doubt_about(interpreter, &writers, &worst);
         chosen
     }
 
-    /// Whether these invocations all give the chosen element the same results.
-    fn writers_agree(
+    fn choose(
+        &self,
+        contents: DispatchContents,
+        element: usize,
+        writers: &Writers,
+    ) -> ChosenInvocation {
+        let mut indices = writers.indices();
+        indices.truncate(MAX_WRITERS);
+        let places = self.places(element);
+        ChosenInvocation {
+            contents,
+            subgroup_size: self.subgroup_size,
+            indices,
+            has_rivals: writers.found.len() > places.len(),
+            places,
+            doubt: None,
+        }
+    }
+
+    fn places(&self, element: usize) -> Vec<Place> {
+        let layouts = self.launch.results.iter();
+        layouts.map(|layout| layout.place(element)).collect()
+    }
+
+    fn writers(
         &self,
         interpreter: &Interpreter,
-        writers: &[u32],
-        chosen: &ChosenInvocation,
-    ) -> bool {
-        let results = |index: u32| {
-            let invocation = self.invocation_at(index, &chosen.buffers);
-            interpreter.ideal(&invocation, &chosen.places).results
+        contents: &DispatchContents,
+        element: usize,
+        effort: Effort,
+    ) -> Writers {
+        let found = match self.writers_for_probe(interpreter, element, effort) {
+            // This case may be stored where the probe is not.
+            Ok(writers) if writers.found.is_empty() && writers.is_complete => {
+                self.writers_in(interpreter, contents, &self.places(element))
+            }
+            found => found,
         };
-        writers
-            .windows(2)
-            .all(|pair| results(pair[0]) == results(pair[1]))
+        found.unwrap_or_else(Writers::stopped)
+    }
+
+    fn writers_for_probe(
+        &self,
+        interpreter: &Interpreter,
+        element: usize,
+        effort: Effort,
+    ) -> OrStop<Writers> {
+        if let Some(known) = self.probe_writers.borrow().get(&(element, effort)) {
+            return Ok(known.clone());
+        }
+        let mut search = self.probe_search.borrow_mut();
+        let search = match &mut *search {
+            Some(search) => search,
+            None => {
+                let [probe, ..] = probes(self.reference.signature());
+                let contents = self.launch.contents_of(probe);
+                search.insert(StoreSearch::new(interpreter, contents, self.subgroup_size)?)
+            }
+        };
+        let writers = search.writers(interpreter, &self.places(element), effort);
+        let mut known = self.probe_writers.borrow_mut();
+        known.insert((element, effort), writers.clone());
+        Ok(writers)
+    }
+
+    /// Those that store to any places, in any dispatch of the module.
+    pub fn writers_in(
+        &self,
+        interpreter: &Interpreter,
+        contents: &DispatchContents,
+        places: &[Place],
+    ) -> OrStop<Writers> {
+        let mut search = StoreSearch::new(interpreter, contents.clone(), self.subgroup_size)?;
+        Ok(search.writers(interpreter, places, Effort::UntilFound))
     }
 
     fn worst(&self, operands: Operands) -> Option<WorstElement> {
@@ -168,70 +279,5 @@ impl InvocationFinder {
             .worst(operands)
             .inspect_err(|_| self.device_failed.set(true))
             .ok()
-    }
-
-    /// The first invocation, for an element of a dispatch with these inputs.
-    fn first_invocation(&self, mut buffers: Buffers, element: usize) -> ChosenInvocation {
-        buffers.extend(self.launch.outputs(POISON));
-        let outputs = self.pipeline.outputs.iter().zip(&self.launch.output_widths);
-        let places = outputs
-            .map(|(&binding, width)| Place {
-                binding,
-                offset: element * width,
-            })
-            .collect();
-        ChosenInvocation {
-            index: 0,
-            buffers,
-            places,
-            doubt: None,
-        }
-    }
-
-    /// Whether the first invocation stores the element, or shows what keeps the interpreter from
-    /// it.
-    fn first_is_representative(
-        &self,
-        interpreter: &Interpreter,
-        chosen: &ChosenInvocation,
-    ) -> bool {
-        let first = self.invocation(chosen);
-        interpreter.ideal(&first, &chosen.places).results.is_ok()
-            || interpreter.ideal(&first, &[]).results.is_err()
-    }
-
-    /// Where an invocation stores is taken not to depend on the operands.
-    fn all_stores(&self, interpreter: &Interpreter) -> Stores {
-        let invocations = self.launch.extent.groups() * self.launch.group_size;
-        let mut stores = Stores::default();
-        if invocations > MAX_INVOCATIONS {
-            stores.stop = Some(Stop::Unmodelled(format!(
-                "a dispatch of {invocations} invocations"
-            )));
-            return stores;
-        }
-        let [probe, ..] = probes(self.reference.signature());
-        let buffers = self.first(probe).buffers;
-        for index in 0..invocations as u32 {
-            let invocation = self.invocation_at(index, &buffers);
-            let stored = interpreter.emulate(&invocation, &mut |step| step.ideal);
-            if stored.is_empty() && stores.stop.is_none() {
-                stores.stop = interpreter.ideal(&invocation, &[]).results.err();
-            }
-            for value in stored {
-                stores.writers.entry(value.place).or_default().push(index);
-            }
-        }
-        stores
-    }
-
-    fn invocation_at<'a>(&'a self, index: u32, buffers: &'a Buffers) -> Invocation<'a> {
-        let pipeline = &self.pipeline;
-        let bindings = pipeline.inputs.iter().chain(&pipeline.outputs).copied();
-        Invocation {
-            index,
-            inputs: bindings.zip(buffers.iter().map(Vec::as_slice)).collect(),
-            push: &self.launch.push,
-        }
     }
 }

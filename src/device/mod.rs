@@ -18,6 +18,7 @@ mod shader_device;
 mod shader_program;
 mod shaders;
 mod sizes;
+mod stores;
 mod target;
 mod via;
 pub mod vulkan;

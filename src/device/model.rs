@@ -1,9 +1,12 @@
 //! A shader under the interpreter, asked about one case.
 
 use super::invocations::InvocationFinder;
-use crate::kernel::Shader;
+use super::shader_device::POISON;
+use crate::kernel::{DispatchContents, Shader};
 use crate::reference::{Operands, Results, Signature};
-use crate::spirv::{Ideal, Interpreter, Invocation, ObservedRun, Place, Stop};
+use crate::spirv::{
+    Grid, Ideal, Interpreter, Invocation, ObservedRun, OrStop, Place, Stop, Store, unmodelled,
+};
 
 /// The most elements that the first invocation of a program for one case reads.
 const VECTOR_WIDTH: usize = 4;
@@ -12,6 +15,7 @@ pub struct Model {
     pub shader: Shader,
     signature: Signature,
     interpreter: Interpreter,
+    subgroup_size: u32,
     /// For a user's module, whose case need not be the first invocation's.
     finder: Option<InvocationFinder>,
 }
@@ -20,11 +24,13 @@ impl Model {
     pub(super) fn new(
         shader: &Shader,
         signature: Signature,
+        subgroup_size: u32,
         finder: Option<InvocationFinder>,
     ) -> Option<Self> {
         Some(Self {
             interpreter: Interpreter::new(&shader.pipeline).ok()?,
             signature,
+            subgroup_size,
             shader: shader.clone(),
             finder,
         })
@@ -49,9 +55,12 @@ impl Model {
         let Some(finder) = &self.finder else {
             return self.ideal(operands);
         };
-        let first = finder.first(operands);
-        self.interpreter
-            .ideal(&finder.invocation(&first), &first.places)
+        let first = finder.first(&self.interpreter, operands);
+        let mut ideal = self.interpreter.ideal(&first.invocation(), &first.places);
+        if let Some(stop) = first.doubt {
+            ideal.results = Err(stop);
+        }
+        ideal
     }
 
     /// Asks about the results that a device gave for a case.
@@ -75,6 +84,19 @@ impl Model {
             })
     }
 
+    /// The store by which a dispatch of a user's module writes to a place on an ideal device, in a
+    /// buffer or past its end. `None` if no invocation writes there.
+    pub fn store_at(&self, contents: &DispatchContents, place: Place) -> OrStop<Option<Store>> {
+        let Some(finder) = &self.finder else {
+            return unmodelled("the dispatch of a function");
+        };
+        let writers = finder.writers_in(&self.interpreter, contents, &[place])?;
+        match writers.found.first() {
+            Some(writer) => Ok(Some(writer.store)),
+            None => writers.doubt_about_absence().map_or(Ok(None), Err),
+        }
+    }
+
     /// Whether a user's module computes its results from what their buffers held before.
     pub(super) fn reads_old_results(&self) -> bool {
         self.finder
@@ -89,6 +111,9 @@ impl Model {
 
     /// Only a result's own bits are read back, so a word with more cannot be compared with them.
     fn spare_bits(&self, ideal: &Ideal) -> Option<Stop> {
+        if ideal.unwritten {
+            return None;
+        }
         let mut results = self.signature.outputs().zip(ideal.results.as_ref().ok()?);
         let (dtype, _) = results.find(|&(dtype, &bits)| bits > dtype.mask())?;
         Some(Stop::Unmodelled(format!(
@@ -103,25 +128,50 @@ impl Model {
     ) -> T {
         if let Some(finder) = &self.finder {
             let chosen = finder.find(&self.interpreter, operands);
-            return ask(&finder.invocation(&chosen), chosen.places.clone());
+            return ask(&chosen.invocation(), chosen.places.clone());
         }
+        self.in_harness(operands, ask)
+    }
+
+    /// The first invocation of the harness, which computes the first case.
+    fn in_harness<T>(
+        &self,
+        operands: Operands,
+        ask: impl FnOnce(&Invocation, Vec<Place>) -> T,
+    ) -> T {
         let pipeline = &self.shader.pipeline;
-        let mut buffers = Vec::new();
-        for (dtype, bits) in self.signature.inputs().zip(operands) {
-            let element = &bits.to_le_bytes()[..dtype.storage_bytes()];
-            buffers.push(element.repeat(VECTOR_WIDTH));
-        }
-        let bindings = pipeline.inputs.iter().copied();
-        let invocation = Invocation {
-            index: 0,
-            inputs: bindings.zip(buffers.iter().map(Vec::as_slice)).collect(),
-            push: &[],
+        let cooperates = self.interpreter.cooperates();
+        let cases = if cooperates {
+            self.shader.lanes_per_group
+        } else {
+            VECTOR_WIDTH
         };
-        let places = pipeline
-            .outputs
+        let mut buffers = Vec::new();
+        let inputs = self.signature.inputs().zip(operands);
+        for (&binding, (dtype, bits)) in pipeline.inputs.iter().zip(inputs) {
+            let element = &bits.to_le_bytes()[..dtype.storage_bytes()];
+            buffers.push((binding, element.repeat(cases)));
+        }
+        let mut places = Vec::new();
+        for (&binding, dtype) in pipeline.outputs.iter().zip(self.signature.outputs()) {
+            let bytes = dtype.storage_bytes();
+            places.push(Place {
+                binding,
+                offset: 0,
+                bytes,
+            });
+            if cooperates {
+                buffers.push((binding, vec![POISON; bytes * cases]));
+            }
+        }
+        let inputs = buffers
             .iter()
-            .map(|&binding| Place { binding, offset: 0 })
-            .collect();
+            .map(|(binding, bytes)| (*binding, &bytes[..]));
+        let mut invocation = Invocation::of_case(0, inputs.collect());
+        invocation.grid = cooperates.then_some(Grid {
+            groups: [1, 1, 1],
+            subgroup_size: self.subgroup_size,
+        });
         ask(&invocation, places)
     }
 }

@@ -106,7 +106,8 @@ impl ShaderProgram {
             .launch
             .as_ref()
             .map(|launch| self.invocation_finder(launch));
-        Model::new(shader, self.reference.signature(), finder)
+        let subgroup_size = self.device.borrow().features().subgroup_size;
+        Model::new(shader, self.reference.signature(), subgroup_size, finder)
     }
 
     /// It runs the compiler's output if there is any, and else the original.

@@ -9,7 +9,7 @@ use crate::reference::table::Op;
 use crate::reference::{self, Contract, FOLD, FORMULA, Label, Limits, NO_OPERANDS, OpName};
 use crate::report::digest::Digest;
 use crate::report::{detail, html, junit};
-use crate::spirv::{self, Features, Interpreter, Invocation, Pipeline, Place};
+use crate::spirv::{self, Features, Grid, Interpreter, Invocation, Pipeline, Place};
 
 /// Panics only if a reader is at fault. Any real file is a seed as it stands.
 pub fn read_anything(data: &[u8], scratch: &Path) {
@@ -91,13 +91,19 @@ fn module(bytes: &[u8]) {
     let a = 7.5f32.to_le_bytes().repeat(4);
     let b = 2f32.to_le_bytes().repeat(4);
     let invocation = Invocation {
-        index: 0,
-        inputs: vec![(0, &a), (1, &b), (5, &[1; 64])],
+        indices: vec![0],
+        grid: Some(Grid {
+            groups: [1, 1, 1],
+            subgroup_size: 4,
+        }),
+        inputs: vec![(0, &a), (1, &b), (3, &[0; 16]), (5, &[1; 64])],
         push: &[1; 64],
+        has_rivals: false,
     };
     let place = Place {
         binding: 3,
         offset: 0,
+        bytes: 4,
     };
     interpreter.ideal(&invocation, &[place]);
     interpreter.forbids(&invocation, &[(place, 0)]);

@@ -109,7 +109,6 @@ pub fn adapt(
         uniforms,
         specialization: Vec::new(),
         push_bytes: launch.push.len() as u32,
-        groups: Some(extent.groups() as u32),
         robust: true,
         unvalidated: true,
         maintenance8: mode.maintenance8,

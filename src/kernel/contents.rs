@@ -53,6 +53,7 @@ impl ElementLayout {
         Place {
             binding: self.binding,
             offset: self.bytes_of(element).start,
+            bytes: self.width,
         }
     }
 }

@@ -138,6 +138,8 @@ pub struct Features {
     pub controls: BTreeMap<u32, FloatControls>,
     pub float_controls2: bool,
     pub maintenance8: bool,
+    /// The invocations in a subgroup.
+    pub subgroup_size: u32,
 }
 
 impl Features {

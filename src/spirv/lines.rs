@@ -39,18 +39,25 @@ pub struct DebugInfo {
 impl DebugInfo {
     pub fn read(words: &[u32]) -> Self {
         let mut info = Self::default();
-        let mut is_in_block = false;
+        let mut block = None;
         for instruction in raw_instructions(words).map_while(Result::ok) {
             let Some(opcode) = instruction.opcode() else {
                 continue;
             };
             info.take(opcode, &instruction);
-            is_in_block |= opcode == Op::Label;
-            if is_in_block && let (Some(id), Some(line)) = (instruction.result_id(), info.current) {
-                info.lines.insert(id, line);
+            if opcode == Op::Label {
+                block = instruction.result_id();
+            }
+            if let (Some(label), Some(line)) = (block, info.current) {
+                if opcode == Op::ControlBarrier {
+                    // A barrier has no result, so the label of its block stands for the first.
+                    info.lines.entry(label).or_insert(line);
+                } else if let Some(id) = instruction.result_id().filter(|&id| id != label) {
+                    info.lines.insert(id, line);
+                }
             }
             if rspirv::grammar::reflect::is_block_terminator(opcode) {
-                is_in_block = false;
+                block = None;
                 info.current = None;
             }
         }

@@ -3,9 +3,11 @@
 //! [`load`] and [`reflect`] read a module, [`Features`] says whether a device can run it, and
 //! [`make_strict`] tightens it. The [`Interpreter`] runs it, within the bounds of `precision`.
 
+mod collective;
 mod demands;
 mod disassemble;
 mod features;
+mod flow;
 mod interpreter;
 mod lines;
 mod load;
@@ -28,8 +30,8 @@ pub use demands::{check_enabled, resources};
 pub use disassemble::disassemble;
 pub use features::{DeviceLimits, Features, FloatControls};
 pub use interpreter::{
-    Assessment, Ideal, Interpreter, Invocation, Liberty, ObservedRun, Place, SearchOptions,
-    TraceStep,
+    Assessment, Footprint, Grid, Ideal, Interpreter, Invocation, Liberty, ObservedRun, Place,
+    SearchOptions, Store, TraceStep,
 };
 #[cfg(test)]
 pub use interpreter::{EmulatedStep, StoredValue};
@@ -40,6 +42,6 @@ pub use pipeline::Pipeline;
 pub use query::group_size;
 pub use reflect::{Interface, Parameter, StorageBuffer, reflect};
 pub use size::{check_size, copies_that_fit};
-pub use stop::{Stop, Undefined};
+pub use stop::{OrStop, Stop, Undefined, unmodelled};
 pub use strict::make_strict;
 pub use types::Type;

@@ -1,14 +1,17 @@
 //! A parsed module, indexed for the interpreter: types, decorations, constants and float modes.
 
-use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Decoration, ExecutionMode, FPFastMathMode, Op, Word};
+use rustc_hash::FxHashMap;
 
+use super::collective::cooperates;
+use super::flow::{self, BlockFlow, Flow};
 use super::load::load;
 use super::pipeline::Pipeline;
-use super::query::{definition, id, literal};
+use super::query::{definition, group_size_operands, id, literal};
 use super::stop::{OrStop, malformed, unmodelled};
 use super::types::{NumericType, Type};
 use crate::number::{Dtype, little_endian};
@@ -22,8 +25,11 @@ pub struct Module {
     pub glsl_set: Option<Word>,
     /// Whether anything at all is decorated RelaxedPrecision.
     pub has_relaxed_precision: bool,
-    pub specialization: HashMap<u32, u64>,
-    pub groups: Option<u32>,
+    pub specialization: FxHashMap<u32, u64>,
+    /// Whether an invocation's results can depend on the others of its workgroup.
+    pub cooperates: bool,
+    /// In x, y and z: literals, or the ids of constants.
+    pub workgroup_size: Vec<Operand>,
     pub maintenance8: bool,
     /// Every id is below it.
     pub id_bound: usize,
@@ -33,9 +39,11 @@ pub struct Module {
     /// The type of each result, by id.
     result_types: Vec<Word>,
     /// Each decoration's first argument.
-    decorations: HashMap<DecorationKey, Option<Operand>>,
+    decorations: FxHashMap<DecorationKey, Option<Operand>>,
     /// For each function its index, and for each label that of its block.
-    positions: HashMap<Word, usize>,
+    positions: FxHashMap<Word, usize>,
+    /// Only whole shaders need it.
+    flow: OnceLock<Flow>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -57,7 +65,7 @@ impl Module {
                 result_types[result as usize] = instruction.result_type.unwrap_or(0);
             }
         }
-        let mut specialization = HashMap::new();
+        let mut specialization = FxHashMap::default();
         for (id, bytes) in &pipeline.specialization {
             specialization.insert(*id, little_endian(bytes));
         }
@@ -72,7 +80,9 @@ impl Module {
             has_relaxed_precision: notes().any(|note| note.operands.contains(&relaxed)),
             has_decoration_groups: notes().any(|note| note.class.opcode == Op::DecorationGroup),
             decorations: notes().filter_map(parse_decoration).collect(),
-            groups: pipeline.groups,
+            cooperates: cooperates(&source),
+            workgroup_size: group_size_operands(&source).unwrap_or_default().into(),
+            flow: OnceLock::new(),
             maintenance8: pipeline.maintenance8,
             positions: positions(&source),
             specialization,
@@ -145,6 +155,12 @@ impl Module {
     /// The index of a function in the module, or of a label's block in its function.
     pub fn position(&self, id: Word) -> OrStop<usize> {
         self.positions.get(&id).copied().ok_or_else(malformed)
+    }
+
+    pub fn flow(&self, block: &dr::Block) -> OrStop<BlockFlow> {
+        let flow = self.flow.get_or_init(|| flow::analyse(self));
+        let own = block.label_id().and_then(|label| flow.get(&label));
+        own.copied().ok_or_else(malformed)
     }
 
     fn find_decoration(
@@ -252,8 +268,8 @@ fn glsl_set(source: &dr::Module) -> Option<Word> {
     imports.find(|import| import.operands == name)?.result_id
 }
 
-fn positions(source: &dr::Module) -> HashMap<Word, usize> {
-    let mut positions = HashMap::new();
+fn positions(source: &dr::Module) -> FxHashMap<Word, usize> {
+    let mut positions = FxHashMap::default();
     for (index, function) in source.functions.iter().enumerate() {
         if let Some(id) = function.def_id() {
             positions.insert(id, index);

@@ -52,9 +52,11 @@ impl Opcode {
 fn core_float_op(opcode: Core) -> Option<Op> {
     Some(match opcode {
         Core::FNegate => Op::Negative,
-        Core::FAdd => Op::Add,
+        Core::FAdd | Core::GroupNonUniformFAdd => Op::Add,
         Core::FSub => Op::Subtract,
-        Core::FMul | Core::VectorTimesScalar => Op::Multiply,
+        Core::FMul | Core::VectorTimesScalar | Core::GroupNonUniformFMul => Op::Multiply,
+        Core::GroupNonUniformFMin => Op::Fmin,
+        Core::GroupNonUniformFMax => Op::Fmax,
         Core::FDiv => Op::Divide,
         Core::FRem => Op::Fmod,
         Core::FMod => Op::Remainder,

@@ -13,8 +13,6 @@ pub struct Pipeline {
     /// Each specialization constant's id and bytes.
     pub specialization: Vec<(u32, Vec<u8>)>,
     pub push_bytes: u32,
-    /// How many workgroups it is dispatched with, if that is always the same.
-    pub groups: Option<u32>,
     /// Whether it runs on a device with the maintenance8 feature enabled.
     pub maintenance8: bool,
     /// Whether it runs on a device with robustBufferAccess enabled, which keeps its accesses within

@@ -79,7 +79,7 @@ pub fn group_size(module: &Module) -> Option<[u64; 3]> {
 }
 
 /// A constant that is decorated WorkgroupSize overrides the execution mode.
-fn group_size_operands(module: &Module) -> Option<&[Operand]> {
+pub fn group_size_operands(module: &Module) -> Option<&[Operand]> {
     let built_in = Operand::BuiltIn(BuiltIn::WorkgroupSize);
     for annotation in &module.annotations {
         if annotation.operands.contains(&built_in) {

@@ -133,16 +133,13 @@ impl LoadedPipeline {
             OwnStore {
                 output,
                 offset: stored.place.offset - start_in(dispatch.outputs[output]),
-                bytes: stored.bits.to_le_bytes()[..stored.bytes].into(),
+                bytes: stored.bits.to_le_bytes()[..stored.place.bytes].into(),
             }
         };
         let stores = self.stores.entry(own_inputs).or_insert_with(|| {
             let bindings = pipeline.inputs.iter().copied();
-            let invocation = Invocation {
-                index: index as u32,
-                inputs: bindings.zip(dispatch.inputs.iter().copied()).collect(),
-                push: &[],
-            };
+            let inputs = bindings.zip(dispatch.inputs.iter().copied());
+            let invocation = Invocation::of_case(index as u64, inputs.collect());
             let stored = self.interpreter.emulate(&invocation, &mut pick);
             stored.into_iter().map(own_store).collect()
         });

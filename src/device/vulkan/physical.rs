@@ -190,6 +190,7 @@ impl Properties {
             controls: float_controls(&self.v12),
             float_controls2: arithmetic.float_controls2,
             maintenance8: arithmetic.maintenance8,
+            subgroup_size: self.v11.subgroup_size,
         }
     }
 }

@@ -98,7 +98,7 @@ impl ObservedRun<'_> {
         }
         options.loosens_moves = false;
         // The step that matters is the last before which all steps can be ideal.
-        let trace = self.ideal().trace;
+        let trace = Ideal::run(self.module, self.invocation, &[]).trace;
         let positions: Vec<_> = (0..trace.len()).collect();
         let reaching = positions.partition_point(|&position| {
             options.ideal_steps = position;
@@ -111,8 +111,12 @@ impl ObservedRun<'_> {
         }
     }
 
+    pub(super) fn places(&self) -> Vec<Place> {
+        self.results.iter().map(|&(place, _)| place).collect()
+    }
+
     fn ideal(&self) -> Ideal {
-        Ideal::run(self.module, self.invocation, &[])
+        Ideal::run(self.module, self.invocation, &self.places())
     }
 
     fn reaches(&self, options: SearchOptions) -> bool {
@@ -161,14 +165,15 @@ impl ObservedRun<'_> {
             observed: self.results,
         };
         let mut machine = Machine::new(self.module, self.invocation, device);
-        if let Err(stop) = machine.run() {
-            return SearchResult::Unknown(describe(stop));
-        }
+        let results = match machine.run().and_then(|()| machine.results(&self.places())) {
+            Ok(results) => results,
+            Err(stop) => return SearchResult::Unknown(describe(stop)),
+        };
         let spans_a_flush = machine.spans_a_flush;
         let mut reach = SearchResult::Reached { spans_a_flush };
-        for &(place, bits) in self.results {
+        for (&(_, bits), stored) in self.results.iter().zip(results) {
             // A result that was never stored is whatever lay there.
-            let Some(stored) = machine.stored.get(&place) else {
+            let Some(stored) = stored else {
                 continue;
             };
             let may_be_observed = match stored.scalar {
@@ -181,6 +186,9 @@ impl ObservedRun<'_> {
                 }
             };
             if !may_be_observed {
+                if let Some(what) = machine.doubt {
+                    return SearchResult::Unknown(what.into());
+                }
                 let rigid = is_rigid(&machine.trace);
                 return SearchResult::Missed { rigid };
             }

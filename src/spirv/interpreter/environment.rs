@@ -76,6 +76,10 @@ impl FloatEnvironment<'_> {
     }
 
     fn may_rearrange(&self) -> bool {
+        // No mode fixes the order in which a subgroup's values are combined.
+        if let Opcode::Core(Core::GroupNonUniformFAdd | Core::GroupNonUniformFMul) = self.opcode {
+            return true;
+        }
         match self.fast_math_flags() {
             Some(flags) => flags.intersects(REARRANGING | Flags::FAST),
             // NoContraction is defined for arithmetic, which a conversion may not be.

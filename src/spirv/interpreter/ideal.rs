@@ -18,19 +18,25 @@ const NEVER_STORED: Stop = Stop::Undefined(Undefined::new(
 
 pub struct Ideal {
     pub results: OrStop<Vec<u64>>,
-    /// The float instructions that ran, in order.
+    /// The float instructions on which the results depend, in order.
     pub trace: Vec<TraceStep>,
     /// Each integer arithmetic instruction that ran, once.
     pub integer_instructions: Vec<Opcode>,
     pub looped: bool,
+    /// Whether a result is only what its buffer held before.
+    pub unwritten: bool,
+    /// The first write past the end of a buffer, which changes no result.
+    pub overrun: Option<Undefined>,
 }
 
 impl Ideal {
     pub(super) fn run(module: &Module, invocation: &Invocation, places: &[Place]) -> Self {
         let mut machine = Machine::new(module, invocation, DeviceModel::Ideal);
-        let results = machine.run().and_then(|()| read(&machine, places));
+        let results = machine.run().and_then(|()| read(&mut machine, places));
         Self {
             results,
+            unwritten: !machine.has_stored(places),
+            overrun: machine.overrun,
             trace: machine.trace,
             integer_instructions: machine.integer_instructions,
             looped: machine.looped,
@@ -52,10 +58,10 @@ impl Ideal {
     }
 }
 
-fn read(machine: &Machine, places: &[Place]) -> OrStop<Vec<u64>> {
+fn read(machine: &mut Machine, places: &[Place]) -> OrStop<Vec<u64>> {
     let mut results = Vec::new();
-    for place in places {
-        match machine.stored.get(place).ok_or(NEVER_STORED)?.scalar {
+    for result in machine.results(places)? {
+        match result.ok_or(NEVER_STORED)?.scalar {
             Scalar::Bits(bits) => results.push(bits),
             other => return Err(other.into_stop()),
         }

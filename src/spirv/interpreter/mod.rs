@@ -1,13 +1,16 @@
-//! The three questions that the interpreter answers about one invocation of a module: what an ideal
+//! The three questions that the interpreter answers about a run of a module: what an ideal
 //! device gives, whether a conformant device may give some result, and what an emulated one gives.
 
 mod assess;
 mod bits;
+mod dependencies;
 mod environment;
+mod footprint;
 mod ideal;
 mod invocation;
 mod machine;
 mod operation;
+mod ordering;
 mod rearrangement;
 mod search;
 mod trace;
@@ -16,8 +19,9 @@ mod value_set;
 
 use anyhow::Result;
 pub use assess::{Assessment, Liberty, ObservedRun};
+pub use footprint::{Footprint, Store};
 pub use ideal::Ideal;
-pub use invocation::{Invocation, Place, StoredValue};
+pub use invocation::{Grid, Invocation, Place, StoredValue};
 use machine::{DeviceModel, Machine};
 pub use search::SearchOptions;
 pub use trace::{EmulatedStep, TraceStep};
@@ -25,7 +29,7 @@ use value::Scalar;
 
 use super::module::Module;
 use super::pipeline::Pipeline;
-use super::types::byte_width;
+use super::stop::OrStop;
 
 pub struct Interpreter {
     module: Module,
@@ -35,6 +39,21 @@ impl Interpreter {
     pub fn new(pipeline: &Pipeline) -> Result<Self> {
         let module = Module::parse(pipeline)?;
         Ok(Self { module })
+    }
+
+    /// Whether a whole workgroup must run for any of its invocations to.
+    pub fn cooperates(&self) -> bool {
+        self.module.cooperates
+    }
+
+    pub fn invocations_per_group(&self) -> OrStop<usize> {
+        let nothing = Invocation::of_case(0, Vec::new());
+        Machine::new(&self.module, &nothing, DeviceModel::Ideal).measure_workgroup()
+    }
+
+    /// Where the run stores on an ideal device.
+    pub fn footprint(&self, invocation: &Invocation) -> Footprint {
+        Footprint::of(&self.module, invocation)
     }
 
     /// Runs on an ideal IEEE 754 device, and reads the results from these places.
@@ -72,10 +91,9 @@ impl Interpreter {
             return Vec::new();
         }
         let mut stores = Vec::new();
-        for (place, stored) in machine.stored {
-            if let Scalar::Bits(bits) = stored.scalar {
-                let bytes = byte_width(stored.dtype);
-                stores.push(StoredValue { place, bits, bytes });
+        for (place, value) in machine.stores() {
+            if let Ok(Scalar::Bits(bits)) = value.scalar() {
+                stores.push(StoredValue { place, bits });
             }
         }
         stores

@@ -1,8 +1,9 @@
 //! What the interpreter computes with.
 
 use rspirv::spirv::{Op, Word};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
+use super::dependencies::NodeId;
 use crate::number::Dtype;
 use crate::spirv::opcode::Opcode;
 use crate::spirv::stop::{OrStop, Stop, Undefined, malformed};
@@ -54,22 +55,56 @@ pub struct Pointer {
     pub path: SmallVec<[u32; 4]>,
     /// Whether it is, or comes from, something decorated RelaxedPrecision.
     pub relaxed: bool,
+    pub storage: Storage,
+    /// What its indices were computed from.
+    pub node: Option<NodeId>,
+}
+
+/// Where a variable lies.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Storage {
+    /// Each invocation has its own.
+    Own,
+    Shared,
+    /// In a buffer or in the push constants.
+    Buffer,
+}
+
+impl Pointer {
+    pub fn to(variable: Word, storage: Storage) -> Self {
+        Self {
+            variable,
+            path: SmallVec::new(),
+            relaxed: false,
+            storage,
+            node: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Scalar(Scalar),
+    /// A scalar with its place in the graph of dependencies.
+    Tracked(Scalar, NodeId),
     Composite(Vec<Value>),
     Pointer(Pointer),
 }
 
 impl Value {
+    pub fn new(scalar: Scalar, node: Option<NodeId>) -> Self {
+        match node {
+            Some(node) => Value::Tracked(scalar, node),
+            None => Value::Scalar(scalar),
+        }
+    }
+
     pub fn bits(bits: u64) -> Self {
         Value::Scalar(Scalar::Bits(bits))
     }
 
     pub fn scalar(&self) -> OrStop<Scalar> {
-        if let Value::Scalar(scalar) = self {
+        if let Value::Scalar(scalar) | Value::Tracked(scalar, _) = self {
             Ok(*scalar)
         } else {
             Err(malformed())
@@ -83,11 +118,42 @@ impl Value {
         }
     }
 
+    pub fn node(&self) -> Option<NodeId> {
+        match *self {
+            Value::Tracked(_, node) => Some(node),
+            _ => None,
+        }
+    }
+
+    /// Those of its scalars that have one.
+    pub fn nodes(&self) -> Vec<NodeId> {
+        self.scalars().into_iter().filter_map(Value::node).collect()
+    }
+
+    /// Replaces a scalar, and keeps its node.
+    pub fn set_scalar(&mut self, scalar: Scalar) {
+        *self = Value::new(scalar, self.node());
+    }
+
+    pub fn set_node(&mut self, node: Option<NodeId>) {
+        if let Ok(scalar) = self.scalar() {
+            *self = Value::new(scalar, node);
+        }
+    }
+
     /// The scalars in it at any depth, in order.
-    pub fn flatten(&self, scalars: &mut Vec<Scalar>) {
+    pub fn scalars(&self) -> SmallVec<[&Value; 4]> {
         match self {
-            Value::Scalar(scalar) => scalars.push(*scalar),
-            Value::Composite(parts) => parts.iter().for_each(|part| part.flatten(scalars)),
+            Value::Scalar(_) | Value::Tracked(..) => smallvec![self],
+            Value::Composite(parts) => parts.iter().flat_map(Value::scalars).collect(),
+            Value::Pointer(_) => SmallVec::new(),
+        }
+    }
+
+    pub fn change_scalars(&mut self, change: &mut impl FnMut(&mut Value)) {
+        match self {
+            Value::Scalar(_) | Value::Tracked(..) => change(self),
+            Value::Composite(parts) => parts.iter_mut().for_each(|own| own.change_scalars(change)),
             Value::Pointer(_) => {}
         }
     }
@@ -109,25 +175,29 @@ impl Value {
         }
     }
 
-    pub fn part(&self, path: &[u32]) -> OrStop<&Value> {
-        path.iter().try_fold(self, |value, &index| match value {
-            Value::Composite(parts) => parts.get(index as usize).ok_or(OUT_OF_BOUNDS),
+    /// `None` if an index is out of bounds.
+    pub fn part(&self, path: &[u32]) -> OrStop<Option<&Value>> {
+        match (self, path) {
+            (whole, []) => Ok(Some(whole)),
+            (Value::Composite(parts), [index, rest @ ..]) => {
+                let part = parts.get(*index as usize);
+                part.map_or(Ok(None), |part| part.part(rest))
+            }
             _ => Err(malformed()),
-        })
+        }
     }
 
-    pub fn part_mut(&mut self, path: &[u32]) -> OrStop<&mut Value> {
-        path.iter().try_fold(self, |value, &index| match value {
-            Value::Composite(parts) => parts.get_mut(index as usize).ok_or(OUT_OF_BOUNDS),
+    pub fn part_mut(&mut self, path: &[u32]) -> OrStop<Option<&mut Value>> {
+        match (self, path) {
+            (whole, []) => Ok(Some(whole)),
+            (Value::Composite(parts), [index, rest @ ..]) => {
+                let part = parts.get_mut(*index as usize);
+                part.map_or(Ok(None), |part| part.part_mut(rest))
+            }
             _ => Err(malformed()),
-        })
+        }
     }
 }
-
-pub const OUT_OF_BOUNDS: Stop = Stop::Undefined(Undefined::new(
-    Opcode::Core(Op::AccessChain),
-    "for an index out of bounds",
-));
 
 pub const UNSET: Scalar = Scalar::Poison(Undefined::new(
     Opcode::Core(Op::Load),

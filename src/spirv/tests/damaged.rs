@@ -41,14 +41,12 @@ fn rewired_ids_never_panic() {
     let intact = spirv::load(&pipeline.words).unwrap();
     let a = 1.5f32.to_le_bytes();
     let b = 2.25f32.to_le_bytes();
-    let invocation = Invocation {
-        index: 0,
-        inputs: vec![(pipeline.inputs[0], &a), (pipeline.inputs[1], &b)],
-        push: &[],
-    };
+    let invocation =
+        Invocation::of_case(0, vec![(pipeline.inputs[0], &a), (pipeline.inputs[1], &b)]);
     let place = Place {
         binding: pipeline.outputs[0],
         offset: 0,
+        bytes: 4,
     };
 
     let mut rng = Rng::with_seed(3);

@@ -1,88 +1,152 @@
-//! Values as they lie in buffers and push constants.
+//! Buffers and push constants. They are bytes, which may be written as one type and read as
+//! another.
 
-use rspirv::spirv::{Decoration, Op, Word};
+use rspirv::spirv::Op;
 
 use super::Machine;
+use super::layout::Location;
+use super::memory::Accessor;
 use crate::number::{Dtype, little_endian};
+use crate::spirv::interpreter::footprint::{PAST_BUFFER, Store};
 use crate::spirv::interpreter::invocation::Place;
-use crate::spirv::interpreter::value::{OUT_OF_BOUNDS, Pointer, Scalar, Value};
+use crate::spirv::interpreter::value::{Pointer, Scalar, Value};
 use crate::spirv::opcode::Opcode;
 use crate::spirv::stop::{OrStop, malformed, unmodelled};
-use crate::spirv::types::{Type, byte_width};
+use crate::spirv::types::byte_width;
 
-/// Deeper than SPIR-V lets types nest; it stops a type that contains itself.
-const MAX_NESTING: usize = 255;
-/// Far past any buffer, and far from overflowing.
-const MAX_OFFSET: usize = 1 << 40;
+/// Of one number.
+const MAX_BYTES: usize = 8;
 
-/// Where a value of some type lies.
-#[derive(Clone, Copy)]
-struct Location {
-    /// `None` for push constants.
-    binding: Option<u32>,
-    offset: usize,
-    type_id: Word,
-}
-
-impl Location {
-    /// `None` where nothing can be stored.
-    fn place(self) -> Option<Place> {
-        Some(Place {
-            binding: self.binding?,
-            offset: self.offset,
-        })
-    }
+/// A number that the run has put in a buffer. No two overlap.
+#[derive(Clone)]
+pub struct Stored {
+    pub value: Value,
+    pub dtype: Dtype,
 }
 
 impl Machine<'_, '_> {
-    pub(super) fn load_from_buffer(&mut self, pointer: &Pointer) -> OrStop<Value> {
-        let whole = self.locate(pointer)?;
-        self.build(whole, 0, &mut Self::read_scalar)
+    pub(super) fn load_from_buffer(
+        &mut self,
+        pointer: &Pointer,
+        reader: Accessor,
+    ) -> OrStop<Value> {
+        let binding = self.binding(pointer);
+        self.build(self.locate(pointer)?, &mut |machine, location, dtype| {
+            let value = match binding {
+                Some(binding) => machine.read(place(binding, location, dtype))?,
+                None => read_bits(machine.invocation.push, location.offset, byte_width(dtype)),
+            };
+            match value {
+                Some(value) => Ok(value),
+                None => machine.undefined_value(location.type_id, reader.undefined(PAST_BUFFER)),
+            }
+        })
     }
 
-    fn read_scalar(&mut self, location: Location, dtype: Dtype) -> OrStop<Scalar> {
-        if let Some(place) = location.place()
-            && let Some(stored) = self.stored.get(&place)
-        {
-            return Ok(stored.scalar);
+    /// What a place holds now. `None` if that is past its buffer.
+    pub(super) fn read(&mut self, place: Place) -> OrStop<Option<Value>> {
+        if let Some(stored) = self.stored.get(&place) {
+            return Ok(Some(stored.value.clone()));
         }
-        let buffer = match location.binding {
-            Some(binding) => self.invocation.buffer(binding).unwrap_or_default(),
-            None => self.invocation.push,
+        if self.stores_over(place).is_empty() {
+            let buffer = self.invocation.buffer(place.binding).unwrap_or_default();
+            let value = read_bits(buffer, place.offset, place.bytes);
+            return Ok(value.map(|value| self.tracked(value)));
+        }
+        let mut bytes = Vec::new();
+        for byte in bytes_of(place) {
+            let Some(value) = self.read_byte(byte)? else {
+                return Ok(None);
+            };
+            bytes.push(value);
+        }
+        let bytes = Value::Composite(bytes);
+        let number = match self.pick_all_bits(&bytes)? {
+            Ok(bytes) => Scalar::Bits(bytes.iter().rfold(0, |bits, byte| bits << 8 | byte)),
+            Err(unknown) => unknown,
         };
-        let bytes = buffer.get(location.offset..location.offset + byte_width(dtype));
-        Ok(Scalar::Bits(little_endian(bytes.ok_or(OUT_OF_BOUNDS)?)))
+        Ok(Some(self.made_from(number, &bytes.nodes())))
     }
 
-    pub(super) fn store_in_buffer(&mut self, pointer: &Pointer, value: &Value) -> OrStop<()> {
+    fn read_byte(&mut self, byte: Place) -> OrStop<Option<Value>> {
+        match self.stores_over(byte)[..] {
+            [whole] => self.byte_of(whole, byte).map(Some),
+            _ => self.read(byte),
+        }
+    }
+
+    /// One of the bytes of a stored number.
+    fn byte_of(&mut self, whole: Place, byte: Place) -> OrStop<Value> {
+        let mut value = self.stored[&whole].value.clone();
+        let shift = 8 * (byte.offset - whole.offset);
+        let scalar = match self.pick_bits(value.scalar()?) {
+            Ok(bits) => Scalar::Bits((bits >> shift) & 0xff),
+            Err(unknown) => unknown,
+        };
+        value.set_scalar(scalar);
+        Ok(value)
+    }
+
+    /// The places of the stored numbers that share a byte with this one.
+    pub(super) fn stores_over(&self, place: Place) -> Vec<Place> {
+        let starting_at = |offset: usize| Place {
+            binding: place.binding,
+            offset,
+            bytes: 0,
+        };
+        let near = starting_at(place.offset.saturating_sub(MAX_BYTES))..starting_at(place.end());
+        let places = self.stored.range(near).map(|(&own, _)| own);
+        places.filter(|own| own.overlaps(place)).collect()
+    }
+
+    pub(super) fn store_in_buffer(
+        &mut self,
+        pointer: &Pointer,
+        value: &Value,
+        writer: Accessor,
+    ) -> OrStop<()> {
+        let binding = self.binding(pointer).ok_or_else(malformed)?;
         let whole = self.locate(pointer)?;
-        let mut scalars = Vec::new();
-        value.flatten(&mut scalars);
-        let mut scalars = scalars.into_iter();
-        self.build(whole, 0, &mut |machine, location, dtype| {
-            let place = location.place().ok_or_else(malformed)?;
-            let scalar = scalars.next().ok_or_else(malformed)?;
-            machine.stored.insert(place, scalar.typed(dtype));
-            Ok(scalar)
-        })?;
-        Ok(())
+        self.scatter(whole, value, |machine, location, dtype, value| {
+            let place = place(binding, location, dtype);
+            let store = Store {
+                place,
+                opcode: writer.opcode,
+                id: writer.id,
+            };
+            machine.store_log.push(store);
+            if machine.is_past_end(place) {
+                machine.overrun.get_or_insert(store.as_overrun());
+                return Ok(());
+            }
+            machine.write(place, Stored { value, dtype })
+        })
     }
 
-    /// The value of a type whose every scalar is this one.
-    pub(super) fn filled(&mut self, type_id: Word, scalar: Scalar) -> OrStop<Value> {
-        let nowhere = Location {
-            binding: None,
-            offset: 0,
-            type_id,
-        };
-        self.build(nowhere, 0, &mut |_, _, _| Ok(scalar))
+    fn is_past_end(&self, place: Place) -> bool {
+        let buffer = self.invocation.buffer(place.binding).unwrap_or_default();
+        self.invocation.grid.is_some() && place.end() > buffer.len()
+    }
+
+    fn write(&mut self, place: Place, stored: Stored) -> OrStop<()> {
+        // Of a number that is partly overwritten, the other bytes stay.
+        for old in self.stores_over(place) {
+            for byte in bytes_of(old).filter(|byte| !byte.overlaps(place)) {
+                let value = self.byte_of(old, byte)?;
+                let dtype = Dtype::U8;
+                self.stored.insert(byte, Stored { value, dtype });
+            }
+            self.stored.remove(&old);
+        }
+        self.stored.insert(place, stored);
+        Ok(())
     }
 
     pub(super) fn array_length(&self, block: &Pointer, member: u32) -> OrStop<Value> {
         let array = self.locate_part(self.locate(block)?, member)?;
-        // Only a module with a fixed launch is shown buffers as long as the device's.
-        if self.module.groups.is_some()
-            && let Some(binding) = array.binding
+        // Only a whole shader is shown buffers as long as the device's.
+        if self.invocation.grid.is_some()
+            && let Some(binding) = self.binding(block)
             && let Some(buffer) = self.invocation.buffer(binding)
         {
             let bytes = buffer.len().saturating_sub(array.offset);
@@ -92,65 +156,25 @@ impl Machine<'_, '_> {
         }
         unmodelled(Opcode::Core(Op::ArrayLength))
     }
+}
 
-    fn locate(&self, pointer: &Pointer) -> OrStop<Location> {
-        let module = self.module;
-        let mut location = Location {
-            binding: module.decoration_number(pointer.variable, Decoration::Binding),
-            offset: 0,
-            type_id: module.pointee(pointer.variable)?,
-        };
-        for &index in &pointer.path {
-            location = self.locate_part(location, index)?;
-        }
-        Ok(location)
+fn place(binding: u32, location: Location, dtype: Dtype) -> Place {
+    Place {
+        binding,
+        offset: location.offset,
+        bytes: byte_width(dtype),
     }
+}
 
-    fn locate_part(&self, outer: Location, index: u32) -> OrStop<Location> {
-        let module = self.module;
-        let distance = match *module.get_type(outer.type_id)? {
-            Type::Vector { element, .. } => index as usize * byte_width(module.dtype(element)?),
-            Type::Array { .. } => index as usize * module.array_stride(outer.type_id).unwrap_or(0),
-            Type::Struct(_) => module.member_offset(outer.type_id, index).unwrap_or(0),
-            Type::Scalar(_) | Type::Pointer(_) => return Err(malformed()),
-        };
-        let part_type = module.part_type(outer.type_id, index);
-        let type_id = part_type.ok_or_else(malformed)?;
-        let offset = outer.offset.saturating_add(distance);
-        if offset >= MAX_OFFSET {
-            return Err(OUT_OF_BOUNDS);
-        }
-        Ok(Location {
-            binding: outer.binding,
-            offset,
-            type_id,
-        })
-    }
+fn bytes_of(place: Place) -> impl Iterator<Item = Place> {
+    (place.offset..place.end()).map(move |offset| Place {
+        binding: place.binding,
+        offset,
+        bytes: 1,
+    })
+}
 
-    /// Makes a value of the location's type, asking `leaf` for each scalar in order.
-    fn build(
-        &mut self,
-        location: Location,
-        depth: usize,
-        leaf: &mut dyn FnMut(&mut Self, Location, Dtype) -> OrStop<Scalar>,
-    ) -> OrStop<Value> {
-        self.spend(1)?;
-        let len = match *self.module.get_type(location.type_id)? {
-            _ if depth > MAX_NESTING => return Err(malformed()),
-            Type::Scalar(dtype) => return leaf(self, location, dtype).map(Value::Scalar),
-            Type::Vector { len, .. } => len,
-            Type::Array { len: Some(len), .. } => match self.value(len)?.scalar()? {
-                Scalar::Bits(len) => len as u32,
-                _ => return Err(malformed()),
-            },
-            Type::Struct(ref members) => members.len() as u32,
-            _ => return unmodelled("a variable that holds a pointer or an unsized array"),
-        };
-        let mut parts = Vec::new();
-        for index in 0..len {
-            let part = self.locate_part(location, index)?;
-            parts.push(self.build(part, depth + 1, leaf)?);
-        }
-        Ok(Value::Composite(parts))
-    }
+fn read_bits(buffer: &[u8], offset: usize, bytes: usize) -> Option<Value> {
+    let bytes = buffer.get(offset..offset + bytes)?;
+    Some(Value::bits(little_endian(bytes)))
 }

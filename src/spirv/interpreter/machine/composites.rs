@@ -4,9 +4,10 @@ use rspirv::dr::Instruction;
 use rspirv::spirv::Op;
 
 use super::Machine;
+use super::memory::{Accessor, PAST_ARRAY};
 use crate::spirv::interpreter::value::{UNSET, Value};
 use crate::spirv::query::literal;
-use crate::spirv::stop::OrStop;
+use crate::spirv::stop::{OrStop, malformed};
 use crate::spirv::types::Type;
 
 impl Machine<'_, '_> {
@@ -18,25 +19,49 @@ impl Machine<'_, '_> {
         Ok(Some(match instruction.class.opcode {
             Op::CopyObject | Op::CopyLogical => self.operand(instruction, 0)?.clone(),
             Op::CompositeExtract => {
-                let composite = self.operand(instruction, 0)?;
-                composite.part(&indices(instruction))?.clone()
-            }
-            Op::VectorExtractDynamic => {
-                let index = self.steering_bits(instruction, 1)? as u32;
-                self.operand(instruction, 0)?.part(&[index])?.clone()
+                let part = self.operand(instruction, 0)?.part(&indices(instruction))?;
+                part.ok_or_else(malformed)?.clone()
             }
             Op::CompositeInsert => {
                 let mut composite = self.operand(instruction, 1)?.clone();
-                let part = self.operand(instruction, 0)?.clone();
-                *composite.part_mut(&indices(instruction))? = part;
+                let part = composite.part_mut(&indices(instruction))?;
+                *part.ok_or_else(malformed)? = self.operand(instruction, 0)?.clone();
                 composite
             }
+            Op::VectorExtractDynamic => self.extract_component(instruction)?,
+            Op::VectorInsertDynamic => self.insert_component(instruction)?,
             Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite => {
                 self.construct(instruction)?
             }
             Op::VectorShuffle => self.shuffle(instruction)?,
             _ => return Ok(None),
         }))
+    }
+
+    fn extract_component(&mut self, instruction: &Instruction) -> OrStop<Value> {
+        let index = self.steering_bits(instruction, 1)? as usize;
+        let component = match self.operand(instruction, 0)?.components().get(index) {
+            Some(component) => component.clone(),
+            None => self.past_vector(instruction)?,
+        };
+        Ok(self.depending_on(component, self.operand(instruction, 1)?.node()))
+    }
+
+    fn insert_component(&mut self, instruction: &Instruction) -> OrStop<Value> {
+        let index = self.steering_bits(instruction, 2)? as usize;
+        let mut components = self.operand(instruction, 0)?.components().to_vec();
+        let Some(component) = components.get_mut(index) else {
+            return self.past_vector(instruction);
+        };
+        let inserted = self.operand(instruction, 1)?.clone();
+        *component = self.depending_on(inserted, self.operand(instruction, 2)?.node());
+        Ok(Value::Composite(components))
+    }
+
+    /// The result of an instruction whose index is past its vector.
+    fn past_vector(&mut self, instruction: &Instruction) -> OrStop<Value> {
+        let why = Accessor::of(instruction)?.undefined(PAST_ARRAY);
+        self.undefined_value(instruction.result_type.unwrap_or(0), why)
     }
 
     fn construct(&self, instruction: &Instruction) -> OrStop<Value> {

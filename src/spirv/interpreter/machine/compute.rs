@@ -83,7 +83,8 @@ impl Machine<'_, '_> {
     fn dispatch(&mut self, computation: &Computation) -> OrStop<Value> {
         match (computation.opcode, &computation.operands[..]) {
             (Opcode::Core(Core::Select), &[condition, yes, no])
-                if let Value::Scalar(condition) = *self.value(condition)? =>
+                if let Value::Scalar(condition) | Value::Tracked(condition, _) =
+                    *self.value(condition)? =>
             {
                 match self.decide(condition) {
                     Ok(true) => self.value(yes).cloned(),
@@ -239,6 +240,7 @@ impl Machine<'_, '_> {
         let mut component_at = |index: usize| {
             let arguments = self.arguments(&computation.operands, index)?;
             let scalar = self.component(computation.giving(dtype), which, arguments)?;
+            self.end_component();
             Ok(Value::Scalar(scalar))
         };
         let Some(len) = len else {
@@ -259,7 +261,7 @@ impl Machine<'_, '_> {
         Ok(arguments)
     }
 
-    fn component(
+    pub(super) fn component(
         &mut self,
         instruction: ScalarInstruction,
         which: WhichResult,

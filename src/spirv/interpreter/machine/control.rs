@@ -1,9 +1,12 @@
-//! Constants, control flow and calls.
+//! Control flow and calls, in one invocation.
 
-use rspirv::dr::{Block, Instruction, Operand};
-use rspirv::spirv::{Decoration, Op, Word};
+use rspirv::dr::{Block, Instruction};
+use rspirv::spirv::{Op, Word};
 
 use super::Machine;
+use super::thread::Frame;
+use crate::spirv::collective::Collective;
+use crate::spirv::flow::BlockFlow;
 use crate::spirv::interpreter::value::{Scalar, Value};
 use crate::spirv::opcode::Opcode;
 use crate::spirv::query::{id, literal};
@@ -11,103 +14,140 @@ use crate::spirv::stop::{OrStop, Stop, Undefined, malformed, unmodelled};
 
 const MAX_CALL_DEPTH: usize = 64;
 
-const UNREACHABLE: Stop = Stop::Undefined(Undefined::new(
-    Opcode::Core(Op::Unreachable),
-    "if it is reached",
-));
+const UNREACHABLE: Undefined = Undefined::new(Opcode::Core(Op::Unreachable), "if it is reached");
 
-impl Machine<'_, '_> {
-    pub fn run(&mut self) -> OrStop<()> {
-        let module = self.module;
-        for global in &module.source.types_global_values {
-            // A global that cannot be modelled matters only if it is used.
-            if let Some(result_type) = global.result_type
-                && let Ok(value) = self.global(global, result_type)
-            {
-                self.define(global.result_id, value);
+impl<'a> Machine<'a, '_> {
+    /// Runs the current thread until it finishes, or must wait for others.
+    pub(super) fn resume(&mut self) -> OrStop<()> {
+        while let Some(frame) = self.thread.frames.last_mut() {
+            let instructions = &frame.block.instructions;
+            let instruction = instructions.get(frame.next).ok_or_else(malformed)?;
+            frame.next += 1;
+            let opcode = instruction.class.opcode;
+            match Collective::of(opcode) {
+                None => self.execute(instruction)?,
+                Some(_) if self.invocation.grid.is_none() => {
+                    return unmodelled(Opcode::Core(opcode));
+                }
+                Some(Collective::Atomic) => self.atomic(instruction)?,
+                Some(Collective::Barrier | Collective::Subgroup) => {
+                    self.thread.waits_at = Some(instruction);
+                    break;
+                }
             }
         }
-        self.call(module.entry, Vec::new(), 0)?;
         Ok(())
     }
 
-    fn define(&mut self, result: Option<Word>, value: Value) {
+    pub(super) fn define(&mut self, result: Option<Word>, value: Value) {
         if let Some(result) = result {
             let value = self.relax_as(result, value);
-            self.values[result as usize] = Some(value);
+            self.thread.values[result as usize] = Some(value);
         }
     }
 
-    fn global(&mut self, global: &Instruction, result_type: Word) -> OrStop<Value> {
-        let specialized = self.specialization(global);
-        match (global.class.opcode, &global.operands[..]) {
-            (Op::Constant | Op::SpecConstant, [default]) => {
-                let bits = specialized.or(literal(default)).ok_or_else(malformed)?;
-                Ok(Value::bits(bits & self.module.dtype(result_type)?.mask()))
+    fn execute(&mut self, instruction: &Instruction) -> OrStop<()> {
+        match instruction.class.opcode {
+            Op::Phi | Op::SelectionMerge | Op::Line | Op::NoLine | Op::Nop => {}
+            Op::LoopMerge => self.looped = true,
+            Op::MemoryBarrier => self.shared.order.fence(self.thread.local_index),
+            Op::Branch => self.jump(id(instruction, 0)?)?,
+            Op::BranchConditional | Op::Switch => self.branch(instruction)?,
+            Op::Unreachable => return Err(Stop::Undefined(UNREACHABLE)),
+            Op::FunctionCall => {
+                let arguments = self.operands_from(instruction, 1)?;
+                self.call(id(instruction, 0)?, arguments)?;
             }
-            (Op::ConstantTrue | Op::SpecConstantTrue, _) => {
-                Ok(Value::bits(specialized.unwrap_or(1).min(1)))
+            Op::Return => drop(self.thread.frames.pop()),
+            Op::ReturnValue => self.return_value(instruction)?,
+            Op::Store => self.execute_store(instruction)?,
+            Op::CopyMemory => self.copy_memory(instruction)?,
+            Op::Load | Op::Bitcast | Op::Select => {
+                let value = self.evaluate(instruction)?;
+                self.define_moved(instruction, value);
             }
-            (Op::ConstantFalse | Op::SpecConstantFalse, _) => {
-                Ok(Value::bits(specialized.unwrap_or(0).min(1)))
+            _ => {
+                let value = self.evaluate(instruction)?;
+                self.define(instruction.result_id, value);
             }
-            (Op::ConstantNull, _) => self.filled(result_type, Scalar::Bits(0)),
-            (Op::SpecConstantOp, [Operand::LiteralSpecConstantOpInteger(opcode), rest @ ..]) => {
-                let inner =
-                    Instruction::new(*opcode, global.result_type, global.result_id, rest.into());
-                self.evaluate(&inner)
-            }
-            _ => self.evaluate(global),
+        }
+        Ok(())
+    }
+
+    /// Defines the result of an instruction that only moves a value.
+    pub(super) fn define_moved(&mut self, instruction: &Instruction, value: Value) {
+        if let (Some(result), Some(type_id)) = (instruction.result_id, instruction.result_type) {
+            let value = self.moved(result, type_id, value);
+            self.define(Some(result), value);
         }
     }
 
-    /// The bits that the pipeline gives a specialization constant.
-    fn specialization(&self, constant: &Instruction) -> Option<u64> {
-        let module = self.module;
-        let number = module.decoration_number(constant.result_id?, Decoration::SpecId)?;
-        module.specialization.get(&number).copied()
-    }
-
-    /// Gives what the function returns, if anything.
-    fn call(&mut self, id: Word, arguments: Vec<Value>, depth: usize) -> OrStop<Option<Value>> {
-        if depth >= MAX_CALL_DEPTH {
+    pub(super) fn call(&mut self, id: Word, arguments: Vec<Value>) -> OrStop<()> {
+        if self.thread.frames.len() >= MAX_CALL_DEPTH {
             return Err(malformed());
         }
         let function = self.module.function(id)?;
         for (parameter, argument) in function.parameters.iter().zip(arguments) {
             self.define(parameter.result_id, argument);
         }
-        let mut position = 0;
-        let mut previous_label = None;
-        loop {
-            let block = function.blocks.get(position).ok_or_else(malformed)?;
-            self.spend(block.instructions.len() + 1)?;
-            self.take_phis(block, previous_label)?;
-            let (last, body) = block.instructions.split_last().ok_or_else(malformed)?;
-            for instruction in body {
-                self.execute(instruction, depth)?;
-            }
-            let target = match last.class.opcode {
-                Op::Return => return Ok(None),
-                Op::ReturnValue => return Ok(Some(self.operand(last, 0)?.clone())),
-                _ => self.branch_target(last)?,
-            };
-            position = self.module.position(target)?;
-            previous_label = block.label_id();
-        }
+        let block = function.blocks.first().ok_or_else(malformed)?;
+        self.thread.frames.push(Frame {
+            function,
+            block,
+            next: 0,
+            flow: BlockFlow::default(),
+            loops: Vec::new(),
+            guards: Vec::new(),
+        });
+        self.enter(block)
     }
 
-    /// The label at which the run goes on after a block's last instruction.
-    fn branch_target(&mut self, branch: &Instruction) -> OrStop<Word> {
+    fn return_value(&mut self, instruction: &Instruction) -> OrStop<()> {
+        let value = self.operand(instruction, 0)?.clone();
+        let value = self.guarded(value);
+        self.thread.frames.pop();
+        let caller = self.frame()?;
+        let call = &caller.block.instructions[caller.next - 1];
+        let value = self.relax_as(id(call, 0)?, value);
+        self.define_moved(call, value);
+        Ok(())
+    }
+
+    pub(super) fn frame(&mut self) -> OrStop<&mut Frame<'a>> {
+        self.thread.frames.last_mut().ok_or_else(malformed)
+    }
+
+    fn branch(&mut self, branch: &Instruction) -> OrStop<()> {
         let index = match branch.class.opcode {
-            Op::Branch => 0,
-            Op::BranchConditional if self.condition_holds(branch)? => 1,
-            Op::BranchConditional => 2,
             Op::Switch => self.switch_target_index(branch)?,
-            Op::Unreachable => return Err(UNREACHABLE),
-            other => return unmodelled(Opcode::Core(other)),
+            _ if self.condition_holds(branch)? => 1,
+            _ => 2,
         };
-        id(branch, index)
+        if let Some(condition) = self.operand(branch, 0)?.node() {
+            self.note_condition(condition)?;
+        }
+        self.jump(id(branch, index)?)
+    }
+
+    fn jump(&mut self, label: Word) -> OrStop<()> {
+        let position = self.module.position(label)?;
+        let frame = self.frame()?;
+        let previous_label = frame.block.label_id();
+        let block = frame.function.blocks.get(position).ok_or_else(malformed)?;
+        self.take_phis(block, previous_label)?;
+        self.enter(block)
+    }
+
+    fn enter(&mut self, block: &'a Block) -> OrStop<()> {
+        self.spend(block.instructions.len() + 1)?;
+        let flow = self.invocation.grid.map(|_| self.module.flow(block));
+        let frame = self.frame()?;
+        frame.block = block;
+        frame.next = 0;
+        if let Some(flow) = flow {
+            frame.reach(flow?);
+        }
+        Ok(())
     }
 
     fn condition_holds(&mut self, branch: &Instruction) -> OrStop<bool> {
@@ -144,49 +184,14 @@ impl Machine<'_, '_> {
             taken.push((phi.result_id, value.clone()));
         }
         for (result, value) in taken {
+            let value = self.guarded(value);
             self.define(result, value);
         }
         Ok(())
     }
 
-    fn execute(&mut self, instruction: &Instruction, depth: usize) -> OrStop<()> {
-        let opcode = instruction.class.opcode;
-        let mut value = match opcode {
-            Op::Phi | Op::SelectionMerge | Op::Line | Op::NoLine | Op::Nop => return Ok(()),
-            Op::LoopMerge => {
-                self.looped = true;
-                return Ok(());
-            }
-            Op::Store => return self.execute_store(instruction),
-            Op::FunctionCall => {
-                let function = id(instruction, 0)?;
-                let arguments = self.operands_from(instruction, 1)?;
-                let Some(returned) = self.call(function, arguments, depth + 1)? else {
-                    return Ok(());
-                };
-                self.relax_as(function, returned)
-            }
-            _ => self.evaluate(instruction)?,
-        };
-        if let Op::Load | Op::Bitcast | Op::Select | Op::FunctionCall = opcode
-            && let (Some(result), Some(type_id)) = (instruction.result_id, instruction.result_type)
-        {
-            value = self.moved(result, type_id, value);
-        }
-        self.define(instruction.result_id, value);
-        Ok(())
-    }
-
-    fn execute_store(&mut self, store: &Instruction) -> OrStop<()> {
-        let value = self.operand(store, 1)?.clone();
-        let type_id = self.module.type_of(id(store, 1)?)?;
-        // A store has no id, and so no decoration of its own.
-        let value = self.moved(0, type_id, value);
-        self.store(id(store, 0)?, value)
-    }
-
     /// The result of an instruction that does not change the flow of control.
-    fn evaluate(&mut self, instruction: &Instruction) -> OrStop<Value> {
+    pub(super) fn evaluate(&mut self, instruction: &Instruction) -> OrStop<Value> {
         let copied = match self.memory_instruction(instruction)? {
             Some(value) => Some(value),
             None => self.composite_instruction(instruction)?,
@@ -194,6 +199,9 @@ impl Machine<'_, '_> {
         if let Some(value) = copied {
             self.spend(value.part_count())?;
             return Ok(value);
+        }
+        if self.dependencies.is_some() {
+            return self.compute_and_track(instruction);
         }
         let value = self.compute(instruction)?;
         self.unless_unbounded_by_relaxation(instruction, value)

@@ -1,37 +1,58 @@
-//! The machine that runs one invocation of a module, along one path.
+//! The machine that runs invocations of a module, along one path.
 //!
-//! This file has its state. Each file beside it runs one kind of instruction, and `control` is
+//! This file has its state. Each file beside it runs one kind of instruction, and `workgroup` is
 //! where a run starts.
 
+mod atomics;
 mod buffers;
+mod built_ins;
 mod composites;
 mod compute;
 mod conformant;
 mod control;
 mod floats;
 mod formulas;
+mod globals;
 mod integers;
+mod layout;
 mod memory;
 mod moves;
 mod relaxed;
+mod results;
+mod shared;
+mod subgroup;
+mod thread;
+mod tracked_compute;
+mod tracking;
 mod uncertain;
+mod workgroup;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use rspirv::dr::Instruction;
 use rspirv::spirv::Word;
 
+use self::buffers::Stored;
+use self::shared::SharedMemory;
+use self::thread::Thread;
+use self::tracked_compute::Mark;
+use super::dependencies::Dependencies;
+use super::footprint::Store;
 use super::invocation::{Invocation, Place};
 use super::search::{Forks, SearchOptions};
 use super::trace::{EmulatedStep, TraceStep};
-use super::value::{TypedScalar, Value};
+use super::value::Value;
 use super::value_set::ValueSet;
 use crate::spirv::module::Module;
 use crate::spirv::opcode::Opcode;
 use crate::spirv::query::id;
-use crate::spirv::stop::{OrStop, unmodelled};
+use crate::spirv::stop::{OrStop, Undefined, unmodelled};
 
-const MAX_STEPS: usize = 200_000;
+/// A run may take so many steps, and more for each byte of its buffers and each invocation.
+const BASE_STEPS: usize = 200_000;
+const STEPS_PER_BYTE: usize = 256;
+const STEPS_PER_INVOCATION: usize = 20_000;
+const MAX_STEPS: usize = 20_000_000;
 
 /// The device that the machine stands for.
 pub enum DeviceModel<'a> {
@@ -52,17 +73,33 @@ pub struct Machine<'a, 'device> {
     module: &'a Module,
     invocation: &'a Invocation<'a>,
     device: DeviceModel<'device>,
-    /// By id. SPIR-V has no recursion, so one table serves all calls.
-    values: Vec<Option<Value>>,
-    /// The contents of the variables that lie in no buffer.
-    variables: HashMap<Word, Value>,
+    /// The workgroup that is running, counted through the dispatch.
+    workgroup: u64,
+    /// The invocation that is running.
+    thread: Thread<'a>,
+    threads_started: u32,
+    /// The declarations of the global variables that each invocation has to itself.
+    own_globals: Vec<&'a Instruction>,
+    shared: SharedMemory,
+    stored: BTreeMap<Place, Stored>,
+    /// Kept only for a whole shader.
+    dependencies: Option<Dependencies>,
+    /// Where each component of the instruction being computed ended.
+    component_ends: Vec<Mark>,
     /// The bits that a relaxed integer has on this path.
     relaxed_width: Option<usize>,
-    steps: usize,
+    pub steps: usize,
+    /// The steps that its buffers allow it.
+    step_allowance: usize,
     /// How many conditions that could be anything this path has decided.
     free_conditions: usize,
 
-    pub stored: HashMap<Place, TypedScalar>,
+    pub store_log: Vec<Store>,
+    /// The first write past the end of a buffer. The run goes on without it.
+    pub overrun: Option<Undefined>,
+    /// Why a conformant device may give results that no path does. It completes "the interpreter
+    /// cannot bound".
+    pub doubt: Option<&'static str>,
     pub value_sets: Vec<ValueSet>,
     /// Whether one of them runs from a subnormal to zero only because that may be flushed.
     pub spans_a_flush: bool,
@@ -78,16 +115,30 @@ impl<'a, 'device> Machine<'a, 'device> {
         invocation: &'a Invocation<'a>,
         device: DeviceModel<'device>,
     ) -> Self {
+        let is_emulated = matches!(device, DeviceModel::Emulated(_));
+        let bytes: usize = invocation.inputs.iter().map(|(_, own)| own.len()).sum();
         Self {
             module,
             invocation,
             device,
-            values: vec![None; module.id_bound],
-            variables: HashMap::new(),
+            workgroup: 0,
+            thread: Thread {
+                values: vec![None; module.id_bound],
+                ..Thread::default()
+            },
+            threads_started: 0,
+            own_globals: Vec::new(),
+            shared: SharedMemory::default(),
+            stored: BTreeMap::new(),
+            dependencies: (invocation.grid.is_some() && !is_emulated).then(Dependencies::default),
+            component_ends: Vec::new(),
             relaxed_width: None,
             steps: 0,
+            step_allowance: BASE_STEPS + STEPS_PER_BYTE * bytes,
             free_conditions: 0,
-            stored: HashMap::new(),
+            store_log: Vec::new(),
+            overrun: None,
+            doubt: None,
             value_sets: Vec::new(),
             spans_a_flush: false,
             trace: Vec::new(),
@@ -96,11 +147,14 @@ impl<'a, 'device> Machine<'a, 'device> {
         }
     }
 
+    /// For a run of which only the stores are wanted.
+    pub fn untracked(mut self) -> Self {
+        self.dependencies = None;
+        self
+    }
+
     fn value(&self, id: Word) -> OrStop<&Value> {
-        match self.values.get(id as usize) {
-            Some(Some(value)) => Ok(value),
-            _ => unmodelled("a value of a kind that it does not know"),
-        }
+        self.thread.value(id)
     }
 
     fn operand(&self, instruction: &Instruction, index: usize) -> OrStop<&Value> {
@@ -117,8 +171,9 @@ impl<'a, 'device> Machine<'a, 'device> {
     /// Counts work, so that no module can take unbounded time or memory.
     fn spend(&mut self, steps: usize) -> OrStop<()> {
         self.steps += steps;
-        if self.steps > MAX_STEPS {
-            return unmodelled(format_args!("a run of over {MAX_STEPS} steps"));
+        let allowance = self.step_allowance + STEPS_PER_INVOCATION * self.threads_started as usize;
+        if self.steps > allowance.min(MAX_STEPS) {
+            return unmodelled("a run of so many steps");
         }
         Ok(())
     }

@@ -15,9 +15,12 @@ use crate::spirv::precision::{Interval, Liberties, ZEROS};
 
 impl Machine<'_, '_> {
     /// A value after a load, a store or the like, whose result has this id.
-    pub(super) fn moved(&mut self, id: Word, type_id: Word, value: Value) -> Value {
+    pub(super) fn moved(&mut self, id: Word, type_id: Word, mut value: Value) -> Value {
+        if !self.loosens_moves() {
+            return value;
+        }
         let result_dtype = match self.module.dtype(type_id) {
-            Ok(dtype) if dtype.is_float() && self.loosens_moves() => dtype,
+            Ok(dtype) if dtype.is_float() => dtype,
             _ => return value,
         };
         // A move has the liberties of a negation, which computes nothing either.
@@ -26,14 +29,12 @@ impl Machine<'_, '_> {
             id,
             result_dtype,
         };
-        match value {
-            Value::Scalar(scalar) => Value::Scalar(self.loosened(instruction, scalar)),
-            Value::Composite(parts) => {
-                let moved = parts.into_iter().map(|part| self.moved(id, type_id, part));
-                Value::Composite(moved.collect())
+        value.change_scalars(&mut |own| {
+            if let Ok(scalar) = own.scalar() {
+                own.set_scalar(self.loosened(instruction, scalar));
             }
-            Value::Pointer(_) => value,
-        }
+        });
+        value
     }
 
     /// The double that PackDouble2x32 makes or UnpackDouble2x32 takes apart. Unlike a bitcast,

@@ -81,12 +81,14 @@ impl Machine<'_, '_> {
                 pointer.relaxed |= scope.is_decorated;
                 Value::Pointer(pointer)
             }
-            Value::Scalar(scalar) => match self.module.get_type(scope.type_id) {
-                Ok(&Type::Scalar(dtype)) if scope.is_decorated => {
-                    Value::Scalar(self.cut(scalar.typed(dtype)))
+            Value::Scalar(scalar) | Value::Tracked(scalar, _) => {
+                match self.module.get_type(scope.type_id) {
+                    Ok(&Type::Scalar(dtype)) if scope.is_decorated => {
+                        Value::new(self.cut(scalar.typed(dtype)), value.node())
+                    }
+                    _ => value,
                 }
-                _ => value,
-            },
+            }
             Value::Composite(parts) => {
                 let mut relaxed = Vec::new();
                 for (index, part) in (0..).zip(parts) {

@@ -3,7 +3,7 @@
 use rspirv::dr::Instruction;
 
 use super::{DeviceModel, Machine};
-use crate::spirv::interpreter::value::{OrPassOn, Scalar, TypedScalar};
+use crate::spirv::interpreter::value::{OrPassOn, Scalar, TypedScalar, Value};
 use crate::spirv::interpreter::value_set::ValueSet;
 use crate::spirv::precision::Interval;
 use crate::spirv::stop::{OrStop, Stop};
@@ -53,6 +53,13 @@ impl Machine<'_, '_> {
         let bits = candidates[self.choose(candidates.len())];
         self.value_sets[index].picked = Some(bits);
         Ok(bits)
+    }
+
+    /// The bits of each scalar in a value on this path.
+    pub(super) fn pick_all_bits(&mut self, value: &Value) -> OrStop<OrPassOn<Vec<u64>>> {
+        let scalars = value.scalars().into_iter().map(Value::scalar);
+        let scalars = scalars.collect::<OrStop<Vec<_>>>()?;
+        Ok(scalars.into_iter().map(|own| self.pick_bits(own)).collect())
     }
 
     /// `None` unless the search tries examples.
