@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, and fuzzes division until the first finding.
+# Installs what is missing, builds, and fuzzes division until the first bug.
 # Arguments go to `cargo fuzz run divmod`, as in: scripts/fuzz.sh -- -max_total_time=60
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -18,10 +18,10 @@ trap 'rm -f "$log"' EXIT
 status=0
 cargo fuzz run divmod "$@" 2>&1 | tee "$log" >&2 || status=$?
 
-# A finding ends the target with a crash, so that libFuzzer keeps the input. Any other crash is a failure.
+# A bug ends the target with a crash, so that libFuzzer keeps the input. Any other crash is a failure.
 if ((status != 0)) && [[ ${ULPFUZZ_KEEP_GOING:-0} == 0 ]] && grep -qaP '^\t +ulpfuzz triage show ' "$log"; then
     cat <<END
-That crash is how a target stops at a finding. The finding is above, and in $ULPFUZZ_CORPUS.
+That crash is how a target stops at a bug. The bug is above, and in $ULPFUZZ_CORPUS.
 Until ulpfuzz is installed, run it as: cargo run --release -- ARGUMENTS
 END
     exit 0

@@ -20,7 +20,9 @@ extern "C" fn __asan_default_options() -> *const c_char {
 /// Runs one input, then wipes the coverage of ulpfuzz's own code. That says nothing about the
 /// device, and would drown the numeric features that do.
 pub fn test(input: ulpfuzz::fuzz::Bytes) {
-    ulpfuzz::fuzz::test(input);
+    if ulpfuzz::fuzz::test(input).is_break() {
+        abort_without_stack_trace();
+    }
     // SAFETY: the linker defines these at the two ends of the coverage counters, which are plain
     // bytes, and only this thread runs instrumented code.
     #[cfg(fuzzing)]
@@ -33,4 +35,20 @@ pub fn test(input: ulpfuzz::fuzz::Bytes) {
         let stop = &raw mut __stop___sancov_cntrs;
         start.write_bytes(0, stop.addr() - start.addr());
     }
+}
+
+/// libFuzzer saves the input of a process that aborts. Where it does so says nothing of the bug.
+fn abort_without_stack_trace() -> ! {
+    // SAFETY: every sanitizer has this function, and its pointer is only a descriptor's number.
+    #[cfg(sanitized)]
+    unsafe {
+        unsafe extern "C" {
+            fn __sanitizer_set_report_fd(descriptor: *mut std::ffi::c_void);
+        }
+        if let Ok(nowhere) = std::fs::File::create("/dev/null") {
+            let descriptor = std::os::fd::IntoRawFd::into_raw_fd(nowhere);
+            __sanitizer_set_report_fd(std::ptr::without_provenance_mut(descriptor as usize));
+        }
+    }
+    std::process::abort()
 }

@@ -4,21 +4,25 @@
 //! use ulpfuzz::fuzz::{self, Bytes, FuzzTarget};
 //!
 //! fuzz::start(FuzzTarget::Divmod); // in `fuzz_target!`'s `init`
-//! fuzz::test(Bytes(b"any bytes")); // for each input
+//! if fuzz::test(Bytes(b"any bytes")).is_break() {
+//!     std::process::abort(); // so that libFuzzer saves the input
+//! }
 //! ```
 
 use std::cell::RefCell;
 use std::fmt;
+use std::ops::ControlFlow;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use arbitrary::{Arbitrary, Unstructured};
 
-use crate::corpus::{Bug, Finding};
+use crate::corpus::Bug;
 use crate::report::diagnostic;
 use crate::report::text::{command, count, counted};
-use crate::run::fuzz::FuzzSession;
 pub use crate::run::fuzz::FuzzTarget;
+use crate::run::fuzz::{FuzzSession, gravest_first};
 use crate::terminal::{plain_lines, write_stderr};
 
 const REPORT_PERIOD: Duration = Duration::from_secs(10);
@@ -44,7 +48,7 @@ pub fn start(target: FuzzTarget) {
     let session = FuzzSession::open(target).unwrap_or_else(|error| fail(error));
     let recorder = &session.recorder;
     write_stderr(&format!(
-        "ulpfuzz: {} kernels on {}, findings in {}\n",
+        "ulpfuzz: {} kernels on {}, bugs go to {}\n",
         recorder.tests.len(),
         recorder.summary.device,
         recorder.corpus.folder.display()
@@ -57,14 +61,14 @@ pub fn start(target: FuzzTarget) {
     CONSOLE.set(Some(Box::leak(Box::new(console))));
 }
 
-/// Runs one input, on the thread that called [`start`]. A finding that is not accepted is stored
-/// and printed, and then aborts the process, so that libFuzzer saves the input.
-pub fn test(Bytes(data): Bytes) {
+/// Runs one input, on the thread that called [`start`]. A bug that is not accepted is stored and
+/// printed, and then gives `Break`: the target is to abort.
+pub fn test(Bytes(data): Bytes) -> ControlFlow<()> {
     let outcome = CONSOLE.with_borrow_mut(|console| {
         let console = console.as_mut().expect("`start` has been called");
         console.test(data)
     });
-    outcome.unwrap_or_else(|error| fail(error));
+    outcome.unwrap_or_else(|error| fail(error))
 }
 
 fn fail(error: anyhow::Error) -> ! {
@@ -75,29 +79,28 @@ fn fail(error: anyhow::Error) -> ! {
 }
 
 impl Console {
-    fn test(&mut self, data: &[u8]) -> Result<()> {
+    fn test(&mut self, data: &[u8]) -> Result<ControlFlow<()>> {
         let had_none = self.session.recorder.findings().next().is_none();
+        let corpus = self.session.recorder.corpus.folder.clone();
+        let keeps_going = self.session.keeps_going;
         let new = self.session.test(data)?;
-        for finding in &new {
-            write_stderr(&format!("\nulpfuzz: {}\n", self.announce(finding)));
-        }
-        if !new.is_empty() && !self.session.keeps_going {
-            std::process::abort();
-        }
-        if had_none
-            && new.is_empty()
-            && let Some(first) = self.session.recorder.findings().next()
+        if !new.is_empty() {
+            write_stderr(&format!("\n{}\n\n", announce(&new, &corpus)));
+            if !keeps_going {
+                return Ok(ControlFlow::Break(()));
+            }
+        } else if had_none && let Some(first) = Bug::group(self.session.recorder.findings()).first()
         {
             write_stderr(&format!(
-                "\nulpfuzz: {}\nThe corpus accepts this one, so the search goes on. \
-                 With ULPFUZZ_CORPUS=new it would stop here.\n\n",
-                self.announce(first)
+                "ulpfuzz: {}\nThe corpus accepts this bug, so the search goes on. \
+                 With ULPFUZZ_CORPUS=new it would stop.\n",
+                diagnostic::one_line(first)
             ));
         }
         if self.reported.elapsed() >= REPORT_PERIOD {
             self.report_rate();
         }
-        Ok(())
+        Ok(ControlFlow::Continue(()))
     }
 
     fn report_rate(&mut self) {
@@ -107,27 +110,33 @@ impl Console {
         let rate = cases as f64 / self.started.elapsed().as_secs_f64();
         write_stderr(&format!(
             "ulpfuzz: {}, {} cases, {} a second\n",
-            counted(recorder.findings().count(), "finding"),
+            counted(Bug::group(recorder.findings()).len(), "bug"),
             count(cases),
             count(rate as u64)
         ));
     }
 
-    fn announce(&self, finding: &Finding) -> String {
-        let corpus = &self.session.recorder.corpus;
-        let show = command(&["triage", "show", &finding.id], &corpus.folder);
-        format!(
-            "{}    {show}",
-            diagnostic::render(&Bug::group([finding])[0])
-        )
-    }
-
     /// `None` if the input found nothing.
     fn describe(&self, data: &[u8]) -> Option<String> {
         let findings = self.session.found_by(data).ok()?;
-        let texts: Vec<_> = findings.iter().map(|each| self.announce(each)).collect();
-        (!texts.is_empty()).then(|| texts.join("\n"))
+        let mut bugs = Bug::group(&findings);
+        gravest_first(&mut bugs);
+        let corpus = &self.session.recorder.corpus.folder;
+        (!bugs.is_empty()).then(|| announce(&bugs, corpus))
     }
+}
+
+/// The first bug in full. It comes last, where the eye is when the target has stopped.
+fn announce(bugs: &[Bug], corpus: &Path) -> String {
+    let mut text = String::new();
+    for bug in bugs[1..].iter().rev() {
+        text += &format!("also found: {}\n", diagnostic::one_line(bug));
+    }
+    let show = command(&["triage", "show", &bugs[0].id], corpus);
+    format!(
+        "{text}{}\n    {show}",
+        diagnostic::render(&bugs[0]).trim_end()
+    )
 }
 
 impl<'a> Arbitrary<'a> for Bytes<'a> {
@@ -136,7 +145,7 @@ impl<'a> Arbitrary<'a> for Bytes<'a> {
     }
 }
 
-/// cargo-fuzz ends its report with this, after the stack trace, so it says what the input found.
+/// cargo-fuzz ends its report with this, so it says what the input found.
 impl fmt::Debug for Bytes<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match CONSOLE.with_borrow(|console| console.as_ref()?.describe(self.0)) {

@@ -23,6 +23,11 @@ pub struct RecipeInput {
 }
 
 impl RecipeInput {
+    /// An input that runs this test in the plain form.
+    pub fn for_test(test: u16) -> Vec<u8> {
+        [&test.to_le_bytes()[..], &[0]].concat()
+    }
+
     pub fn decode(data: &[u8]) -> arbitrary::Result<Self> {
         let padded = padded(data);
         let mut bytes = Unstructured::new(&padded);

@@ -11,5 +11,7 @@ mod target;
 mod tests;
 
 pub use fuzzer::Fuzzer;
-pub use session::{CORPUS_VARIABLE, FuzzSession, KEEP_GOING_VARIABLE, RUNS_NONE, UNTESTABLE};
+pub use session::{
+    CORPUS_VARIABLE, FuzzSession, KEEP_GOING_VARIABLE, RUNS_NONE, UNTESTABLE, gravest_first,
+};
 pub use target::FuzzTarget;

@@ -1,5 +1,6 @@
 //! The work of a fuzz target's process. The `ULPFUZZ_*` variables choose it.
 
+use std::collections::HashSet;
 use std::env;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -8,10 +9,12 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::import::found_by;
+use super::input::RecipeInput;
 use super::{FuzzTarget, Fuzzer};
-use crate::corpus::{Corpus, Finding, Status};
+use crate::corpus::{Bug, Corpus, Finding, Status};
 use crate::device::vulkan::{self, Vulkan};
 use crate::device::{Backend, PrepareError, Refusal, ShaderBackend, Target};
+use crate::reference::{Region, Severity};
 use crate::run::options::{Options, Topic};
 use crate::run::search::{Recorder, Work};
 
@@ -28,8 +31,10 @@ pub struct FuzzSession {
     target: FuzzTarget,
     fuzzer: Fuzzer<'static>,
     pub recorder: Recorder<'static>,
-    /// Whether to go on past a new finding.
+    /// Whether to go on past a new bug.
     pub keeps_going: bool,
+    /// The new bugs that have been given out, each with its severity.
+    shown: HashSet<(String, Severity)>,
 }
 
 impl FuzzSession {
@@ -52,42 +57,76 @@ impl FuzzSession {
             target,
             fuzzer: Fuzzer::new(target, backend, &work.tests),
             recorder,
+            shown: HashSet::new(),
             keeps_going: !NO.contains(&keep_going.to_lowercase().as_str()),
         })
     }
 
-    /// Runs one input. Gives the findings that are not accepted, and that no earlier input has
-    /// shown.
-    pub fn test(&mut self, data: &[u8]) -> Result<Vec<Finding>> {
-        let Some(result) = self.fuzzer.run(data)? else {
+    /// Runs one input. Gives the bugs that are not accepted, and that no earlier input has shown,
+    /// the worst first.
+    pub fn test(&mut self, data: &[u8]) -> Result<Vec<Bug<'_>>> {
+        if !self.run(data, data)? {
             return Ok(Vec::new());
+        }
+        if !self.keeps_going && self.target != FuzzTarget::Fold {
+            self.look_for_a_grave_bug(data)?;
+        }
+        let mut bugs = Bug::group(self.recorder.findings());
+        bugs.retain(|bug| bug.status == Status::New);
+        bugs.retain(|bug| self.shown.insert((bug.id.clone(), bug.severity)));
+        gravest_first(&mut bugs);
+        Ok(bugs)
+    }
+
+    /// The target is about to stop, and the first bug that it meets is often a mere edge case. So
+    /// each kernel gets one more input, until one is wrong on ordinary numbers.
+    fn look_for_a_grave_bug(&mut self, artifact: &[u8]) -> Result<()> {
+        let tests = self.recorder.tests;
+        let mut order: Vec<_> = (0..=u16::MAX).zip(tests).collect();
+        order.sort_by_key(|(_, test)| test.contract.label.dtype.bits != 32);
+        for (index, _) in order {
+            let is_new_and_grave = |each: &Finding| each.status == Status::New && is_grave(each);
+            if self.recorder.findings().any(is_new_and_grave) {
+                break;
+            }
+            self.run(&RecipeInput::for_test(index), artifact)?;
+        }
+        Ok(())
+    }
+
+    /// Runs an input and stores its findings as those of `artifact`. Says whether any is new.
+    fn run(&mut self, data: &[u8], artifact: &[u8]) -> Result<bool> {
+        let Some(mut result) = self.fuzzer.run(data)? else {
+            return Ok(false);
         };
+        for finding in &mut result.findings {
+            finding.artifacts = vec![self.target.artifact(artifact)];
+        }
         let test = result.test;
         let is_refused = result.refusal.is_some();
-        let shown: Vec<_> = self
-            .new_findings(test)
-            .map(|each| each.id.clone())
-            .collect();
+        let has_findings = !result.findings.is_empty();
         self.recorder.record(result)?;
         if is_refused {
             require_named_work(&self.recorder)?;
         }
-        let findings = self.new_findings(test);
-        Ok(findings
-            .filter(|each| !shown.contains(&each.id))
-            .cloned()
-            .collect())
-    }
-
-    fn new_findings(&self, test: usize) -> impl Iterator<Item = &Finding> {
-        let seen = self.recorder.seen(test).iter();
-        seen.filter(|finding| finding.status == Status::New)
+        let is_news = |each: &Finding| each.status == Status::New;
+        Ok(has_findings && self.recorder.seen(test).iter().any(is_news))
     }
 
     /// The stored findings that this input found.
     pub fn found_by(&self, data: &[u8]) -> Result<Vec<Finding>> {
         found_by(&self.recorder.corpus, self.target, data)
     }
+}
+
+pub fn gravest_first(bugs: &mut [Bug]) {
+    bugs.sort_by_key(|bug| !is_grave(bug.plainest()));
+}
+
+/// Whether its first example is wrong, and on ordinary numbers.
+fn is_grave(finding: &Finding) -> bool {
+    let example = &finding.examples[0];
+    example.region == Region::Ordinary && finding.severity_of(example) == Severity::Wrong
 }
 
 fn open_device(target: &Target) -> Result<ShaderBackend> {
