@@ -46,13 +46,12 @@ fn covers(accepted: &Finding, seen: &Finding) -> bool {
 /// An acceptance of a user's kernel is about its text and contract as they were.
 fn is_same_subject(accepted: &Finding, seen: &Finding) -> bool {
     match (&accepted.user_kernel, &seen.user_kernel) {
-        (None, None) => seen.configuration.is_empty() || has_same_limits(accepted, seen),
-        (Some(before), Some(now)) => before.is_same_source(now) && has_same_limits(accepted, seen),
+        (None, None) => true,
+        (Some(before), Some(now)) => {
+            before.is_same_source(now)
+                && accepted.contract.label.op == seen.contract.label.op
+                && accepted.contract.limits == seen.contract.limits
+        }
         _ => false,
     }
-}
-
-fn has_same_limits(accepted: &Finding, seen: &Finding) -> bool {
-    accepted.contract.label.op == seen.contract.label.op
-        && accepted.contract.limits == seen.contract.limits
 }
