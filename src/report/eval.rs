@@ -2,11 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::json::{operands, results};
+use super::json::{culprit, operands, results};
 use super::text::{plain, table, ulp};
 use crate::number::Dtype;
 use crate::reference::{Results, Signature};
 use crate::run::commands::eval::{EvalOutcome, KernelResult, RefusedKernel};
+use crate::spirv::Location;
+use crate::triage::Culprit;
 
 pub fn json(outcome: &EvalOutcome) -> Value {
     let contract = &outcome.contract;
@@ -33,6 +35,7 @@ fn result(signature: Signature, result: &KernelResult) -> Value {
         "error": result.error,
         "verdict": blame.map(|blame| blame.judgement.verdict),
         "reason": blame.map(|blame| &blame.judgement.reason),
+        "culprit": blame.and_then(|blame| blame.judgement.culprit.as_ref()).map(culprit),
         "cause": blame.map(|blame| blame.cause),
     })
 }
@@ -55,6 +58,7 @@ pub fn render(outcome: &EvalOutcome) -> String {
     );
     let rows = outcome.results.iter().map(|each| row(signature, each));
     text += &table(&["kernel", "form", "result", "bits", ""], rows);
+    text += &reasons(outcome);
     text.extend(refusals(outcome).into_iter().map(|line| line + "\n"));
     text
 }
@@ -76,6 +80,44 @@ fn row(signature: Signature, result: &KernelResult) -> Vec<String> {
         bits.unwrap_or_default(),
         verdict,
     ]
+}
+
+/// Why each wrong result is wrong, and where.
+fn reasons(outcome: &EvalOutcome) -> String {
+    let mut paragraphs = Vec::new();
+    for result in &outcome.results {
+        let (Some(_), Some(blame)) = (result.got, &result.blame) else {
+            continue;
+        };
+        let judgement = &blame.judgement;
+        let mut lines = vec![format!("{}: {}", result.kernel, judgement.reason)];
+        lines.extend(judgement.culprit.iter().flat_map(culprit_lines));
+        let paragraph: String = lines.iter().map(|line| plain(line) + "\n").collect();
+        if !paragraphs.contains(&paragraph) {
+            paragraphs.push(paragraph);
+        }
+    }
+    paragraphs.concat()
+}
+
+fn culprit_lines(culprit: &Culprit) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(Location { file, line, text }) = &culprit.location {
+        lines.push(format!("  {file}:{line}: {}", text.trim()));
+    }
+    if let Some(instruction) = &culprit.instruction
+        && !culprit.operands.is_empty()
+    {
+        let mut line = format!("  {instruction}({})", culprit.operands.join(", "));
+        if let Some(result) = &culprit.result {
+            line += &format!(" = {result}");
+        }
+        if let Some(exact) = &culprit.exact {
+            line += &format!(", which should be {exact}");
+        }
+        lines.push(line);
+    }
+    lines
 }
 
 fn show_bits(signature: Signature, results: Results) -> String {

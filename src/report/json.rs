@@ -87,7 +87,7 @@ pub fn findings(findings: &[Finding]) -> Value {
     findings.iter().map(finding).collect()
 }
 
-fn culprit(culprit: &Culprit) -> Value {
+pub(super) fn culprit(culprit: &Culprit) -> Value {
     let location = culprit.location.as_ref();
     json!({
         "instruction": culprit.instruction,

@@ -4,6 +4,7 @@
 //! [`make_strict`] tightens it. The [`Interpreter`] runs it, within the bounds of `precision`.
 
 mod collective;
+mod constants;
 mod demands;
 mod disassemble;
 mod features;
@@ -26,15 +27,16 @@ mod tests;
 mod types;
 mod usage;
 
+pub use constants::Constants;
 pub use demands::{check_enabled, resources};
 pub use disassemble::disassemble;
 pub use features::{DeviceLimits, Features, FloatControls};
-pub use interpreter::{
-    Assessment, Footprint, Grid, Ideal, Interpreter, Invocation, Liberty, ObservedRun, Place,
-    SearchOptions, Store, TraceStep,
-};
 #[cfg(test)]
-pub use interpreter::{EmulatedStep, StoredValue};
+pub use interpreter::StoredValue;
+pub use interpreter::{
+    Assessment, EmulatedStep, Footprint, Grid, Ideal, Interpreter, Invocation, LibertyTaker, Loss,
+    LossKind, ObservedRun, Place, SearchOptions, Store, TraceStep, WideRun, Widening,
+};
 pub use load::{check_entry, load, words};
 pub use location::{Location, Locations, SourceFile};
 pub use opcode::Opcode;

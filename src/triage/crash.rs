@@ -1,13 +1,14 @@
 //! Whose fault a crash or hang is.
 
+use super::compiler;
+use super::culprit::{Subject, accused, undefined};
 use super::judgement::{Judgement, Verdict};
-use super::model::ideal_run;
-use super::{compiler, reasons};
+use super::model::{ideal_run, representative};
+use super::verdict::{Ruling, stopped};
 use crate::device::runner::{CrashOrHang, KernelRunner};
 use crate::device::{Fault, PrepareResult};
 use crate::kernel::{Code, Plan};
-use crate::reference::Cause;
-use crate::spirv::Stop;
+use crate::reference::{Cause, Results};
 
 pub fn judge_crash(
     runner: &KernelRunner,
@@ -31,12 +32,17 @@ fn judge_device(runner: &KernelRunner, crash: &CrashOrHang) -> PrepareResult<Jud
     let Some(ideal) = ideal_run(runner, crash.form, crash.operands)? else {
         return Ok(Verdict::Unexplained.because(fault));
     };
-    if let Err(stop) = &ideal.results {
-        let verdict = match stop {
-            Stop::Undefined(_) => Verdict::Undefined,
-            _ => Verdict::Unexplained,
-        };
-        return Ok(verdict.because(format!("{fault}; {}", reasons::stopped(stop))));
+    let subject = |form| Subject::new(runner, form, crash.operands, Results::default());
+    match ideal.results.as_ref().map_err(stopped) {
+        Err(Ruling::Undefined(why)) => {
+            let mut judgement = undefined::judge(&subject(representative(crash.form))?, why);
+            judgement.reason = format!("{fault}; {}", judgement.reason);
+            return Ok(judgement);
+        }
+        Err(Ruling::Unexplained(reason)) => {
+            return Ok(Verdict::Unexplained.because(format!("{fault}; {reason}")));
+        }
+        _ => {}
     }
     // A legal difference in one float can keep a loop from ending.
     let doubt = if ideal.looped && !ideal.trace.is_empty() {
@@ -47,7 +53,8 @@ fn judge_device(runner: &KernelRunner, crash: &CrashOrHang) -> PrepareResult<Jud
         format!("{fault}, but only with several cases in one program")
     } else {
         let reason = format!("{fault}, though the kernel is defined and ends");
-        return Ok(Verdict::Driver.because(reason));
+        let culprit = accused::of_crash(&subject(crash.form)?, fault);
+        return Ok(Verdict::Driver.because(reason).blaming(culprit));
     };
     Ok(Verdict::Unexplained.because(doubt))
 }

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use super::culprit::{InstructionAlone, ProbePrograms, Subject, accused};
 use super::judgement::{Class, Judgement, Verdict};
 use super::model::ideal_results;
 use super::ranking::{Rankings, ResultSource};
@@ -21,6 +22,7 @@ pub struct Explainer<'a> {
     pub generator: &'a Generator,
     rankings: &'a Rankings,
     rulings: RefCell<HashMap<(Form, Operands, Results), Ruling>>,
+    probes: ProbePrograms,
 }
 
 impl<'a> Explainer<'a> {
@@ -30,6 +32,7 @@ impl<'a> Explainer<'a> {
             generator,
             rankings,
             rulings: RefCell::default(),
+            probes: ProbePrograms::default(),
         }
     }
 
@@ -49,10 +52,24 @@ impl<'a> Explainer<'a> {
         Ok(Class { verdict, cause })
     }
 
-    /// The verdict and its reason.
+    /// The verdict, its reason and its culprit.
     pub fn judge(&self, form: Form, mismatch: &Mismatch) -> RunResult<Judgement> {
         let case = CaseToJudge::new(&self.runner, form, mismatch);
-        Ok(case.give_reason(self.ruling(form, mismatch)?)?)
+        case.explain(self.ruling(form, mismatch)?, &self.probes)
+    }
+
+    /// The one instruction that fails by itself, if the result accuses a driver or a compiler and
+    /// there is one.
+    pub fn instruction_alone(
+        &self,
+        form: Form,
+        mismatch: &Mismatch,
+    ) -> RunResult<Option<InstructionAlone>> {
+        let Ruling::Accused { form, got, .. } = self.ruling(form, mismatch)? else {
+            return Ok(None);
+        };
+        let subject = Subject::new(&self.runner, form, mismatch.operands, got)?;
+        accused::instruction_alone(&subject, &self.probes)
     }
 
     /// The verdict without its reason, which is cheaper.

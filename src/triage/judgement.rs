@@ -59,6 +59,13 @@ pub struct Judgement {
     pub culprit: Option<Culprit>,
 }
 
+impl Judgement {
+    pub(super) fn blaming(mut self, culprit: Culprit) -> Self {
+        self.culprit = Some(culprit);
+        self
+    }
+}
+
 /// What a kernel's failures must share to be one finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Class {

@@ -1,7 +1,8 @@
 //! What happened in a wrong result, and whose fault it is. `docs/verdicts.md` has the rules.
 //!
 //! Start at [`Explainer`]. It gets the verdict from `verdict` and the cause from `ranking`, and the
-//! [`Shrinker`] then finds a simpler case that has both.
+//! [`Shrinker`] then finds a simpler case that has both. For that case, `culprit` finds the
+//! instruction at fault by experiment.
 
 mod compiler;
 mod crash;
@@ -10,7 +11,6 @@ mod explainer;
 mod judgement;
 mod model;
 mod ranking;
-mod reasons;
 mod shrink;
 #[cfg(test)]
 mod tests;
@@ -18,7 +18,7 @@ mod undefined;
 mod verdict;
 
 pub use crash::judge_crash;
-pub use culprit::Culprit;
+pub use culprit::{Culprit, InstructionAlone, fault_of_old_reason};
 pub use explainer::Explainer;
 pub use judgement::{Class, Judgement, Verdict};
 pub use ranking::Rankings;

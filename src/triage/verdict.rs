@@ -2,29 +2,41 @@
 
 use anyhow::anyhow;
 
+use super::compiler;
+use super::culprit::{ProbePrograms, Subject, accused, kernel, permitted, undefined};
 use super::judgement::{Judgement, Verdict};
 use super::model::{ideal_run, representative, with_model};
-use super::{compiler, reasons};
 use crate::device::runner::{KernelRunner, RunResult, catch_refusal};
 use crate::device::{Model, PrepareResult};
 use crate::kernel::{Form, Plan};
 use crate::reference::{Contract, Mismatch, Operands, Results};
-use crate::spirv::{Assessment, Ideal, ObservedRun, SearchOptions, Stop};
+use crate::spirv::{Assessment, Ideal, ObservedRun, SearchOptions, Stop, Undefined};
 
-/// A verdict. The reason for `permitted` takes several more searches, so it waits until it is asked
-/// for.
+/// A verdict. Its reason and culprit take experiments, so they wait until they are asked for.
 #[derive(Clone)]
 pub enum Ruling {
-    Reasoned(Judgement),
+    /// The driver or the compiler gives these results for the case alone, in a form that is rigid.
+    Accused {
+        verdict: Verdict,
+        form: Form,
+        got: Results,
+    },
+    Kernel,
+    Undefined(Undefined),
     /// This search reaches the result.
     Permitted(SearchOptions),
+    /// With what stands in the way of another verdict.
+    Unexplained(String),
 }
 
 impl Ruling {
     pub fn verdict(&self) -> Verdict {
         match self {
-            Ruling::Reasoned(judgement) => judgement.verdict,
+            Ruling::Accused { verdict, .. } => *verdict,
+            Ruling::Kernel => Verdict::Kernel,
+            Ruling::Undefined(_) => Verdict::Undefined,
             Ruling::Permitted(_) => Verdict::Permitted,
+            Ruling::Unexplained(_) => Verdict::Unexplained,
         }
     }
 }
@@ -48,31 +60,35 @@ impl<'a> CaseToJudge<'a> {
     pub fn rule(&self) -> RunResult<Ruling> {
         let operands = self.mismatch.operands;
         let Some(ideal) = ideal_run(self.runner, self.form, operands)? else {
-            let judgement = Verdict::Unexplained.because("there is no SPIR-V to reason about");
-            return Ok(Ruling::Reasoned(judgement));
+            let reason = "there is no SPIR-V to reason about";
+            return Ok(Ruling::Unexplained(reason.into()));
         };
         match on_paper(self.runner.contract, operands, &ideal) {
-            Some(judgement) => {
-                let accusation = self.accuse_beside_kernel(&ideal)?;
-                Ok(Ruling::Reasoned(accusation.unwrap_or(judgement)))
-            }
+            Some(ruling) => Ok(self.accuse_beside_kernel(&ideal)?.unwrap_or(ruling)),
             None => self.rule_on_device(&ideal),
         }
     }
 
-    pub fn give_reason(&self, ruling: Ruling) -> PrepareResult<Judgement> {
-        let options = match ruling {
-            Ruling::Reasoned(judgement) => return Ok(judgement),
-            Ruling::Permitted(options) => options,
-        };
-        let liberty = self.observe(|run| run.liberty(options))?;
-        let contract = self.runner.contract;
-        let symptom = contract.reference.symptom(contract, self.mismatch);
-        Ok(Verdict::Permitted.because(reasons::liberty(liberty, symptom)))
+    /// Makes the experiments that give a ruling its reason and its culprit.
+    pub fn explain(&self, ruling: Ruling, programs: &ProbePrograms) -> RunResult<Judgement> {
+        let &Mismatch { operands, got, .. } = self.mismatch;
+        let subject = |form, got| Subject::new(self.runner, form, operands, got);
+        let any_form = representative(self.form);
+        match ruling {
+            Ruling::Accused { verdict, form, got } => {
+                accused::judge(&subject(form, got)?, programs, verdict)
+            }
+            Ruling::Kernel => Ok(kernel::judge(&subject(any_form, got)?)),
+            Ruling::Undefined(why) => Ok(undefined::judge(&subject(any_form, got)?, why)),
+            Ruling::Permitted(options) => {
+                permitted::judge(&subject(self.form, got)?, programs, options)
+            }
+            Ruling::Unexplained(reason) => Ok(Verdict::Unexplained.because(reason)),
+        }
     }
 
     /// A kernel that is wrong on an ideal device does not excuse a result that Vulkan forbids.
-    fn accuse_beside_kernel(&self, ideal: &Ideal) -> RunResult<Option<Judgement>> {
+    fn accuse_beside_kernel(&self, ideal: &Ideal) -> RunResult<Option<Ruling>> {
         let Ok(ideal_results) = ideal.op_results() else {
             return Ok(None);
         };
@@ -84,28 +100,28 @@ impl<'a> CaseToJudge<'a> {
 
     /// The kernel is right on an ideal device, so the real one took a liberty or broke a rule.
     fn rule_on_device(&self, ideal: &Ideal) -> RunResult<Ruling> {
-        let judgement = match self.observe(|run| run.assess())? {
+        let ruling = match self.observe(|run| run.assess())? {
             Assessment::Permitted(options) => return Ok(Ruling::Permitted(options)),
             Assessment::Unknown(what) => {
                 no_liberty(&format!("the interpreter cannot bound {what}"))
             }
             Assessment::Forbidden => match self.accuse(ideal)? {
-                Some(judgement) => judgement,
+                Some(ruling) => ruling,
                 None => no_liberty("it could not be repeated where rearrangement is ruled out"),
             },
         };
-        if judgement.verdict == Verdict::Unexplained
+        if ruling.verdict() == Verdict::Unexplained
             && !ideal.is_rigid()
             && let Some(options) = self.observe(|run| run.rearranged())?
         {
             return Ok(Ruling::Permitted(options));
         }
-        Ok(Ruling::Reasoned(judgement))
+        Ok(ruling)
     }
 
     /// The instructions as they stand cannot give this result. It is the driver's fault if it comes
     /// alone too, from a module that leaves no room to rearrange them.
-    fn accuse(&self, ideal: &Ideal) -> RunResult<Option<Judgement>> {
+    fn accuse(&self, ideal: &Ideal) -> RunResult<Option<Ruling>> {
         let runner = self.runner;
         let operands = self.mismatch.operands;
         let mut rigid_form = self.form;
@@ -113,7 +129,7 @@ impl<'a> CaseToJudge<'a> {
         let alone = match catch_refusal(runner.alone(rigid_form, operands))? {
             Ok(results) => results,
             Err(why) => {
-                return Ok(Some(Verdict::Unexplained.because(format_args!(
+                return Ok(Some(Ruling::Unexplained(format!(
                     "only rearrangement could permit this, and it cannot be forbidden: {why}"
                 ))));
             }
@@ -124,16 +140,19 @@ impl<'a> CaseToJudge<'a> {
             && Mismatch::confirm(runner.contract, operands, alone).is_some();
         if !self.is_same_as(alone) && !fails_again {
             let reason = "it fails only beside other cases, which may be undefined";
-            let judgement = Verdict::Unexplained.because(reason);
-            return Ok(ideal.is_rigid().then_some(judgement));
+            return Ok(ideal.is_rigid().then(|| Ruling::Unexplained(reason.into())));
         }
         if !self.is_certainly_forbidden(rigid_form, alone)? {
             return Ok(None);
         }
         let program = runner.program(&Plan::alone(rigid_form, operands))?;
-        Ok(Some(match compiler::judge(&*program, operands, alone) {
-            Some(judgement) => judgement,
-            None => Verdict::Driver.because(reasons::broken_rule(ideal)),
+        Ok(Some(match compiler::blame(&*program, operands, alone) {
+            Ok(verdict) => Ruling::Accused {
+                verdict,
+                form: rigid_form,
+                got: alone,
+            },
+            Err(doubt) => Ruling::Unexplained(doubt.into()),
         }))
     }
 
@@ -185,23 +204,33 @@ pub fn verdict_on_paper(
     let Some(ideal) = ideal_run(runner, form, operands)? else {
         return Ok(None);
     };
-    let judgement = on_paper(runner.contract, operands, &ideal);
-    Ok(judgement.map(|judgement| judgement.verdict))
+    let ruling = on_paper(runner.contract, operands, &ideal);
+    Ok(ruling.map(|ruling| ruling.verdict()))
 }
 
-/// The judgement that needs no device. `None` if the kernel is right on an ideal one.
-fn on_paper(contract: &Contract, operands: Operands, ideal: &Ideal) -> Option<Judgement> {
+/// The ruling that needs no device. `None` if the kernel is right on an ideal one.
+fn on_paper(contract: &Contract, operands: Operands, ideal: &Ideal) -> Option<Ruling> {
     match ideal.op_results() {
-        Err(stop @ Stop::Undefined(_)) => Some(Verdict::Undefined.because(reasons::stopped(stop))),
-        Err(stop) => Some(Verdict::Unexplained.because(reasons::stopped(stop))),
-        Ok(results) => {
-            let is_wrong = Mismatch::confirm(contract, operands, results).is_some();
-            is_wrong.then(|| Verdict::Kernel.because(reasons::wrong_when_ideal(ideal)))
+        Err(stop) => Some(stopped(stop)),
+        Ok(results) => Mismatch::confirm(contract, operands, results).map(|_| Ruling::Kernel),
+    }
+}
+
+/// The ruling on a case for which the ideal device gave no result.
+pub fn stopped(stop: &Stop) -> Ruling {
+    match stop {
+        Stop::Undefined(why) => Ruling::Undefined(*why),
+        Stop::Unmodelled(what) => {
+            Ruling::Unexplained(format!("the interpreter does not model {what}"))
+        }
+        Stop::Unbounded => {
+            Ruling::Unexplained("the interpreter does not model this control flow".into())
         }
     }
 }
 
-fn no_liberty(doubt: &str) -> Judgement {
-    let reason = format!("no liberty was found that leads to this result, but {doubt}");
-    Verdict::Unexplained.because(reason)
+fn no_liberty(doubt: &str) -> Ruling {
+    Ruling::Unexplained(format!(
+        "no liberty was found that leads to this result, but {doubt}"
+    ))
 }

@@ -1,5 +1,7 @@
 //! Whether a conformant device may give a result, and by which liberty.
 
+use rspirv::spirv::Word;
+
 use super::ideal::Ideal;
 use super::invocation::{Invocation, Place};
 use super::machine::{DeviceModel, Machine};
@@ -22,11 +24,10 @@ pub enum Assessment {
     Unknown(String),
 }
 
-/// The liberty without which a permitted result is out of reach.
+/// What must take a liberty, or a permitted result is out of reach.
 #[derive(Clone, Copy, Debug)]
-pub enum Liberty {
-    RelaxedPrecision,
-    /// That of loads, stores and other instructions that only move a float.
+pub enum LibertyTaker {
+    /// A load, a store or another instruction that only moves a float.
     Move,
     Rearrangement(TraceStep),
     Instruction(TraceStep),
@@ -90,12 +91,19 @@ impl ObservedRun<'_> {
         self.is_sure_hit(&reach, options).then_some(options)
     }
 
-    /// Takes liberties away from a search that reached the results, until it no longer does.
-    pub fn liberty(&self, mut options: SearchOptions) -> Liberty {
+    /// Whether a search that reached the results does so only by RelaxedPrecision.
+    pub fn needs_relaxed_precision(&self, mut options: SearchOptions) -> bool {
         options.relaxes = false;
-        if self.module.has_relaxed_precision && !self.reaches(options) {
-            return Liberty::RelaxedPrecision;
-        }
+        self.module.has_relaxed_precision && !self.reaches(options)
+    }
+
+    pub fn is_relaxed(&self, id: Word) -> bool {
+        self.module.is_relaxed(id, None)
+    }
+
+    /// Takes liberties away from a search that reached the results, until it no longer does.
+    pub fn liberty_taker(&self, mut options: SearchOptions) -> LibertyTaker {
+        options.relaxes = false;
         options.loosens_moves = false;
         // The step that matters is the last before which all steps can be ideal.
         let trace = Ideal::run(self.module, self.invocation, &[]).trace;
@@ -105,9 +113,9 @@ impl ObservedRun<'_> {
             self.reaches(options)
         });
         match trace[..reaching].last() {
-            None => Liberty::Move,
-            Some(&step) if options.rearranges => Liberty::Rearrangement(step),
-            Some(&step) => Liberty::Instruction(step),
+            None => LibertyTaker::Move,
+            Some(&step) if options.rearranges => LibertyTaker::Rearrangement(step),
+            Some(&step) => LibertyTaker::Instruction(step),
         }
     }
 
@@ -179,7 +187,7 @@ impl ObservedRun<'_> {
             let may_be_observed = match stored.scalar {
                 Scalar::Bits(own) => stored.dtype.same(own, bits),
                 Scalar::OneOf(set) => machine.value_sets[set].holds(bits),
-                Scalar::Free | Scalar::Poison(_) => true,
+                Scalar::Free | Scalar::Poison(_) | Scalar::Wide(_) => true,
                 Scalar::Unknown(what) => {
                     reach = SearchResult::Unknown(what.into());
                     true

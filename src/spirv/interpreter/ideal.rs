@@ -20,8 +20,6 @@ pub struct Ideal {
     pub results: OrStop<Vec<u64>>,
     /// The float instructions on which the results depend, in order.
     pub trace: Vec<TraceStep>,
-    /// Each integer arithmetic instruction that ran, once.
-    pub integer_instructions: Vec<Opcode>,
     pub looped: bool,
     /// Whether a result is only what its buffer held before.
     pub unwritten: bool,
@@ -38,7 +36,6 @@ impl Ideal {
             unwritten: !machine.has_stored(places),
             overrun: machine.overrun,
             trace: machine.trace,
-            integer_instructions: machine.integer_instructions,
             looped: machine.looped,
         }
     }
@@ -58,11 +55,12 @@ impl Ideal {
     }
 }
 
-fn read(machine: &mut Machine, places: &[Place]) -> OrStop<Vec<u64>> {
+pub(super) fn read(machine: &mut Machine, places: &[Place]) -> OrStop<Vec<u64>> {
     let mut results = Vec::new();
     for result in machine.results(places)? {
         match result.ok_or(NEVER_STORED)?.scalar {
             Scalar::Bits(bits) => results.push(bits),
+            Scalar::Wide(index) => results.push(machine.wide.values[index].bits()),
             other => return Err(other.into_stop()),
         }
     }

@@ -5,6 +5,7 @@ mod assess;
 mod bits;
 mod dependencies;
 mod environment;
+mod experiments;
 mod footprint;
 mod ideal;
 mod invocation;
@@ -16,9 +17,10 @@ mod search;
 mod trace;
 mod value;
 mod value_set;
+mod widening;
 
 use anyhow::Result;
-pub use assess::{Assessment, Liberty, ObservedRun};
+pub use assess::{Assessment, LibertyTaker, ObservedRun};
 pub use footprint::{Footprint, Store};
 pub use ideal::Ideal;
 pub use invocation::{Grid, Invocation, Place, StoredValue};
@@ -26,6 +28,7 @@ use machine::{DeviceModel, Machine};
 pub use search::SearchOptions;
 pub use trace::{EmulatedStep, TraceStep};
 use value::Scalar;
+pub use widening::{Loss, LossKind, WideRun, Widening};
 
 use super::module::Module;
 use super::pipeline::Pipeline;

@@ -35,6 +35,7 @@ pub enum WhichResult {
 #[derive(Clone)]
 pub struct FloatOperation {
     pub opcode: Opcode,
+    pub id: Word,
     pub typed_op: TypedOp,
     pub liberties: Liberties,
     pub operands: Vec<Interval>,
@@ -139,6 +140,7 @@ impl FloatOperation {
         let is_exact = self.bound() == Bound::Exact || self.gives_whole_numbers();
         TraceStep {
             instruction: self.opcode,
+            id: self.id,
             typed_op: self.typed_op,
             rounded: false,
             may_flush: false,

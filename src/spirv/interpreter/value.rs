@@ -13,6 +13,8 @@ pub enum Scalar {
     Bits(u64),
     /// Any member of the machine's value set with this index. A bitcast keeps it.
     OneOf(usize),
+    /// The machine's wide value with this index: one that its dtype cannot hold.
+    Wide(usize),
     /// A value that the interpreter cannot bound, for this reason. It permits nothing.
     Unknown(&'static str),
     /// Any value, by one of Vulkan's liberties.

@@ -92,7 +92,7 @@ fn a_kernel_that_is_wrong_on_an_ideal_device_takes_the_blame() {
     assert_eq!(judgement.verdict, Verdict::Kernel);
     assert_eq!(
         judgement.reason,
-        "OpFDiv must round, so an ideal IEEE 754 device is wrong too"
+        "OpFDiv loses precision, and the result is right if it does not"
     );
 }
 

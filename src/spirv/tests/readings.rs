@@ -226,10 +226,7 @@ fn a_wrong_result_among_several_instructions_is_the_drivers_only_if_it_survives_
         "2 3 4",
     );
     assert_eq!(judgement.verdict, Verdict::Driver);
-    assert_eq!(
-        judgement.reason,
-        "no error that Vulkan permits in OpFMul and OpFAdd gives this result"
-    );
+    assert_eq!(judgement.reason, "OpFAdd must be correctly rounded");
 
     let judgement = judge(
         &backend,

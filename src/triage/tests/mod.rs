@@ -2,5 +2,7 @@
 
 mod conformant;
 mod declared;
+mod device_culprits;
+mod kernel_culprits;
 mod liberties;
 mod planted;

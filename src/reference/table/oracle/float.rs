@@ -10,12 +10,24 @@ use crate::reference::table::{Op, TypedOp};
 
 pub fn evaluate(typed_op: TypedOp, operands: Operands) -> (Float, Option<Float>) {
     let operand = |index: usize| typed_op.input(index).to_real(operands[index]);
+    // Enough past the format for errors to be measured in small fractions of an ULP.
+    let precision = if typed_op.dtype.bits == 64 { 127 } else { 63 };
+    let value = match typed_op.op {
+        Op::Copysign if operands[1] & typed_op.dtype.sign_bit() == 0 => operand(0).abs(),
+        Op::Copysign => -operand(0).abs(),
+        Op::Nextafter => next_after(typed_op, operands[0], &operand(0), &operand(1)),
+        op => return of_reals(op, precision, operand),
+    };
+    (value, None)
+}
+
+/// An op on operands of any precision, to at least `p` bits. It may not be one that needs their
+/// bits: Copysign, Nextafter or an op on integers only.
+pub fn of_reals(op: Op, p: u32, operand: impl Fn(usize) -> Float) -> (Float, Option<Float>) {
     let a = &operand(0);
     let b = &operand(1);
-    // Enough past the format for errors to be measured in small fractions of an ULP.
-    let p = if typed_op.dtype.bits == 64 { 127 } else { 63 };
     let truth = |holds: bool| Float::with_val(2, u8::from(holds));
-    let value = match typed_op.op {
+    let value = match op {
         Op::Divmod => return (floor_divide(a, b), Some(remainder(p, a, b))),
         Op::Modf if a.is_infinite() => return (Float::new(2).copysign(a), Some(a.clone())),
         Op::Modf => return (a.clone().fract(), Some(a.clone().trunc())),
@@ -47,8 +59,6 @@ pub fn evaluate(typed_op: TypedOp, operands: Operands) -> (Float, Option<Float>)
         Op::Abs => a.clone().abs(),
         Op::Sign if a.is_zero() => Float::new(2),
         Op::Sign => a.clone().signum(),
-        Op::Copysign if operands[1] & typed_op.dtype.sign_bit() == 0 => a.clone().abs(),
-        Op::Copysign => -a.clone().abs(),
         Op::Minimum | Op::Maximum | Op::Clip if a.is_nan() || b.is_nan() || operand(2).is_nan() => {
             nan()
         }
@@ -57,8 +67,7 @@ pub fn evaluate(typed_op: TypedOp, operands: Operands) -> (Float, Option<Float>)
         Op::Clip => a.clone().max(b).min(&operand(2)),
         Op::Fract => to_odd(p, a - &a.clone().floor()),
         // A wider shift would leave MPFR's own range, and changes no rounded result.
-        Op::Ldexp => a.clone() << (operands[1] as i32).clamp(-1 << 20, 1 << 20),
-        Op::Nextafter => next_after(typed_op, operands[0], a, b),
+        Op::Ldexp => a.clone() << (b.to_f64() as i32).clamp(-1 << 20, 1 << 20),
         Op::Equal => truth(a == b),
         Op::NotEqual => truth(a != b),
         Op::Less => truth(a < b),
@@ -107,8 +116,8 @@ pub fn evaluate(typed_op: TypedOp, operands: Operands) -> (Float, Option<Float>)
             sigmoid((x.clone().pow(3u32) * 44_715u32 / 1_000_000u32 + x) * scale)
         }),
         Op::Cast(_) => a.clone(),
-        Op::LeftShift | Op::RightShift | Op::MultiplyHigh => {
-            unreachable!("{} takes only integers", typed_op.op)
+        Op::Copysign | Op::Nextafter | Op::LeftShift | Op::RightShift | Op::MultiplyHigh => {
+            unreachable!("{op} needs the bits of its operands")
         }
     };
     (value, None)

@@ -4,6 +4,7 @@ mod float;
 mod integer;
 mod semantics;
 
+pub use float::of_reals;
 use rug::Float;
 use rug::float::Round;
 pub use semantics::python_divmod;

@@ -94,8 +94,12 @@ impl Machine<'_, '_> {
             }
             (Opcode::Core(Core::Bitcast), &[source]) => {
                 let from = self.module.dtype_of(source)?;
+                let to = self.result_type(computation)?;
+                if self.widening().is_some() && from.bits == to.dtype.bits {
+                    return self.componentwise(computation);
+                }
                 let value = self.value(source)?.clone();
-                self.bitcast(&value, from, self.result_type(computation)?)
+                self.bitcast(&value, from, to)
             }
             (Opcode::Core(Core::Dot), &[left, right]) => self.dot(computation, left, right),
             (Opcode::Core(opcode @ (Core::Any | Core::All)), &[vector]) => {
@@ -280,6 +284,9 @@ impl Machine<'_, '_> {
                 Ok(false) => no.scalar,
                 Err(unknown) => unknown,
             });
+        }
+        if self.widening().is_some() {
+            return self.wide_component(instruction, which, &arguments);
         }
         match self.float_instruction(instruction, which, &arguments)? {
             Some(result) => Ok(result),

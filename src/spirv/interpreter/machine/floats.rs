@@ -134,6 +134,9 @@ impl Machine<'_, '_> {
             self.trace.push(operation.trace_step());
             return Ok(self.on_conformant_devices(operation, arguments));
         }
+        if let Some(result) = self.wide_float(instruction, typed_op, arguments) {
+            return Ok(result);
+        }
         let mut operands = NO_OPERANDS;
         for (bits, argument) in operands.iter_mut().zip(arguments) {
             *bits = self.pick_bits(argument.scalar).map_err(Scalar::into_stop)?;
@@ -158,6 +161,7 @@ impl Machine<'_, '_> {
         }
         Ok(FloatOperation {
             opcode,
+            id,
             typed_op,
             liberties,
             operands,
@@ -182,6 +186,8 @@ impl Machine<'_, '_> {
         let in_bits = |ends: Interval| (output.nearest(ends.low), output.nearest(ends.high));
         pick(&EmulatedStep {
             instruction: operation.opcode,
+            id: operation.id,
+            liberties: operation.liberties,
             typed_op,
             operands,
             ideal,

@@ -12,6 +12,7 @@ use crate::spirv::interpreter::operation::{ScalarInstruction, WhichResult};
 use crate::spirv::interpreter::trace::EmulatedStep;
 use crate::spirv::interpreter::value::{Scalar, TypedScalar};
 use crate::spirv::opcode::Opcode;
+use crate::spirv::precision::Liberties;
 use crate::spirv::stop::{OrStop, Stop, malformed};
 
 impl Machine<'_, '_> {
@@ -66,15 +67,14 @@ impl Machine<'_, '_> {
             let when = "for a zero divisor, and for MIN / -1";
             return self.undefined_behaviour(Stop::Undefined(instruction.undefined(when)));
         }
-        if !self.integer_instructions.contains(&instruction.opcode) {
-            self.integer_instructions.push(instruction.opcode);
-        }
         let ideal = oracle::expected(typed_op, operands)[0];
         let DeviceModel::Emulated(pick) = &mut self.device else {
             return Ok(Scalar::Bits(ideal));
         };
         Ok(Scalar::Bits(pick(&EmulatedStep {
             instruction: instruction.opcode,
+            id: instruction.id,
+            liberties: Liberties::default(),
             typed_op,
             operands,
             ideal,
@@ -101,7 +101,7 @@ impl Machine<'_, '_> {
 }
 
 /// The op that gives a result of an instruction, and how it reads its operands.
-fn integer_op(opcode: Opcode, which: WhichResult) -> Option<(Op, Kind)> {
+pub(super) fn integer_op(opcode: Opcode, which: WhichResult) -> Option<(Op, Kind)> {
     use WhichResult::Second;
     match (opcode, which) {
         (Opcode::Core(Core::UMulExtended), Second) => Some((Op::MultiplyHigh, Unsigned)),

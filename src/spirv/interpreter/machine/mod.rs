@@ -25,6 +25,8 @@ mod thread;
 mod tracked_compute;
 mod tracking;
 mod uncertain;
+mod wide;
+mod wide_integers;
 mod workgroup;
 
 use std::collections::BTreeMap;
@@ -43,8 +45,8 @@ use super::search::{Forks, SearchOptions};
 use super::trace::{EmulatedStep, TraceStep};
 use super::value::Value;
 use super::value_set::ValueSet;
+use super::widening::{WideState, Widening};
 use crate::spirv::module::Module;
-use crate::spirv::opcode::Opcode;
 use crate::spirv::query::id;
 use crate::spirv::stop::{OrStop, Undefined, unmodelled};
 
@@ -67,6 +69,8 @@ pub enum DeviceModel<'a> {
     },
     /// One device, whose every arithmetic result the caller picks.
     Emulated(&'a mut dyn FnMut(&EmulatedStep) -> u64),
+    /// The ideal device, but some instructions have unbounded precision and range.
+    Wide(Widening<'a>),
 }
 
 pub struct Machine<'a, 'device> {
@@ -104,9 +108,8 @@ pub struct Machine<'a, 'device> {
     /// Whether one of them runs from a subnormal to zero only because that may be flushed.
     pub spans_a_flush: bool,
     pub trace: Vec<TraceStep>,
-    /// Each integer arithmetic instruction that has run, once.
-    pub integer_instructions: Vec<Opcode>,
     pub looped: bool,
+    pub wide: WideState,
 }
 
 impl<'a, 'device> Machine<'a, 'device> {
@@ -142,8 +145,8 @@ impl<'a, 'device> Machine<'a, 'device> {
             value_sets: Vec::new(),
             spans_a_flush: false,
             trace: Vec::new(),
-            integer_instructions: Vec::new(),
             looped: false,
+            wide: WideState::default(),
         }
     }
 

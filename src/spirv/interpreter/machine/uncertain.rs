@@ -40,6 +40,7 @@ impl Machine<'_, '_> {
     pub(super) fn pick_bits(&mut self, scalar: Scalar) -> OrPassOn<u64> {
         let index = match scalar {
             Scalar::Bits(bits) => return Ok(bits),
+            Scalar::Wide(index) => return Ok(self.wide.values[index].bits()),
             Scalar::OneOf(index) => index,
             _ => return Err(scalar),
         };

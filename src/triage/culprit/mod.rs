@@ -1,6 +1,19 @@
-//! What an experiment has shown to decide a failure.
+//! What an experiment has shown to decide a failure. Each verdict has a file with its experiment.
 
+pub mod accused;
+mod alone;
+mod driver_fault;
+pub mod kernel;
+mod liberty;
+mod old_reasons;
+pub mod permitted;
+mod subject;
+pub mod undefined;
+
+pub use alone::{InstructionAlone, ProbePrograms};
+pub use old_reasons::fault_of_old_reason;
 use serde::{Deserialize, Serialize};
+pub use subject::Subject;
 
 use crate::spirv::Location;
 
@@ -31,6 +44,14 @@ impl Culprit {
             result: None,
             exact: None,
             ..self.clone()
+        }
+    }
+
+    /// A fault with no instruction, so far.
+    pub(super) fn new(fault: impl ToString) -> Self {
+        Self {
+            fault: fault.to_string(),
+            ..Self::default()
         }
     }
 }

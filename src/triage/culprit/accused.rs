@@ -1,0 +1,156 @@
+//! The culprit of `driver` and `compiler`: the instruction that is wrong when it runs alone, on the
+//! operands that it had and in the form that it had.
+
+use std::ops::ControlFlow;
+
+use super::alone::{Answer, InstructionAlone, ProbePrograms, Prober};
+use super::subject::{Subject, works_on_floats};
+use super::{Culprit, driver_fault};
+use crate::device::Fault;
+use crate::device::runner::RunResult;
+use crate::kernel::Feed;
+use crate::spirv::EmulatedStep;
+use crate::triage::{Judgement, Verdict};
+
+const WRONG_OUTPUT: &str = "even on an ideal device, the compiler's output gives a result \
+                            that its input does not permit";
+
+/// A fault names at most this many instructions.
+const MAX_NAMED: usize = 3;
+
+/// A step whose instruction, run alone, gives what Vulkan forbids.
+struct Proof {
+    step: EmulatedStep,
+    answer: Answer,
+}
+
+pub fn judge(
+    subject: &Subject,
+    programs: &ProbePrograms,
+    verdict: Verdict,
+) -> RunResult<Judgement> {
+    let mut prober = Prober::new(subject, programs);
+    let mut judgement = match prove(subject, &mut prober)? {
+        Some(Proof { step, answer }) => {
+            let fault = driver_fault::name(&mut prober, &step, &answer)?;
+            let result = (!answer.was_never_stored()).then_some(answer.result);
+            let reason = driver_fault::broken_rule(&step, result);
+            let culprit = subject.blame(fault, &step, result);
+            verdict.because(reason).blaming(culprit)
+        }
+        None => only_within_kernel(subject, verdict),
+    };
+    if verdict == Verdict::Compiler {
+        judgement.reason = WRONG_OUTPUT.into();
+    }
+    Ok(judgement)
+}
+
+pub fn instruction_alone(
+    subject: &Subject,
+    programs: &ProbePrograms,
+) -> RunResult<Option<InstructionAlone>> {
+    let proof = prove(subject, &mut Prober::new(subject, programs))?;
+    Ok(proof.map(|proof| proof.answer.case))
+}
+
+/// The kernel brings about a crash or hang, though it is defined and ends.
+pub fn of_crash(subject: &Subject, fault: &Fault) -> Culprit {
+    let does = match fault {
+        Fault::Crash(_) => "crashes",
+        Fault::Hang => "hangs",
+    };
+    let programs = ProbePrograms::default();
+    let mut prober = Prober::new(subject, &programs);
+    // If the device fails in some other way meanwhile, the crash is still a finding.
+    let _ = prober.replay(|_| true, |step, _| ControlFlow::Continue(step.ideal));
+    match prober.crashed {
+        Some((step, own)) if (own == Fault::Hang) == (*fault == Fault::Hang) => {
+            let fault = format!("{} {does} the driver", step.instruction);
+            subject.blame(fault, &step, None)
+        }
+        _ => Culprit::new(format!("the driver {does}")),
+    }
+}
+
+fn prove(subject: &Subject, prober: &mut Prober) -> RunResult<Option<Proof>> {
+    let mut idle = None;
+    let mut decisive = None;
+    prober.replay(
+        |_| true,
+        |step, answer| {
+            let result = answer.result;
+            if !answer.is_forbidden() {
+                return ControlFlow::Continue(result);
+            }
+            let proof = Proof {
+                step: *step,
+                answer,
+            };
+            if !is_idle(subject, step, result) {
+                decisive = Some(proof);
+                return ControlFlow::Break(());
+            }
+            idle.get_or_insert(proof);
+            ControlFlow::Continue(result)
+        },
+    )?;
+    if decisive.is_none() {
+        decisive = prove_with_folded_operand(subject, prober)?;
+    }
+    // A wrong result is often an undefined one to the compiler, which may spoil what reads it.
+    Ok(decisive.or(idle))
+}
+
+/// Whether the kernel's results are the ideal ones even if the step gives this.
+fn is_idle(subject: &Subject, step: &EmulatedStep, result: u64) -> bool {
+    subject.replay_with(step, result) == subject.replay(|step| step.ideal)
+}
+
+/// A compiler finds constants of its own, as in `a - a`. So this tries each zero as a constant.
+fn prove_with_folded_operand(subject: &Subject, prober: &mut Prober) -> RunResult<Option<Proof>> {
+    for step in subject.steps() {
+        for (index, (dtype, bits)) in step.typed_operands().enumerate() {
+            let mut form = prober.form_of(&step);
+            if dtype.to_f64(bits) != 0.0 || form.feeds[index].is_constant() {
+                continue;
+            }
+            form.feeds[index] = Feed::Literal;
+            form.mode.vector = false;
+            if let Some(answer) = prober.run(&step, form)?
+                && answer.is_forbidden()
+                && (answer.was_never_stored()
+                    || subject.is_observed(subject.replay_with(&step, answer.result)))
+            {
+                return Ok(Some(Proof { step, answer }));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// No instruction was seen to fail alone.
+fn only_within_kernel(subject: &Subject, verdict: Verdict) -> Judgement {
+    let mut steps = subject.steps();
+    // Beside floats, integers mostly count and index.
+    if steps.iter().any(works_on_floats) {
+        steps.retain(works_on_floats);
+    }
+    let mut names: Vec<_> = steps.iter().map(|it| it.instruction.to_string()).collect();
+    names.sort();
+    names.dedup();
+    let is_one_instruction = steps.iter().all(|step| step.id == steps[0].id);
+    let culprit = match &names[..] {
+        [] => Culprit::new("moves or bit operations are wrong"),
+        [only] if is_one_instruction => {
+            subject.blame(format!("{only} is wrong within a kernel"), &steps[0], None)
+        }
+        [only] => Culprit::new(format!("several {only} are wrong together")),
+        [most @ .., last] if names.len() <= MAX_NAMED => {
+            Culprit::new(format!("{} and {last} are wrong together", most.join(", ")))
+        }
+        _ => Culprit::new("several instructions are wrong together"),
+    };
+    let reason = "no error that Vulkan permits gives this result, but no instruction failed alone";
+    verdict.because(reason).blaming(culprit)
+}
