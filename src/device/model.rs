@@ -2,7 +2,7 @@
 
 use super::invocations::InvocationFinder;
 use super::shader_device::POISON;
-use crate::kernel::{DispatchContents, Shader};
+use crate::kernel::{BoundBuffer, DispatchContents, Shader};
 use crate::reference::{Operands, Results, Signature};
 use crate::spirv::{
     Grid, Ideal, Interpreter, Invocation, ObservedRun, OrStop, Place, Stop, Store, unmodelled,
@@ -91,10 +91,15 @@ impl Model {
             return unmodelled("the dispatch of a function");
         };
         let writers = finder.writers_in(&self.interpreter, contents, &[place])?;
-        match writers.found.first() {
-            Some(writer) => Ok(Some(writer.store)),
-            None => writers.doubt_about_absence().map_or(Ok(None), Err),
+        if let Some(writer) = writers.found.first() {
+            return Ok(Some(writer.store));
         }
+        // Elements are stored beside their neighbours, but a stray store may come from anywhere.
+        let holds = |own: &BoundBuffer| own.binding == place.binding && place.end() <= own.size;
+        if !writers.is_complete && !contents.buffers.iter().any(holds) {
+            return unmodelled("the stores of so large a dispatch");
+        }
+        writers.doubt_about_absence().map_or(Ok(None), Err)
     }
 
     /// Whether a user's module computes its results from what their buffers held before.

@@ -13,6 +13,10 @@ use crate::spirv::{Footprint, Grid, Interpreter, Invocation, OrStop, Place, Stop
 const FEW_STEPS: u64 = 1_000_000;
 /// A search gives up after so many.
 const MAX_STEPS: u64 = 12_000_000;
+/// Once it has met a store to a neighbouring element, it goes on for so many steps or so many
+/// units, whichever is more.
+const NEARBY_STEPS: u64 = 400_000;
+const NEARBY_UNITS: u64 = 8;
 /// It remembers so many stores.
 const MAX_REMEMBERED: usize = 1 << 18;
 /// A store within so many bytes of a place is of a neighbouring element.
@@ -190,16 +194,19 @@ impl StoreSearch {
         } else {
             self.guess(interpreter, place)
         };
-        let mut steps = 0;
+        let mut steps_left = MAX_STEPS;
         for unit in outwards(guess, self.units) {
             let is_hopeless = matches!(writers.stop, Some(Stop::Unmodelled(_))) && !is_small;
-            if steps > MAX_STEPS || is_hopeless || (stops_early && writers.cover(places)) {
+            if steps_left == 0 || is_hopeless || (stops_early && writers.cover(places)) {
                 writers.is_complete = false;
                 break;
             }
             let footprint = self.footprint(interpreter, unit);
-            steps += footprint.steps;
             writers.note(unit * self.invocations_per_unit, &footprint, places);
+            steps_left = steps_left.saturating_sub(footprint.steps);
+            if stops_early && writers.saw_neighbour {
+                steps_left = steps_left.min(NEARBY_STEPS.max(NEARBY_UNITS * steps_per_unit));
+            }
         }
         writers.found.sort_by_key(|writer| writer.index);
         writers
@@ -259,4 +266,74 @@ fn outwards(start: u64, end: u64) -> impl Iterator<Item = u64> {
         let above = Some(start + distance).filter(|&above| above < end);
         above.into_iter().chain(start.checked_sub(distance + 1))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::BoundBuffer;
+    use crate::testing::{WholeShader, word};
+
+    const ELEMENTS: usize = (1 << 21) + 5;
+
+    /// In `body`, `i` counts the invocations, and `n` is the number of elements.
+    fn writers(groups: [u32; 3], body: &str, element: usize) -> Writers {
+        let body = format!(
+            "uint n = {ELEMENTS}, width = 64 * gl_NumWorkGroups.x;
+             uint i = gl_GlobalInvocationID.y * width + gl_GlobalInvocationID.x;
+             {body}"
+        );
+        let shader = WholeShader::new("local_size_x = 64", "", &body);
+        let buffer = BoundBuffer {
+            binding: word(0).binding,
+            bytes: vec![0; 4 * ELEMENTS],
+            size: 4 * ELEMENTS,
+        };
+        let contents = DispatchContents {
+            groups,
+            push: Vec::new(),
+            buffers: vec![buffer],
+        };
+        let interpreter = shader.interpreter();
+        let mut search = StoreSearch::new(&interpreter, contents, 8).unwrap();
+        search.writers(&interpreter, &[word(element)], Effort::UntilFound)
+    }
+
+    #[test]
+    fn the_writer_is_found_among_millions() {
+        let element = 1_234_567;
+        let by_fours = "for (uint k = 0; k < 4; k++) dst[i / 64 * 256 + k * 64 + t] = 0;";
+        let strided = "for (; i < n; i += width) dst[i] = 0;";
+        for (groups, body, index) in [
+            ([32_769, 1, 1], "if (i < n) dst[i] = 0;", element),
+            ([32, 1025, 1], "if (i < n) dst[i] = 0;", element),
+            (
+                [32_769, 1, 1],
+                "if (i < n) dst[n - 1 - i] = 0;",
+                ELEMENTS - 1 - element,
+            ),
+            ([8193, 1, 1], by_fours, element / 256 * 64 + element % 64),
+            ([1024, 1, 1], strided, element % 65_536),
+            ([32_769, 1, 1], "barrier(); dst[i] = 0;", element / 64 * 64),
+        ] {
+            assert_eq!(
+                writers(groups, body, element).indices(),
+                [index as u64],
+                "{body}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_write_past_the_end_has_a_writer() {
+        let found = writers([32_769, 1, 1], "if (i <= n) dst[i] = 0;", ELEMENTS);
+        assert_eq!(found.indices(), [ELEMENTS as u64]);
+    }
+
+    #[test]
+    fn an_element_that_is_left_out_has_none() {
+        let found = writers([32_768, 1, 1], "if (i < n) dst[i] = 0;", 1 << 21);
+        assert!(found.found.is_empty());
+        assert_eq!(found.doubt_about_absence(), None);
+    }
 }

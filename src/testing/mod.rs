@@ -2,11 +2,13 @@
 //! from words as a user types them.
 
 mod emulator;
+mod whole_shader;
 
 use std::path::Path;
 use std::sync::Arc;
 
 pub use emulator::{all_controls, emulate, ideal, liberal, with_float_controls2};
+pub use whole_shader::{WholeShader, word};
 
 use crate::device::{Backend, Model};
 use crate::kernel::{self, Form, Kernel, Mode, Origin, Plan, Source};

@@ -7,3 +7,5 @@ mod modes;
 mod precision;
 mod readings;
 mod strictness;
+mod undefined_memory;
+mod workgroups;
