@@ -76,6 +76,7 @@ def test_keywords_take_python_values() -> None:
         ({"dtpye": None}, "no option `dtpye`"),
         ({"dtype": np.complex64}, "unknown dtype `complex64`"),
         ({"op": "flor"}, "flor"),
+        ({"op": None}, "`op` or `ref`"),
         ({"time": -1}, "--time"),
         ({"expr": "a"}, "not both"),
         ({"python": sys.executable}, "leave out `python`"),
@@ -170,7 +171,9 @@ def test_files_and_a_frameworks_own_functions_need_no_more_options() -> None:
     Path("mine.glsl").write_text("T kernel(T a) { return trunc(a); }")
     assert findings("mine.py")[0]["verdict"] == "unexplained"
     assert findings(Path("mine.glsl"))[0]["verdict"] == "kernel"
-    check_floor(None, backend="numpy")
+    ulpfuzz.check(op="floor", dtype="f32", backend="numpy", cases=FEW_CASES)
+    with pytest.raises(TypeError, match="a function or a path"):
+        check_floor(None, backend="numpy")
 
 
 def as_if_contiguous(a: Any) -> Any:

@@ -17,7 +17,7 @@ class Error(Exception):
 
 
 def check(
-    kernel: Callable[..., Any] | StrPath | Sequence[StrPath] | None = None,
+    kernel: Callable[..., Any] | StrPath | Sequence[StrPath] = (),
     *,
     forms: Sequence[str] | None = None,
     corpus: StrPath | None = None,
@@ -31,7 +31,8 @@ def check(
         ulpfuzz.check(my_silu, ref="a / (1 + exp(-a))", dtype=torch.float16, backend="torch")
 
     Args:
-        kernel: A function of one-dimensional arrays, which is called in this thread, or a kernel's file.
+        kernel: A function of one-dimensional arrays, which is called in this thread, or a kernel's file. Leave
+            it out to give `expr` or `glsl`, or to check the function that `backend` has for the op.
         forms: What a function takes besides whole arrays: "strided", "scalar", both or neither. By default it is
             given strided arrays unless it raises on them.
         corpus: A folder in which to store findings. Those that are accepted there fail no check.
@@ -47,6 +48,8 @@ def check(
     caller = None
     if callable(kernel):
         caller = Caller(kernel, forms)
+    elif not isinstance(kernel, str | os.PathLike | Sequence):
+        raise TypeError(f"a kernel is a function or a path, and this is {kernel!r}")
     elif forms is not None:
         raise Error("`forms` is for a function; a .py file lists its own in FORMS")
     else:

@@ -1,7 +1,10 @@
 //! The command behind `ulpfuzz.check` in Python. It is `run` with the defaults of a test.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -13,6 +16,7 @@ use crate::api::{Check, Report};
 use crate::device::attach_caller;
 use crate::kernel::Source;
 use crate::run::config::Request;
+use crate::run::interrupt::INTERRUPTED;
 use crate::run::options::{DEFINITIONS, Options, Topic, definition};
 use crate::run::progress::Silent;
 
@@ -49,6 +53,8 @@ impl PythonCheckArgs {
         if arguments.function.is_some() {
             let hang_limit = options.settings()?.target.hang_limit;
             attach_caller(options.has("hang-limit").then_some(hang_limit))?;
+        } else {
+            thread::spawn(stop_when_the_caller_ends);
         }
         let report = if options.has("cases") || options.has("time") {
             arguments.search(options)?
@@ -68,6 +74,10 @@ impl PythonCheckArgs {
 impl Arguments {
     fn options(&self) -> Result<Options> {
         let mut given = self.given_options()?;
+        ensure!(
+            given.has("op") || given.has("ref") || !self.no_config,
+            "say what the kernel is meant to compute, with `op` or `ref`"
+        );
         if let Some(name) = &self.function {
             ensure!(
                 !given.names_kernels(),
@@ -138,6 +148,13 @@ impl Arguments {
         };
         Check::from_binary(request, self.corpus.clone()).run_with(&Silent)
     }
+}
+
+/// The caller holds standard input open. A search of its function ends at the next call anyway.
+fn stop_when_the_caller_ends() {
+    // An error means the same as the end of the input.
+    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    INTERRUPTED.store(true, Ordering::Relaxed);
 }
 
 fn unknown_keyword(keyword: &str) -> String {
