@@ -15,6 +15,8 @@ from ._options import StrPath, Value, texts
 class Error(Exception):
     """The check could not be done: an argument is wrong, or some of the work was not tested."""
 
+    __module__ = "ulpfuzz"
+
 
 def check(
     kernel: Callable[..., Any] | StrPath | Sequence[StrPath] = (),
@@ -54,13 +56,16 @@ def check(
         raise Error("`forms` is for a function; a .py file lists its own in FORMS")
     else:
         options["kernel"] = kernel
+    keywords = {}
+    for keyword, value in options.items():
+        keywords[keyword] = texts(keyword, value)
     arguments = {
         "function": caller.name if caller else None,
         "interpreter": sys.executable,
         "corpus": None if corpus is None else os.fspath(corpus),
         "json": json,
         "no_config": no_config,
-        "keywords": {keyword: texts(keyword, value) for keyword, value in options.items()},
+        "keywords": keywords,
     }
     outcome = _binary.run(arguments, caller)
     if outcome.returncode == 0:
