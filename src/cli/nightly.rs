@@ -45,14 +45,15 @@ impl NightlyArgs {
 
         // A night that is killed must leave no stale good news. A damaged file is reported now too.
         let findings = corpus.load_all();
-        let readable = findings.as_ref().cloned().unwrap_or_default();
+        let readable = findings.as_deref().unwrap_or_default();
         let unfinished = Digest::new(readable, &night.runs_so_far());
         self.destination.write(&corpus, &unfinished)?;
         findings?;
 
         catch_interrupts();
         let outcome = night.run(self.fuzz_targets.as_deref(), &Terminal::with_headlines())?;
-        let digest = Digest::new(corpus.load_all()?, &outcome.runs);
+        let findings = corpus.load_all()?;
+        let digest = Digest::new(&findings, &outcome.runs);
         let html = self.destination.write(&corpus, &digest)?.html;
         self.output.print(
             || json(&outcome, &digest, &html),

@@ -8,7 +8,7 @@ use super::output::{Exit, Output};
 use crate::report::digest::Digest;
 use crate::run::history;
 
-/// Write what changed, what was tested and every finding as report.html, junit.xml and summary.md
+/// Write the bugs, what changed and what was tested as report.html, junit.xml and summary.md
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ulpfuzz report --out public")]
 pub struct ReportArgs {
@@ -28,7 +28,8 @@ impl ReportArgs {
             "there is no corpus at {}; `ulpfuzz run` makes one",
             corpus.folder.display()
         );
-        let digest = Digest::new(corpus.load_all()?, &history::load(&corpus));
+        let findings = corpus.load_all()?;
+        let digest = Digest::new(&findings, &history::load(&corpus));
         let paths = self.destination.write(&corpus, &digest)?;
         let html = paths.html.to_string_lossy();
         let junit = paths.junit.to_string_lossy();

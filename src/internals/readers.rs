@@ -8,7 +8,7 @@ use crate::number::Dtype;
 use crate::reference::table::Op;
 use crate::reference::{self, Contract, FOLD, FORMULA, Label, Limits, NO_OPERANDS, OpName};
 use crate::report::digest::Digest;
-use crate::report::{detail, html, junit};
+use crate::report::{detail, html, junit, triage};
 use crate::spirv::{self, Features, Grid, Interpreter, Invocation, Pipeline, Place};
 
 /// Panics only if a reader is at fault. Any real file is a seed as it stands.
@@ -69,7 +69,8 @@ fn corpus_file(text: &str, folder: &Path) {
     for finding in &findings {
         drop(detail::render(finding));
     }
-    let digest = Digest::new(findings.clone(), &[]);
+    drop(triage::show(&findings, folder));
+    let digest = Digest::new(&findings, &[]);
     drop(html::render(&digest, folder));
     drop(junit::render(&digest));
     let written = corpus.update(op, |stored| stored.extend(findings.first().cloned()));

@@ -11,6 +11,8 @@ use super::{Dtype, Format, to_odd};
 const MAX_NUMBER_LENGTH: usize = 4096;
 /// As many significant digits as an f32 may take.
 const SHORT_DIGITS: usize = 9;
+/// Whole numbers below this are written out exactly.
+const LONG_WHOLE: f64 = 1e10;
 /// Stands before the bits of a NaN that has a payload.
 const NAN_PREFIX: &str = "nan:";
 
@@ -92,7 +94,7 @@ impl Dtype {
         if value.is_nan() {
             return "nan".into();
         }
-        if value.fract() == 0.0 && value.abs() < 1e10 {
+        if value.fract() == 0.0 && value.abs() < LONG_WHOLE {
             return format!("{value}");
         }
         let is_exact =
@@ -102,6 +104,10 @@ impl Dtype {
         } else {
             shortest(format, value).0
         };
+        // Written out, the zeros that end a large rounded number would pass for its digits.
+        if decimal != value && decimal.abs() >= LONG_WHOLE {
+            return format!("{decimal:e}");
+        }
         format!("{decimal:?}").trim_end_matches(".0").into()
     }
 

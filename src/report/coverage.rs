@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::time::SystemTime;
 
 use super::text::{count, counted};
-use crate::corpus::{Finding, Status};
+use crate::corpus::{Bug, Finding, Status};
 use crate::device::DeviceId;
 use crate::reference::{Label, Tally};
 use crate::run::history::{Point, RunRecord, Skip, TestRecord};
@@ -13,29 +13,43 @@ use crate::run::search::Summary;
 
 /// One kernel on one device.
 #[derive(Default)]
-pub struct Cell {
+pub struct Cell<'a> {
     pub tally: Tally,
     pub plot: Vec<Point>,
-    /// Positions in the digest's findings of those that are not fixed.
-    pub findings: Vec<usize>,
+    /// Those that are not fixed.
+    pub findings: Vec<&'a Finding>,
     pub skipped: Option<String>,
 }
 
+impl<'a> Cell<'a> {
+    /// As they show in this kernel, the worst first.
+    pub fn bugs(&self) -> Vec<Bug<'a>> {
+        Bug::group(self.findings.iter().copied())
+    }
+
+    /// Those that fail a run.
+    pub fn new_bugs(&self) -> Vec<Bug<'a>> {
+        let mut bugs = self.bugs();
+        bugs.retain(|bug| bug.status == Status::New);
+        bugs
+    }
+}
+
 /// What is known of the latest version of one device.
-pub struct Coverage {
+pub struct Coverage<'a> {
     pub device: DeviceId,
     /// When the first and the last run on it started.
     pub period: Option<RangeInclusive<SystemTime>>,
-    pub cells: BTreeMap<(Label, String), Cell>,
+    pub cells: BTreeMap<(Label, String), Cell<'a>>,
     /// The labels that had no kernel to run, and why.
     pub left_out: BTreeMap<Label, String>,
     /// Seconds under libFuzzer, by target.
     pub fuzzed: BTreeMap<String, f64>,
 }
 
-impl Coverage {
+impl<'a> Coverage<'a> {
     /// `runs` are oldest first.
-    pub fn of_each_device(findings: &[Finding], runs: &[RunRecord]) -> Vec<Self> {
+    pub fn of_each_device(findings: &'a [Finding], runs: &[RunRecord]) -> Vec<Self> {
         let mut latest = BTreeMap::new();
         for event in findings.iter().flat_map(|finding| &finding.history) {
             latest.insert(&event.device.key, &event.device);
@@ -47,7 +61,7 @@ impl Coverage {
         latest.into_values().map(cover).collect()
     }
 
-    fn new(device: &DeviceId, findings: &[Finding], runs: &[RunRecord]) -> Self {
+    fn new(device: &DeviceId, findings: &'a [Finding], runs: &[RunRecord]) -> Self {
         let mut coverage = Self {
             device: device.clone(),
             period: None,
@@ -60,9 +74,9 @@ impl Coverage {
                 coverage.add_run(run);
             }
         }
-        for (index, finding) in findings.iter().enumerate() {
+        for finding in findings {
             if finding.status != Status::Fixed && finding.applies_to(device) {
-                coverage.add_finding(index, finding);
+                coverage.add_finding(finding);
             }
         }
         coverage
@@ -114,11 +128,11 @@ impl Coverage {
         }
     }
 
-    fn add_finding(&mut self, index: usize, finding: &Finding) {
+    fn add_finding(&mut self, finding: &'a Finding) {
         let key = (finding.contract.label, finding.kernel.clone());
         let cell = self.cells.get(&key);
         if cell.is_some_and(|cell| cell.tally.cases > 0) || finding.has_met(&self.device) {
-            self.cells.entry(key).or_default().findings.push(index);
+            self.cells.entry(key).or_default().findings.push(finding);
         }
     }
 
@@ -140,7 +154,7 @@ impl Coverage {
     /// How much was tested, in a sentence.
     pub fn effort(&self) -> String {
         let Some(period) = &self.period else {
-            return "No run is on record here, so only findings are shown.".into();
+            return "No run is on record here, so only bugs are shown.".into();
         };
         let first = humantime::format_rfc3339_seconds(*period.start()).to_string();
         let last = humantime::format_rfc3339_seconds(*period.end()).to_string();

@@ -6,11 +6,6 @@ use crate::corpus::{Artifact, Event, Example, Finding, Measurement, RegionFailur
 use crate::number::Dtype;
 use crate::reference::OPERAND_NAMES;
 
-/// As in `kernel, truncation`.
-pub fn fault(finding: &Finding) -> String {
-    format!("{}, {}", finding.class.verdict, finding.class.cause)
-}
-
 /// As in `floor f32 own.glsl`.
 pub fn subject(finding: &Finding) -> String {
     format!("{} {}", finding.contract.label, finding.kernel)

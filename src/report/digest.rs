@@ -1,42 +1,44 @@
 //! The corpus and its history, arranged as every report needs them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::coverage::{Cell, Coverage};
+use super::coverage::Coverage;
 use super::text::counted;
-use crate::corpus::{Finding, Outcome, Status};
+use crate::corpus::{Bug, Finding, Outcome, Status};
 use crate::device::DeviceId;
 use crate::run::history::{Change, RunRecord};
 use crate::run::replay::ReplayState;
 
-pub struct News {
-    /// Its position in [`Digest::findings`].
-    pub finding: usize,
+pub struct News<'a> {
+    /// Its position in [`Digest::bugs`].
+    pub bug: usize,
+    /// The finding that shows the change.
+    pub finding: &'a Finding,
     /// `None` for one that is simply new.
     pub state: Option<ReplayState>,
     pub detail: String,
 }
 
-impl News {
+impl News<'_> {
     pub fn label(&self) -> String {
         self.state.map_or("new".into(), |state| state.to_string())
     }
 }
 
-pub struct Digest {
-    /// Accusations first.
-    pub findings: Vec<Finding>,
-    pub news: Vec<News>,
-    pub devices: Vec<Coverage>,
+pub struct Digest<'a> {
+    /// The worst first.
+    pub bugs: Vec<Bug<'a>>,
+    pub news: Vec<News<'a>>,
+    pub devices: Vec<Coverage<'a>>,
     /// From the latest night.
     pub notes: Vec<String>,
     pub errors: Vec<String>,
 }
 
-impl Digest {
+impl<'a> Digest<'a> {
     /// `runs` are oldest first.
-    pub fn new(mut findings: Vec<Finding>, runs: &[RunRecord]) -> Self {
-        Finding::sort(&mut findings);
+    pub fn new(findings: &'a [Finding], runs: &[RunRecord]) -> Self {
+        let bugs = Bug::group(findings);
         let latest_night = runs.iter().rfind(|run| run.title == RunRecord::NIGHTLY);
         let started = latest_night.map(|run| run.started);
         let mut notes = BTreeSet::new();
@@ -46,11 +48,11 @@ impl Digest {
             errors.extend(run.errors.iter().cloned());
         }
         Self {
-            news: news(&findings, runs),
-            devices: Coverage::of_each_device(&findings, runs),
+            news: news(&bugs, runs),
+            devices: Coverage::of_each_device(findings, runs),
             notes: Vec::from_iter(notes),
             errors: Vec::from_iter(errors),
-            findings,
+            bugs,
         }
     }
 
@@ -67,41 +69,61 @@ impl Digest {
             parts.join(", ")
         }
     }
-
-    /// The cell's findings that fail a run.
-    pub fn new_in<'a>(&'a self, cell: &'a Cell) -> impl Iterator<Item = &'a Finding> {
-        cell.findings
-            .iter()
-            .map(|&index| &self.findings[index])
-            .filter(|finding| finding.status == Status::New)
-    }
 }
 
+/// By finding's id, what the latest replay on each device found.
+type Changes<'a> = HashMap<&'a String, Vec<(&'a DeviceId, &'a Change)>>;
+
 /// What each device's latest replay found changed, and whatever else is not yet triaged.
-fn news(findings: &[Finding], runs: &[RunRecord]) -> Vec<News> {
+fn news<'a>(bugs: &[Bug<'a>], runs: &[RunRecord]) -> Vec<News<'a>> {
     let changes = latest_changes(runs);
     let mut news = Vec::new();
-    for (index, finding) in findings.iter().enumerate() {
-        for (device, change) in changes.get(&finding.id).into_iter().flatten() {
-            if finding.applies_to(device) && still_holds(change, finding) {
-                let detail = format!("{}: {}", device.key, change.detail);
-                news.push(News {
-                    finding: index,
-                    state: Some(change.state),
-                    detail: detail.trim_end_matches(": ").into(),
-                });
-            }
-        }
-        if finding.status == Status::New {
-            news.push(not_triaged(index, finding));
-        }
+    for (index, bug) in bugs.iter().enumerate() {
+        news.extend(replay_news(index, bug, &changes));
+        news.extend(not_triaged(index, bug));
     }
     news.sort_by_key(|news| news.state);
     news
 }
 
-/// By finding's id, what the latest replay on each device found.
-fn latest_changes(runs: &[RunRecord]) -> HashMap<&String, Vec<(&DeviceId, &Change)>> {
+/// At most one for each device.
+fn replay_news<'a>(index: usize, bug: &Bug<'a>, changes: &Changes) -> Vec<News<'a>> {
+    let mut by_device = BTreeMap::<_, Vec<_>>::new();
+    for &finding in &bug.findings {
+        for &(device, change) in changes.get(&finding.id).into_iter().flatten() {
+            if finding.applies_to(device) && still_holds(change, finding) {
+                let on_device = by_device.entry(&device.key).or_default();
+                on_device.push((finding, change));
+            }
+        }
+    }
+    let mut news = Vec::new();
+    for (device, changed) in by_device {
+        let state = ReplayState::of_bug(changed.iter().map(|(_, change)| change.state));
+        let shows_state = changed
+            .iter()
+            .find(|(_, change)| Some(change.state) == state);
+        let Some(&(finding, change)) = shows_state else {
+            continue;
+        };
+        // Good news of some findings is none of the bug, while others go on failing.
+        let is_open = |finding: &Finding| finding.status != Status::Fixed;
+        let open = bug.findings.iter().filter(|each| is_open(each)).count();
+        let is_of_all = open == changed.iter().filter(|(each, _)| is_open(each)).count();
+        if is_of_all || change.state.fails() || change.state == ReplayState::NotRun {
+            let detail = format!("{device}: {}", change.detail);
+            news.push(News {
+                bug: index,
+                finding,
+                state,
+                detail: detail.trim_end_matches(": ").into(),
+            });
+        }
+    }
+    news
+}
+
+fn latest_changes(runs: &[RunRecord]) -> Changes<'_> {
     let mut latest = HashMap::new();
     for run in runs {
         if let (Some(device), Some(_)) = (&run.device, &run.changes) {
@@ -130,16 +152,24 @@ fn still_holds(change: &Change, finding: &Finding) -> bool {
     }
 }
 
-fn not_triaged(index: usize, finding: &Finding) -> News {
+fn not_triaged<'a>(index: usize, bug: &Bug<'a>) -> Option<News<'a>> {
+    let findings = bug.findings.iter().copied();
+    let mut new = findings.filter(|finding| finding.status == Status::New);
+    let back = new.clone().find(|finding| is_back(finding));
+    let finding = back.or_else(|| new.next())?;
     let device = finding.last_failure();
-    let last_turn = finding.last_turn(&device.key);
-    let is_back = last_turn.is_some_and(|(_, to)| to.outcome == Outcome::Fails);
-    News {
-        finding: index,
-        state: is_back.then_some(ReplayState::BackAgain),
-        detail: match &finding.reopened {
+    Some(News {
+        bug: index,
+        finding,
+        state: back.map(|_| ReplayState::BackAgain),
+        detail: match bug.reopened() {
             Some(why) => format!("{device}: {why}"),
             None => device.to_string(),
         },
-    }
+    })
+}
+
+fn is_back(finding: &Finding) -> bool {
+    let last_turn = finding.last_turn(&finding.last_failure().key);
+    last_turn.is_some_and(|(_, to)| to.outcome == Outcome::Fails)
 }

@@ -1,21 +1,27 @@
 //! JUnit XML: a suite for each device, and a test for each kernel that fails while it has a new
-//! finding.
+//! bug.
+
+use std::collections::HashSet;
 
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::coverage::{Cell, Coverage};
-use super::detail::first_example;
 use super::diagnostic;
 use super::digest::Digest;
-use crate::corpus::Bug;
+use crate::corpus::Status;
 use crate::reference::Label;
 use crate::terminal::{plain, plain_lines};
 
+/// A diagnostic takes far longer to make than a line, so only the worst bugs get one.
+const IN_FULL: usize = 500;
+
 pub fn render(digest: &Digest) -> Result<String> {
     let mut report = Report::new("ulpfuzz");
+    let new = digest.bugs.iter().filter(|bug| bug.status == Status::New);
+    let in_full = new.take(IN_FULL).map(|bug| bug.id.as_str()).collect();
     for coverage in &digest.devices {
-        report.add_test_suite(device_suite(digest, coverage));
+        report.add_test_suite(device_suite(coverage, &in_full));
     }
     if !digest.errors.is_empty() {
         report.add_test_suite(error_suite(&digest.errors));
@@ -23,7 +29,7 @@ pub fn render(digest: &Digest) -> Result<String> {
     Ok(report.to_string()?)
 }
 
-fn device_suite(digest: &Digest, coverage: &Coverage) -> TestSuite {
+fn device_suite(coverage: &Coverage, in_full: &HashSet<&str>) -> TestSuite {
     let device = &coverage.device;
     let mut suite = TestSuite::new(plain(&device.key));
     suite.add_property(("driver", plain(&device.version).as_str()));
@@ -33,7 +39,7 @@ fn device_suite(digest: &Digest, coverage: &Coverage) -> TestSuite {
         suite.add_test_case(case);
     };
     for ((label, kernel), cell) in &coverage.cells {
-        add(label, kernel, status(digest, cell));
+        add(label, kernel, status(cell, in_full));
     }
     for (label, reason) in &coverage.left_out {
         let status = because(TestCaseStatus::skipped(), reason);
@@ -56,16 +62,22 @@ fn because(mut status: TestCaseStatus, message: &str) -> TestCaseStatus {
     status
 }
 
-fn status(digest: &Digest, cell: &Cell) -> TestCaseStatus {
-    match (digest.new_in(cell).next(), &cell.skipped) {
-        (Some(first), _) => {
+fn status(cell: &Cell, in_full: &HashSet<&str>) -> TestCaseStatus {
+    let bugs = cell.new_bugs();
+    match (bugs.first(), &cell.skipped) {
+        (Some(worst), _) => {
             let failure = TestCaseStatus::non_success(NonSuccessKind::Failure);
-            let mut status = because(failure, &first_example(first));
-            let description: String = Bug::group(digest.new_in(cell))
-                .iter()
-                .map(diagnostic::render)
-                .collect();
-            status.set_type(first.class.verdict.to_string());
+            let mut status = because(failure, &diagnostic::gist(worst));
+            let mut description = String::new();
+            for bug in &bugs {
+                description += &if in_full.contains(bug.id.as_str()) {
+                    diagnostic::render(bug)
+                } else {
+                    diagnostic::one_line(bug)
+                };
+                description += "\n";
+            }
+            status.set_type(worst.verdict.to_string());
             status.set_description(plain_lines(&description));
             status
         }

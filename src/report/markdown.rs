@@ -1,7 +1,7 @@
 //! A summary for a CI job's page.
 
 use super::coverage::Coverage;
-use super::detail::{fault, first_example, subject};
+use super::diagnostic;
 use super::digest::{Digest, News};
 use super::text::{counted, markdown, markdown_table};
 
@@ -14,7 +14,9 @@ pub fn render(digest: &Digest) -> String {
         text += &format!("**Error:** {}\n\n", markdown(error));
     }
     if !digest.news.is_empty() {
-        let header = ["change", "id", "fault", "kernel", "example", "where"];
+        let header = [
+            "change", "id", "severity", "verdict", "where", "what", "device",
+        ];
         let listed = digest.news.iter().take(LISTED);
         text += &markdown_table(&header, listed.map(|news| row(digest, news)));
         text += "\n";
@@ -31,13 +33,14 @@ pub fn render(digest: &Digest) -> String {
 }
 
 fn row(digest: &Digest, news: &News) -> Vec<String> {
-    let finding = &digest.findings[news.finding];
+    let bug = &digest.bugs[news.bug];
     vec![
         news.label(),
-        finding.id.clone(),
-        fault(finding),
-        subject(finding),
-        first_example(finding),
+        bug.id.clone(),
+        bug.severity.to_string(),
+        bug.verdict.to_string(),
+        diagnostic::place(bug),
+        diagnostic::gist(bug),
         news.detail.clone(),
     ]
 }

@@ -5,15 +5,21 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::digest::Digest;
+use super::listing;
 use super::text::{command, plain};
-use crate::corpus::Status;
+use crate::corpus::{Bug, Status};
 use crate::run::nightly::NightOutcome;
+use crate::terminal::StyledText;
 
 pub fn json(night: &NightOutcome, digest: &Digest, html: &Path) -> Value {
     let mut changes = Vec::new();
     for news in &digest.news {
-        let id = &digest.findings[news.finding].id;
-        changes.push(json!({"id": id, "change": news.label(), "detail": news.detail}));
+        changes.push(json!({
+            "id": news.finding.id,
+            "bug": digest.bugs[news.bug].id,
+            "change": news.label(),
+            "detail": news.detail,
+        }));
     }
     json!({
         "cases": night.cases,
@@ -27,19 +33,24 @@ pub fn json(night: &NightOutcome, digest: &Digest, html: &Path) -> Value {
     })
 }
 
-pub fn render(night: &NightOutcome, digest: &Digest, html: &Path, corpus: &Path) -> String {
-    let mut text = String::new();
-    for note in &digest.notes {
-        text += &format!("note: {}\n", plain(note));
+pub fn render(night: &NightOutcome, digest: &Digest, html: &Path, corpus: &Path) -> StyledText {
+    let mut new = Bug::group(&night.findings);
+    new.retain(|bug| bug.status == Status::New);
+    let mut text = listing::render(&new, Some(corpus));
+    if !new.is_empty() {
+        text.push_str("\n");
     }
-    text += &format!(
+    for note in &digest.notes {
+        text.push_str(&format!("note: {}\n", plain(note)));
+    }
+    text.push_str(&format!(
         "Tonight: {}. The report is {}\n",
         digest.headline(),
         html.display()
-    );
-    if night.findings.iter().any(|each| each.status == Status::New) {
+    ));
+    if !new.is_empty() {
         let triage = command(&["triage", "--status", "new"], corpus);
-        text += &format!("Triage with: {triage}\n");
+        text.push_str(&format!("Triage with: {triage}\n"));
     }
     text
 }

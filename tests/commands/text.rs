@@ -118,6 +118,34 @@ fn a_note_is_harmless_in_every_report_and_whole_in_json() {
 }
 
 #[test]
+fn only_a_terminal_gets_colour_and_a_source_line_stays_text() {
+    let project = Project::new();
+    let kernel = format!("T kernel(T a, T b) {{ return floor(a / b); }} // {HOSTILE}");
+    project.write("k.glsl", kernel.replace('\r', ""));
+    let run = "run --op floor_divide --dtype f32 --range a=1..9 --range b=0.1..9 --kernel k.glsl --cases 2000 -j1";
+    let ran = project.run(run);
+    assert!(
+        ran.stdout.contains("floor(a / b); } // x\\u001b[2J"),
+        "{}",
+        ran.stdout
+    );
+    assert_harmless(&ran.stdout);
+
+    let id = project.json("triage")["bugs"][0]["id"].clone();
+    let on_terminal = |no_color: &str| {
+        let binary = env!("CARGO_BIN_EXE_ulpfuzz");
+        let mut script = std::process::Command::new("script");
+        script.args(["-qec", &format!("{binary} triage show {id}"), "/dev/null"]);
+        script.env("TERM", "xterm").env("NO_COLOR", no_color);
+        let output = script.current_dir(project.path("")).output().unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let coloured = on_terminal("");
+    assert!(coloured.contains("\u{1b}[0m") && !coloured.contains("\u{1b}[2J"));
+    assert!(!on_terminal("1").contains('\u{1b}'));
+}
+
+#[test]
 fn a_closed_pipe_changes_no_exit_status() {
     let project = Project::new();
     let unread = |line: &str| {

@@ -42,8 +42,13 @@ fn the_page_filters_and_plots_and_users_text_stays_text() {
     let page = dom(&project, "?status=known&words=FLOOR+script");
     assert_has(&page, "<title>ulpfuzz: 1 new</title>");
     assert_has(&page, "1 of 2</output>");
-    assert_has(&page, "data-status=\"new\" data-verdict=\"kernel\" hidden");
-    assert_has(&page, "<circle");
+    assert_has(
+        &page,
+        "data-status=\"new\" data-verdict=\"kernel\" open=\"\" hidden",
+    );
+    assert_has(&page, "<circle cx");
+    assert_has(&page, "<circle class=\"mark\"");
+    assert_has(&page, "return trunc(a);");
     assert_has(&page, "&lt;img src=x");
     assert_has(&page, "<dd>&lt;/dd&gt;&lt;script&gt;");
     assert!(!page.contains("<img"));
@@ -61,6 +66,49 @@ fn the_page_filters_and_plots_and_users_text_stays_text() {
             .text(&format!("triage show {accepted}"), 0)
             .contains('\u{1b}')
     );
+}
+
+#[test]
+fn without_history_a_bug_is_plotted_from_its_stored_cases() {
+    let project = Project::new();
+    project.write("own.glsl", TRUNCATES);
+    project.text(RUN_OWN, 1);
+    std::fs::remove_dir_all(project.path("corpus/.local")).unwrap();
+    project.text("report --out out", 0);
+    let page = project.read("out/report.html");
+    assert_has(&page, "<circle class=\"mark\"");
+    assert_has(&page, "<rect");
+    assert!(page.find("id=\"bugs\"") < page.find("id=\"changed\""));
+}
+
+#[test]
+fn one_fault_in_several_suites_is_one_bug_everywhere() {
+    let project = Project::new();
+    project.write("own.glsl", TRUNCATES);
+    let kernel = |dtype| {
+        format!(
+            "[[kernel]]\nfile = 'own.glsl'\nop = 'floor'\ndtype = '{dtype}'\n\
+             range = {{ a = '-100..-1' }}\ncases = 1000\n"
+        )
+    };
+    project.write("ulpfuzz.toml", kernel("f32") + &kernel("f16"));
+    for command in ["run -j1", "replay", "triage"] {
+        let printed = project.json(command, i32::from(command != "triage"));
+        assert_eq!(
+            printed["findings"].as_array().unwrap().len(),
+            2,
+            "{command}"
+        );
+        assert_eq!(printed["bugs"].as_array().unwrap().len(), 1, "{command}");
+    }
+    assert_has(&project.text("replay", 1), ": 1 still failing");
+    assert_has(
+        &project.text("merge corpus --corpus all", 1),
+        "merged 1 bug,",
+    );
+    project.text("report --out out", 0);
+    assert_has(&project.read("out/summary.md"), "# ulpfuzz: 1 new");
+    assert_has(&project.text("triage accept --all", 0), "accepted 1 bug");
 }
 
 #[test]

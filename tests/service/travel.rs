@@ -217,7 +217,7 @@ fn thousands_of_findings_merge_and_list_whole() {
     project.text("merge big big", 1);
     assert_has(
         &project.text("triage accept --all", 0),
-        "accepted 3,000 findings",
+        "accepted 3,000 bugs",
     );
 }
 

@@ -34,6 +34,8 @@ fn decimals_are_short() {
         (Dtype::BF16, "3.140625"),
         (Dtype::BF16, "1e30"),
         (Dtype::F32, "0.99999994"),
+        (Dtype::F32, "1e12"),
+        (Dtype::F64, "1000000000000"),
         (Dtype::F32, "1e-45"),
         // Through f64 this one rounds to its neighbour.
         (Dtype::F32, "7.038531e-26"),
@@ -52,6 +54,30 @@ fn every_eight_bit_float_is_shown_exactly() {
         for bits in (0..256).filter(|&bits| dtype.to_f64(bits).is_finite()) {
             let shown = Float::with_val(200, Float::parse(dtype.show(bits)).unwrap());
             assert_eq!(shown, dtype.to_f64(bits), "{dtype} {bits:#x}");
+        }
+    }
+}
+
+#[test]
+fn a_shown_number_reads_back_and_is_exact_where_it_seems_so() {
+    let rng = &mut fastrand::Rng::with_seed(1);
+    for &dtype in Dtype::ALL {
+        for _ in 0..2000 {
+            let bits = rng.u64(..) & dtype.mask();
+            let text = dtype.show(bits);
+            assert!(
+                dtype.same(dtype.parse(&text).unwrap(), bits),
+                "{dtype} {text}"
+            );
+            let value = dtype.to_f64(bits);
+            if !dtype.is_float() || !value.is_finite() {
+                continue;
+            }
+            let is_written_out = !text.contains(['.', 'e']);
+            let is_short = dtype.bits < 32 && format!("{value:e}").len() <= 9;
+            if is_short || (is_written_out && value.abs() < 1e15) {
+                assert_eq!(text.parse::<f64>().unwrap(), value, "{dtype} {text}");
+            }
         }
     }
 }

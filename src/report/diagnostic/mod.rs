@@ -3,7 +3,7 @@
 mod caret;
 pub mod conditions;
 mod error_size;
-mod extent;
+pub mod extent;
 mod remedy;
 #[cfg(test)]
 mod tests;
@@ -133,7 +133,7 @@ pub fn lines<'a>(bugs: impl IntoIterator<Item = &'a Bug<'a>>) -> String {
 pub const COLUMNS: [&str; 5] = ["id", "severity", "verdict", "where", "what"];
 
 pub fn cells(bug: &Bug) -> Vec<String> {
-    let mut what = format!("{}: {}", title(bug), simplest_case(bug));
+    let mut what = gist(bug);
     if let Some(why) = bug.reopened().filter(|_| bug.status == Status::New) {
         what += &format!("; reopened: {why}");
     }
@@ -155,6 +155,11 @@ pub fn place(bug: &Bug) -> String {
         (None, Some(_)) => finding.kernel.clone(),
         (_, None) => format!("{}/{}", finding.contract.label.op, finding.kernel),
     }
+}
+
+/// The title and the simplest case.
+pub fn gist(bug: &Bug) -> String {
+    format!("{}: {}", title(bug), simplest_case(bug))
 }
 
 /// As in `f32 41 // 41 = 0, expected 1`.

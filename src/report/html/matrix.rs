@@ -4,26 +4,26 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use maud::{Markup, html};
 
-use crate::corpus::Status;
+use super::bugs::link;
 use crate::report::coverage::{Cell, Coverage};
-use crate::report::digest::Digest;
-use crate::report::text::{count, ulp};
+use crate::report::text::{count, counted, ulp};
 
-/// A longer matrix starts folded, so that the findings stay within reach.
+/// A longer matrix starts folded, so that the next device stays within reach.
 const OPEN_ROWS: usize = 30;
+const MAX_ROWS: usize = 2000;
 
 pub fn legend() -> Markup {
     html! {
         p.quiet {
-            span.tag.fixed { "✓" } " no finding "
+            span.tag.fixed { "✓" } " no bug "
             span.tag.new { "2 new" } " not yet triaged "
-            span.tag.known { "2" } " accepted findings "
+            span.tag.known { "2" } " accepted bugs "
             span.tag { "–" } " skipped. Point at a cell for its cases and largest error."
         }
     }
 }
 
-pub fn render(digest: &Digest, coverage: &Coverage) -> Markup {
+pub fn render(coverage: &Coverage) -> Markup {
     let dtypes: BTreeSet<_> = coverage
         .cells
         .keys()
@@ -42,13 +42,13 @@ pub fn render(digest: &Digest, coverage: &Coverage) -> Markup {
             summary { "Op, dtype and kernel" }
             div.wide { table.matrix {
                 tr { th { "op" } th { "kernel" } @for dtype in &dtypes { th { (dtype) } } }
-                @for ((op, kernel), cells) in &rows {
+                @for ((op, kernel), cells) in rows.iter().take(MAX_ROWS) {
                     tr {
                         td { (op) }
                         td { (kernel) }
                         @for dtype in &dtypes {
                             @if let Some(each) = cells.get(dtype) {
-                                (cell(digest, each))
+                                (cell(each))
                             } @else {
                                 td {}
                             }
@@ -56,6 +56,9 @@ pub fn render(digest: &Digest, coverage: &Coverage) -> Markup {
                     }
                 }
             } }
+            @if rows.len() > MAX_ROWS {
+                p { "junit.xml has " (counted(rows.len() - MAX_ROWS, "more kernel")) "." }
+            }
         }
         @for (reason, names) in coverage.skipped() {
             details {
@@ -66,7 +69,7 @@ pub fn render(digest: &Digest, coverage: &Coverage) -> Markup {
     }
 }
 
-fn cell(digest: &Digest, cell: &Cell) -> Markup {
+fn cell(cell: &Cell) -> Markup {
     let mut title = cell
         .skipped
         .clone()
@@ -74,16 +77,12 @@ fn cell(digest: &Digest, cell: &Cell) -> Markup {
     if let Some(worst) = cell.tally.worst {
         title += &format!(", largest error {}", ulp(worst.error));
     }
-    let first = cell
-        .findings
-        .iter()
-        .min_by_key(|&&index| digest.findings[index].status != Status::New);
+    let bugs = cell.bugs();
+    let new = cell.new_bugs();
     html! {
-        @match (first, digest.new_in(cell).count()) {
-            (Some(first), 0) => td.known title=(title) {
-                a href={ "#f" (first) } { (cell.findings.len()) }
-            },
-            (Some(first), new) => td.new title=(title) { a href={ "#f" (first) } { (new) " new" } },
+        @match (new.first().or(bugs.first()), new.len()) {
+            (Some(first), 0) => td.known title=(title) { a href=(link(first)) { (bugs.len()) } },
+            (Some(first), new) => td.new title=(title) { a href=(link(first)) { (new) " new" } },
             (None, _) if cell.skipped.is_some() => td.quiet title=(title) { "–" },
             (None, _) => td.fixed title=(title) { "✓" },
         }

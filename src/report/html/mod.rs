@@ -1,20 +1,21 @@
 //! The report as one page that needs no other file. maud escapes all text, and the script reads
 //! only the DOM.
 
+mod bugs;
+mod figures;
 mod matrix;
 mod plot;
+mod source;
 
 use std::path::Path;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use strum::VariantArray;
 
-use super::detail;
+use super::diagnostic;
 use super::digest::{Digest, News};
-use super::text::{command, counted};
-use crate::corpus::{Example, Finding, Status};
+use super::text::counted;
+use crate::corpus::{Bug, Status};
 use crate::terminal::plain_lines;
-use crate::triage::Verdict;
 
 /// More changes than this are for the filters.
 const LISTED: usize = 100;
@@ -32,9 +33,9 @@ pub fn render(digest: &Digest, corpus: &Path) -> String {
             body {
                 h1 { "ulpfuzz: " (digest.headline()) }
                 nav {
+                    a href="#bugs" { "Bugs" }
                     a href="#changed" { "What changed" }
                     a href="#tested" { "What was tested" }
-                    a href="#findings" { "Findings" }
                     a href="#plots" { "Error against input" }
                 }
                 (sections(digest, corpus))
@@ -48,6 +49,11 @@ pub fn render(digest: &Digest, corpus: &Path) -> String {
 
 fn sections(digest: &Digest, corpus: &Path) -> Markup {
     html! {
+        @for error in &digest.errors { p.error { (error) } }
+        section #bugs {
+            h2 { "Bugs" }
+            (bugs::render(digest, corpus))
+        }
         section #changed {
             h2 { "What changed" }
             (changes(digest))
@@ -55,52 +61,42 @@ fn sections(digest: &Digest, corpus: &Path) -> Markup {
         section #tested {
             h2 { "What was tested" }
             (matrix::legend())
-            @for coverage in &digest.devices { (matrix::render(digest, coverage)) }
-        }
-        section #findings {
-            h2 { "Findings" }
-            (filters())
-            @for (index, each) in digest.findings.iter().enumerate() {
-                (finding(index, each, corpus))
-            }
+            @for coverage in &digest.devices { (matrix::render(coverage)) }
         }
         section #plots {
             h2 { "Error against input" }
-            (plot::all(digest))
+            (figures::all(digest))
         }
     }
 }
 
 fn changes(digest: &Digest) -> Markup {
-    let header = [
-        "change", "id", "verdict", "cause", "kernel", "example", "where",
-    ];
+    let header = ["change", "id", "verdict", "where", "what", "device"];
     html! {
-        @for error in &digest.errors { p.error { (error) } }
         @if digest.news.is_empty() {
-            p { "Nothing: every finding is accepted or fixed, as before." }
+            p { "Nothing: every bug is accepted or fixed, as before." }
         } @else {
             div.wide { table {
                 tr { @for title in header { th { (title) } } }
                 @for news in digest.news.iter().take(LISTED) {
-                    (change(news, &digest.findings[news.finding]))
+                    (change(news, &digest.bugs[news.bug]))
                 }
             } }
         }
         @if digest.news.len() > LISTED {
             p {
                 "And " (counted(digest.news.len() - LISTED, "more change"))
-                ", among the " a href="#findings" { "findings" } "."
+                ", among the " a href="#bugs" { "bugs" } "."
             }
         }
         @for note in &digest.notes { p.quiet { "Note: " (note) } }
     }
 }
 
-fn change(news: &News, finding: &Finding) -> Markup {
+fn change(news: &News, bug: &Bug) -> Markup {
     let colour = if news.state.is_none_or(|state| state.fails()) {
         Status::New
-    } else if finding.status == Status::Fixed {
+    } else if bug.status == Status::Fixed {
         Status::Fixed
     } else {
         Status::Known
@@ -108,67 +104,11 @@ fn change(news: &News, finding: &Finding) -> Markup {
     html! {
         tr {
             td { span.tag.(colour) { (news.label()) } }
-            td { a href={ "#f" (news.finding) } { code { (finding.id) } } }
-            td { (finding.class.verdict) }
-            td { (finding.class.cause) }
-            td { (detail::subject(finding)) }
-            td { code { (detail::first_example(finding)) } }
+            td { a href=(bugs::link(bug)) { code { (bug.id) } } }
+            td { (bug.verdict) }
+            td { (diagnostic::place(bug)) }
+            td { (diagnostic::title(bug)) }
             td { (news.detail) }
         }
-    }
-}
-
-fn filters() -> Markup {
-    let hint = "op, dtype, kernel, cause, device, id or note";
-    html! {
-        div.filters {
-            input #words type="search" aria-label="Words" placeholder=(hint);
-            select #status aria-label="Status" {
-                option value="" { "any status" }
-                @for status in Status::VARIANTS { option { (status) } }
-            }
-            select #verdict aria-label="Verdict" {
-                option value="" { "any verdict" }
-                @for verdict in Verdict::VARIANTS { option { (verdict) } }
-            }
-            output #shown {}
-        }
-    }
-}
-
-fn finding(index: usize, finding: &Finding, corpus: &Path) -> Markup {
-    let status = finding.status;
-    let repro = command(&["repro", &finding.id], corpus);
-    let accept = command(&["triage", "accept", &finding.id, "--note", "why"], corpus);
-    html! {
-        details.finding id={ "f" (index) } data-status=(status)
-            data-verdict=(finding.class.verdict) data-note=[&finding.note]
-        {
-            summary {
-                span.tag.(status) { (status) } " "
-                code { (finding.id) } " "
-                b { (detail::fault(finding)) } " "
-                (detail::subject(finding)) " "
-                code { (detail::first_example(finding)) } " "
-                span.quiet { (finding.scope().unwrap_or("any device")) }
-            }
-            dl {
-                @for (label, fact) in detail::facts(finding) { dt { (label) } dd { (fact) } }
-                dt { "to file it" } dd { code { (repro) } }
-                @if status == Status::New { dt { "to accept it" } dd { code { (accept) } } }
-            }
-            @for each in &finding.examples { (example(finding, each)) }
-        }
-    }
-}
-
-fn example(finding: &Finding, example: &Example) -> Markup {
-    html! {
-        div.wide { table.values {
-            caption { (example.region) ", as " (example.form) }
-            @for row in detail::values(finding, example) {
-                tr { @for cell in row { td { (cell) } } }
-            }
-        } }
     }
 }

@@ -1,28 +1,29 @@
-// Filters the findings. The address can set the filters too, as in report.html?words=floor+f32&status=new
-const controls = ["words", "status", "verdict"].map((id) => document.getElementById(id));
-const findings = [...document.querySelectorAll(".finding")].map((element) => ({
+// Filters the bugs. The address can set the filters too, as in report.html?words=floor+f32&status=new
+const controls = ["words", "status", "verdict", "severity"].map((id) => document.getElementById(id));
+const bugs = [...document.querySelectorAll(".bug")].map((element) => ({
   element,
-  text: `${element.firstChild.textContent} ${element.dataset.note ?? ""}`.toLowerCase(),
+  text: `${element.firstChild.textContent} ${element.dataset.words}`.toLowerCase(),
 }));
 
 function filter() {
-  const [words, status, verdict] = controls.map((control) => control.value.toLowerCase());
+  const [words, status, verdict, severity] = controls.map((control) => control.value.toLowerCase());
   let shown = 0;
-  for (const { element, text } of findings) {
+  for (const { element, text } of bugs) {
     const matches =
       (!status || element.dataset.status === status) &&
       (!verdict || element.dataset.verdict === verdict) &&
+      (!severity || element.dataset.severity === severity) &&
       words.split(/\s+/).every((word) => text.includes(word));
     element.hidden = !matches;
     shown += matches;
   }
-  document.getElementById("shown").value = `${shown} of ${findings.length}`;
+  document.getElementById("shown").value = `${shown} of ${bugs.length}`;
 }
 
-// A link to a finding opens it, whatever the filters say.
+// A link to a bug opens it, whatever the filters say.
 function reveal(hash) {
   const element = document.getElementById(hash.slice(1));
-  if (element?.matches(".finding")) {
+  if (element?.matches(".bug")) {
     element.hidden = false;
     element.open = true;
   }

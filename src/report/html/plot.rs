@@ -1,11 +1,10 @@
 //! Error against the first operand, as SVG.
 
+use std::ops::RangeInclusive;
+
 use maud::{Markup, html};
 
 use crate::number::Dtype;
-use crate::report::coverage::Coverage;
-use crate::report::digest::Digest;
-use crate::report::text::counted;
 use crate::run::history::Point;
 
 const LEFT: f64 = 46.0;
@@ -16,46 +15,22 @@ const BOTTOM: f64 = 160.0;
 const FLOOR: i32 = -1;
 /// Larger errors lie on the top line.
 const CEILING: i32 = 9;
-const OPEN_PLOTS: usize = 12;
 /// Ticks nearer to each other than this would overlap.
 const TICK_ROOM: f64 = 40.0;
 
-pub fn all(digest: &Digest) -> Markup {
-    let devices: Vec<_> = digest.devices.iter().filter_map(of_device).collect();
-    html! {
-        p.quiet {
-            @if devices.is_empty() {
-                "No run on record has measured an error in a float result."
-            } @else {
-                "The largest error in ULP among sampled cases, for each stretch of the first "
-                "operand. Along the axis every value of the dtype takes equal room. "
-                "Red points on the top line are off the scale, or not finite."
-            }
-        }
-        @for plots in devices { (plots) }
-    }
+/// A stored case.
+pub struct Mark {
+    pub point: Point,
+    pub text: String,
 }
 
-/// `None` if it has no plot.
-fn of_device(coverage: &Coverage) -> Option<Markup> {
-    let mut cells = Vec::from_iter(&coverage.cells);
-    cells.retain(|(_, cell)| !cell.plot.is_empty());
-    if cells.is_empty() {
-        return None;
-    }
-    Some(html! {
-        details open[cells.len() <= OPEN_PLOTS] {
-            summary { (coverage.device) ": " (counted(cells.len(), "plot")) }
-            div.plots {
-                @for ((label, kernel), cell) in cells {
-                    figure {
-                        figcaption { (label) " " (kernel) }
-                        (plot(label.dtype, &cell.plot))
-                    }
-                }
-            }
-        }
-    })
+pub struct Plot<'a> {
+    pub dtype: Dtype,
+    /// The ordinals along the axis.
+    pub operands: RangeInclusive<i128>,
+    pub samples: &'a [Point],
+    pub marks: Vec<Mark>,
+    pub shaded: Vec<RangeInclusive<i128>>,
 }
 
 struct Axes {
@@ -68,23 +43,28 @@ struct Axes {
 }
 
 impl Axes {
-    fn new(dtype: Dtype, points: &[Point]) -> Self {
-        let errors = points.iter().map(|point| point.error);
+    fn new(plot: &Plot) -> Self {
+        let marks = plot.marks.iter().map(|mark| &mark.point);
+        let errors = plot.samples.iter().chain(marks).map(|point| point.error);
         let largest = errors
             .filter(|&error| error < f64::MAX)
             .fold(10.0, f64::max);
         Self {
-            dtype,
-            first: points[0].operand,
-            last: points[points.len() - 1].operand,
+            dtype: plot.dtype,
+            first: plot.dtype.at_ordinal(*plot.operands.start()),
+            last: plot.dtype.at_ordinal(*plot.operands.end()),
             top: (largest.log10().ceil() as i32).min(CEILING),
         }
     }
 
     fn x(&self, bits: u64) -> f64 {
+        self.x_of_ordinal(self.dtype.ordinal(bits))
+    }
+
+    fn x_of_ordinal(&self, ordinal: i128) -> f64 {
         let least = self.dtype.ordinal(self.first);
         let span = (self.dtype.ordinal(self.last) - least).max(1);
-        let offset = self.dtype.ordinal(bits) - least;
+        let offset = (ordinal - least).clamp(0, span);
         (LEFT + (RIGHT - LEFT) * offset as f64 / span as f64).round()
     }
 
@@ -109,28 +89,58 @@ impl Axes {
     }
 }
 
-fn plot(dtype: Dtype, points: &[Point]) -> Markup {
-    let axes = Axes::new(dtype, points);
+impl<'a> Plot<'a> {
+    /// There is at least one sample, and they are in order.
+    pub fn of_samples(dtype: Dtype, samples: &'a [Point]) -> Self {
+        let first = dtype.ordinal(samples[0].operand);
+        let last = dtype.ordinal(samples[samples.len() - 1].operand);
+        Self {
+            dtype,
+            operands: first..=last,
+            samples,
+            marks: Vec::new(),
+            shaded: Vec::new(),
+        }
+    }
+
+    pub fn render(&self) -> Markup {
+        let axes = Axes::new(self);
+        html! {
+            svg viewBox="0 0 420 184" role="img" aria-label="Error in ULP against the first operand" {
+                @for span in &self.shaded {
+                    @let left = axes.x_of_ordinal(*span.start());
+                    @let width = (axes.x_of_ordinal(*span.end()) - left).max(1.0);
+                    rect x=(left) y=(TOP) width=(width) height=(BOTTOM - TOP) {}
+                }
+                (grid(&axes))
+                @for point in self.samples {
+                    @let power = point.error.log10();
+                    @let is_over = power > f64::from(axes.top);
+                    circle.over[is_over] cx=(axes.x(point.operand)) cy=(axes.y(power)) r="2" {}
+                }
+                @for Mark { point, text } in &self.marks {
+                    @let y = axes.y(point.error.log10());
+                    circle.mark cx=(axes.x(point.operand)) cy=(y) r="5" { title { (text) } }
+                }
+            }
+        }
+    }
+}
+
+fn grid(axes: &Axes) -> Markup {
     let step = if axes.top > 5 { 2 } else { 1 };
     html! {
-        svg viewBox="0 0 420 184" role="img" aria-label="Error in ULP against the first operand" {
-            text x="2" y="12" { "ULP" }
-            @for power in (FLOOR..=axes.top).rev().step_by(step) {
-                @let y = axes.y(power.into());
-                line x1=(LEFT) x2=(RIGHT) y1=(y) y2=(y) {}
-                text x=(LEFT - 6.0) y=(y + 4.0) text-anchor="end" { (error_label(power)) }
-            }
-            @for tick in axes.ticks() {
-                @let x = axes.x(tick);
-                @let label = operand_label(dtype.to_f64(tick));
-                line x1=(x) x2=(x) y1=(TOP) y2=(BOTTOM + 4.0) {}
-                text x=(x) y=(BOTTOM + 18.0) text-anchor="middle" { (label) }
-            }
-            @for point in points {
-                @let power = point.error.log10();
-                @let is_over = power > f64::from(axes.top);
-                circle.over[is_over] cx=(axes.x(point.operand)) cy=(axes.y(power)) r="2" {}
-            }
+        text x="2" y="12" { "ULP" }
+        @for power in (FLOOR..=axes.top).rev().step_by(step) {
+            @let y = axes.y(power.into());
+            line x1=(LEFT) x2=(RIGHT) y1=(y) y2=(y) {}
+            text x=(LEFT - 6.0) y=(y + 4.0) text-anchor="end" { (error_label(power)) }
+        }
+        @for tick in axes.ticks() {
+            @let x = axes.x(tick);
+            @let label = operand_label(axes.dtype.to_f64(tick));
+            line x1=(x) x2=(x) y1=(TOP) y2=(BOTTOM + 4.0) {}
+            text x=(x) y=(BOTTOM + 18.0) text-anchor="middle" { (label) }
         }
     }
 }

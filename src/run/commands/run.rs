@@ -1,6 +1,6 @@
 //! `run`: a random search of each suite.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -8,14 +8,16 @@ use super::completeness::{require_work, untested};
 use super::remember;
 use crate::corpus::{Corpus, Finding};
 use crate::run::config::{Request, Suite};
-use crate::run::history::RunRecord;
+use crate::run::history::{PlotBudget, RunRecord};
 use crate::run::interrupt::is_interrupted;
 use crate::run::progress::Progress;
 use crate::run::search::{Budget, Campaign, Summary, Work, WorkerPool};
 use crate::run::settings::DriverProcess;
 
-/// Each plot costs a pipeline, after the time is up.
-const PLOTS: usize = 4;
+/// Plots are made after the time is up: a few, and then more for a second or for this share of the
+/// run's time.
+const ASSURED_PLOTS: usize = 4;
+const PLOTTING_SHARE: f64 = 0.03;
 
 pub struct Run<'a> {
     pub request: &'a Request,
@@ -116,6 +118,10 @@ fn add_to_history(
         threads: 1,
         ..campaign.pool
     };
-    record.add_plots(campaign.work, plotting, PLOTS);
+    let budget = PlotBudget {
+        assured: ASSURED_PLOTS,
+        time: Duration::from_secs_f64((summary.seconds * PLOTTING_SHARE).max(1.0)),
+    };
+    record.add_plots(campaign.work, &summary.findings, plotting, budget);
     remember(&record, campaign.corpus);
 }

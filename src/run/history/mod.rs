@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
+pub use plot::{PlotBudget, plotted_ordinals};
 pub use record::{Change, Point, RunRecord, Skip, TestRecord};
 
 use crate::corpus::{self, Corpus};

@@ -1,6 +1,7 @@
 //! What the night does for each suite: replay, libFuzzer, `run` and the plots.
 
 use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
@@ -11,7 +12,7 @@ use crate::corpus::{Finding, Status};
 use crate::run::commands::claims::Claims;
 use crate::run::commands::completeness::{require_work, untested};
 use crate::run::config::Suite;
-use crate::run::history::RunRecord;
+use crate::run::history::{PlotBudget, RunRecord};
 use crate::run::progress::Progress;
 use crate::run::replay::Replay;
 use crate::run::search::{Budget, Campaign, LabelFilter, Work};
@@ -20,7 +21,11 @@ use crate::run::search::{Budget, Campaign, LabelFilter, Work};
 const REPLAY_SHARE: f64 = 0.5;
 const LIBFUZZER_SHARE: f64 = 0.4;
 const RUN_SHARE: f64 = 0.97;
-const PLOTS: usize = 64;
+/// The slot's own deadline ends them.
+const PLOTS: PlotBudget = PlotBudget {
+    assured: 64,
+    time: Duration::MAX,
+};
 
 /// What is the same for all suites.
 pub struct Stages<'a> {
@@ -58,8 +63,9 @@ impl Stages<'_> {
 
         put_least_tested_first(&mut work, slot);
         self.search(slot, &work, record)?;
-        plot(slot, &work, record);
-        open_findings(slot, &work, &replay)
+        let findings = open_findings(slot, &work, &replay)?;
+        plot(slot, &work, &findings, record);
+        Ok(findings)
     }
 
     fn replay(&self, slot: &TimeSlot) -> Result<Replay> {
@@ -141,8 +147,8 @@ fn put_least_tested_first(work: &mut Work, slot: &TimeSlot) {
     });
 }
 
-/// The kernels whose last plot is the oldest come first.
-fn plot(slot: &TimeSlot, work: &Work, record: &mut RunRecord) {
+/// After those of the bugs, the kernels whose last plot is the oldest come first.
+fn plot(slot: &TimeSlot, work: &Work, findings: &[Finding], record: &mut RunRecord) {
     let mut last_plotted = HashMap::new();
     for (when, test) in slot.tests_before().enumerate() {
         if !test.plot.is_empty() {
@@ -154,7 +160,7 @@ fn plot(slot: &TimeSlot, work: &Work, record: &mut RunRecord) {
         last_plotted.get(&key).copied()
     });
     let connect = || slot.suite.settings.connect();
-    record.add_plots(work, slot.pool(&connect, 1.0), PLOTS);
+    record.add_plots(work, findings, slot.pool(&connect, 1.0), PLOTS);
 }
 
 /// The findings that are not fixed, and are of a tested kernel or have failed in the replay.
