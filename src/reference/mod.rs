@@ -45,7 +45,7 @@ pub use region::{Region, RegionMap};
 pub use screen::{Screen, ScreenedBlock};
 pub use severity::Severity;
 pub use signature::{MAX_OPERANDS, NO_OPERANDS, OPERAND_NAMES, Operands, Results, Signature};
-pub use truth::{Checked, Tolerance, Truth};
+pub use truth::{Checked, Distance, Tolerance, Truth};
 
 use crate::number::Dtype;
 

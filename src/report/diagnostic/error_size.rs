@@ -2,7 +2,7 @@
 
 use crate::corpus::Example;
 use crate::number::Format;
-use crate::reference::Contract;
+use crate::reference::{Contract, Distance};
 use crate::report::text::three_digits;
 
 /// As in `off by 6e-8, relative 6e-8, 1 ULP`. Of two results, it is about the first that is wrong.
@@ -31,7 +31,10 @@ pub fn describe(contract: &Contract, example: &Example) -> Option<String> {
         return Some(format!("off by {}", three_digits(difference)));
     }
     let from_truth = (index == 0).then(|| distance_from_truth(contract, example, format));
-    let absolute = from_truth.flatten().unwrap_or(difference);
+    let Distance { absolute, ulp } = from_truth.flatten().unwrap_or(Distance {
+        absolute: difference,
+        ulp: difference / format.ulp(expected),
+    });
     let relative = absolute / expected.abs();
     let mut text = format!("off by {}", three_digits(absolute));
     if relative.is_finite() {
@@ -39,14 +42,14 @@ pub fn describe(contract: &Contract, example: &Example) -> Option<String> {
     }
     // Once no digit is right, ULP say nothing more.
     if relative < 0.5 {
-        text += &format!(", {} ULP", three_digits(absolute / format.ulp(expected)));
+        text += &format!(", {} ULP", three_digits(ulp));
     }
     Some(text)
 }
 
 /// Tolerances are measured from the true value, not from the rounded one.
-fn distance_from_truth(contract: &Contract, example: &Example, format: Format) -> Option<f64> {
+fn distance_from_truth(contract: &Contract, example: &Example, format: Format) -> Option<Distance> {
     contract.tolerance?;
     let truth = contract.reference.truth(example.operands)?;
-    Some(truth.distance(format, example.got?[0])?.absolute)
+    truth.distance(format, example.got?[0])
 }

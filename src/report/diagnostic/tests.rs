@@ -240,8 +240,8 @@ fn an_error_is_given_by_the_measures_that_mean_something() {
         (
             "add",
             "f32",
-            "1 1 2.0000002",
-            "off by 2.38e-7, relative 1.19e-7, 1 ULP",
+            "1 2 3.0000002",
+            "off by 2.38e-7, relative 7.95e-8, 1 ULP",
         ),
         ("log1p", "f32", "1e-10 0", "off by 1e-10, relative 1"),
         ("sin", "f32", "0 0.25", "off by 0.25"),
