@@ -141,7 +141,7 @@ fn find(
                 results[index] = bits;
                 passes(results)
             };
-            for bits in likely_values(dtype, seed[index]) {
+            for bits in likely_values(dtype, seed[index], &operands) {
                 if !passing.holds(bits) && passes_as(bits) {
                     passing.add(stretch_around(dtype, bits, passes_as));
                 }
@@ -152,10 +152,11 @@ fn find(
     all
 }
 
-/// The value, zero, infinity and NaN, each with either sign.
-fn likely_values(dtype: Dtype, bits: u64) -> Vec<u64> {
+/// The value, an operand that is passed on unchanged, zero, infinity and NaN, each with either sign.
+fn likely_values(dtype: Dtype, bits: u64, operands: &Operands) -> Vec<u64> {
     let largest = dtype.sign_bit() - 1;
     let mut magnitudes = vec![bits & largest, 0, largest];
+    magnitudes.extend(operands.map(|operand| operand & largest));
     if dtype.is_float() {
         magnitudes.push(dtype.nearest(f64::INFINITY));
     }
