@@ -19,7 +19,7 @@ static int is(const char *fault) { return getenv("FAULT") && !strcmp(getenv("FAU
 
 static void *lavapipe(const char *name) { return dlsym(dlopen("libvulkan_lvp.so", RTLD_NOW), name); }
 
-/* Every fault but the flaky one strikes only shaders that use Floor. */
+/* These faults strike only shaders that use Floor. */
 static VkResult faulty_module(VkDevice device, const VkShaderModuleCreateInfo *info, const VkAllocationCallbacks *allocator, VkShaderModule *module) {
     uint32_t *words = memcpy(malloc(info->codeSize), info->pCode, info->codeSize);
     uint32_t vec4 = 0;
@@ -39,7 +39,7 @@ static VkResult faulty_module(VkDevice device, const VkShaderModuleCreateInfo *i
 
 static void faulty_dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
     static unsigned calls;
-    if (!is("flaky") || calls++ % 3) dispatch(commands, x, y, z);
+    if (!is("idles") && (!is("flaky") || calls++ % 3)) dispatch(commands, x, y, z);
 }
 
 static VkResult lost_submit(VkQueue queue, uint32_t count, const VkSubmitInfo *submits, VkFence fence) { return VK_ERROR_DEVICE_LOST; }

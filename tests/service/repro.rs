@@ -28,10 +28,10 @@ fn the_runner_fails_on_the_faulty_driver_and_passes_on_the_mended_one() {
     let id = project.id(RUN_BUILT_IN);
     let stored = project.read("corpus/floor.toml");
     for (form, words) in [
-        ("buffer", "a is read from a buffer."),
+        ("buffer", "with operands from buffers"),
         (
             "spec+strict",
-            "a is a specialization constant, and the shader has float controls",
+            "a is a specialization constant, with strict float controls",
         ),
         ("buffer+vec4", "4-vectors"),
     ] {
@@ -145,4 +145,35 @@ fn a_bug_with_float_controls_is_exported_without_its_device() {
     run(&project, 0);
     project.install_driver("2.0", "truncates");
     run(&project, 1);
+}
+
+#[test]
+fn a_drivers_report_is_cut_down_to_the_instruction_at_fault() {
+    let mut project = Project::new();
+    project.install_driver("2.0", "truncates");
+    let id = project.id(
+        "run --ref 'floor(a * 3) + 1' --dtype f32 --fix a=-0.5 --expr 'floor(a * 3.0) + 1.0' \
+         --cases 100 -j1",
+    );
+    project.text(&format!("repro {id} --out bug"), 0);
+    assert_has(
+        &project.read("bug/README.md"),
+        "floor(-1.5) = -1, expected -2",
+    );
+    assert!(!project.read("bug/shader.spvasm").contains("OpFMul"));
+    run(&project, 1);
+    project.install_driver("3.0", "");
+    run(&project, 0);
+}
+
+#[test]
+fn a_dropped_store_is_not_called_a_value() {
+    let mut project = Project::new();
+    project.install_driver("2.0", "idles");
+    let id = project.id(RUN_BUILT_IN);
+    project.text(&format!("repro {id} --out bug"), 0);
+    let report = project.read("bug/README.md");
+    assert_has(&report, "is never stored");
+    assert!(!report.contains("0xdbdbdbdb"), "{report}");
+    assert_has(&run(&project, 1), "never stored");
 }

@@ -1,10 +1,12 @@
 //! The reproducer's `README.md`, which can be filed as it stands. A user's text is escaped in it.
 
-use super::wording::{addressee, conditions, passes, provenance, title};
+use super::wording::{addressee, passes, provenance, title};
 use super::{amber, compiler};
-use crate::corpus::Outcome;
+use crate::corpus::{Bug, Outcome};
 use crate::device::POISON;
+use crate::kernel::INSTRUCTION;
 use crate::report::detail;
+use crate::report::diagnostic::{self, conditions};
 use crate::report::text::{markdown, markdown_table};
 use crate::run::commands::repro::{Compiler, Reproducer, Standard};
 use crate::triage::Verdict;
@@ -33,7 +35,7 @@ pub fn bug_report(reproducer: &Reproducer, kernel: &str) -> String {
     let title = markdown(&title(reproducer));
     let addressee = addressee(reproducer.finding.class.verdict);
     let provenance = markdown(&provenance(reproducer));
-    let conditions = conditions(reproducer.example.form);
+    let conditions = reproducer.example.form.in_words();
     let values = values(reproducer);
     let kernel = indented(kernel.trim());
     let why = why(reproducer);
@@ -44,7 +46,7 @@ pub fn bug_report(reproducer: &Reproducer, kernel: &str) -> String {
     let facts = facts(reproducer);
     format!(
         "# {title}\n\n{addressee} {provenance}\n\n\
-         ## The case\n\n{kernel}\nHere {conditions}.\n\n{values}\n\
+         ## The case\n\n{kernel}\nIt fails {conditions}.\n\n{values}\n\
          ## Why it is wrong\n\n{why}\n\
          ## To reproduce\n\n{steps}\n\
          ## Where it was seen\n\n{facts}"
@@ -61,32 +63,40 @@ fn values(reproducer: &Reproducer) -> String {
              was filled with before the dispatch.\n"
         );
     }
-    let rows = detail::values(&reproducer.finding, &example);
+    let rows = detail::values(&reproducer.as_exported(), &example);
     markdown_table(&["", "decimal", "hex float", "bits"], rows) + &note
 }
 
+/// With the line at fault, unless the kernel is nothing else.
+fn reason(reproducer: &Reproducer) -> String {
+    let finding = reproducer.as_exported();
+    let reason = markdown(&finding.reason);
+    if reproducer.is_cut_down {
+        let instruction = markdown(&reproducer.kernel.name);
+        return format!("The kernel is the one instruction {instruction}. Reason: {reason}.\n");
+    }
+    let is_of_culprit = reproducer.example.operands == reproducer.finding.examples[0].operands;
+    if finding.culprit.is_none() || finding.kernel == INSTRUCTION || !is_of_culprit {
+        return format!("Reason: {reason}.\n");
+    }
+    indented(&diagnostic::render(&Bug::group([&finding])[0]))
+}
+
 fn why(reproducer: &Reproducer) -> String {
-    let finding = &reproducer.finding;
-    let contract = &finding.contract;
-    let mut text = format!("Reason: {}.", markdown(&reproducer.reason));
-    if finding.class.verdict != Verdict::Kernel && reproducer.example.got.is_some() {
+    let mut text = reason(reproducer) + "\n";
+    if reproducer.finding.class.verdict != Verdict::Kernel && reproducer.example.got.is_some() {
         text += &format!(
-            " See [Precision and Operation of SPIR-V Instructions]({SPEC}) in Vulkan's SPIR-V \
-             environment."
+            "Vulkan's rules are in [Precision and Operation of SPIR-V Instructions]({SPEC}). "
         );
     }
-    let meaning = markdown(&contract.reference.meaning());
-    text += &format!("\n\nThe expected value is from MPFR or GMP, for this meaning: {meaning}. ");
+    let meaning = markdown(&reproducer.contract.reference.meaning());
+    text += &format!("The expected value is from MPFR or GMP, for this meaning: {meaning}. ");
     text += match reproducer.standard {
-        Standard::Vulkan => "The tests below also pass any other result that Vulkan permits.\n\n",
-        Standard::Reference => "The tests below hold the result to that and its tolerance.\n\n",
+        Standard::Vulkan => "The tests below also pass any other result that Vulkan permits.\n",
+        Standard::Reference => "The tests below hold the result to that and its tolerance.\n",
     };
-    for check in &reproducer.dispatch.checks {
-        let name = &reproducer.dispatch.buffers[check.buffer].name;
-        text += &format!(
-            "- {} (`{name}`)\n",
-            passes(&check.passing).trim_end_matches('.')
-        );
+    for passing in &reproducer.passing {
+        text += &format!("\n{}\n", passes(passing));
     }
     text
 }
@@ -135,8 +145,16 @@ fn facts(reproducer: &Reproducer) -> String {
             Outcome::Passes => facts.push(("passes on", event.device.to_string())),
         }
     }
-    facts.push(("kernel", finding.kernel.clone()));
-    facts.push(("limits", finding.contract.limits.to_string()));
+    if reproducer.is_cut_down {
+        facts.push((
+            "cut down from",
+            format!("a kernel for {}", finding.contract.label),
+        ));
+    } else {
+        facts.push(("kernel", finding.kernel.clone()));
+        facts.push(("limits", finding.contract.limits.to_string()));
+        facts.push(("fails", conditions::of_finding(finding).unwrap_or_default()));
+    }
     facts.push((
         "found by",
         format!("ulpfuzz, as the bug {}", finding.bug_id()),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::bug_report::bug_report;
 use super::header::header;
 use super::needs::needs;
-use super::wording::{addressee, conditions, provenance, title};
+use super::wording::{addressee, provenance, title};
 use super::{Files, amber, compiler};
 use crate::kernel::{Code, Glsl, Kernel};
 use crate::run::commands::repro::Reproducer;
@@ -23,17 +23,20 @@ pub fn shader_files(reproducer: &Reproducer) -> Result<Files> {
     let shader = &reproducer.shader;
     let dispatch = &reproducer.dispatch;
     let words = &dispatch.pipeline.words;
-    let body = if reproducer.example.form.mode.vector {
+    let mut body = if reproducer.example.form.mode.vector {
         vector_variant(&reproducer.kernel, &shader.prelude)?
     } else {
         reproducer.kernel.standalone()?
     };
+    if reproducer.is_cut_down {
+        body = body.lines().flat_map(|line| [line.trim(), "\n"]).collect();
+    }
     let source = format!("{}\n{body}\n{}", shader.prelude, shader.main);
     let needs = needs(&dispatch.pipeline, &spirv::load(words)?);
     let title = title(reproducer);
     let comments = [
         title.clone(),
-        format!("Here {}.", conditions(reproducer.example.form)),
+        format!("It fails {}.", reproducer.example.form.in_words()),
         provenance(reproducer),
         addressee(reproducer.finding.class.verdict).into(),
     ];

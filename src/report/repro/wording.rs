@@ -1,13 +1,11 @@
 //! The sentences that several of a reproducer's files share.
 
-use crate::kernel::{Feed, Form};
-use crate::reference::OPERAND_NAMES;
 use crate::run::commands::repro::{Passing, Reproducer};
 use crate::triage::Verdict;
 
 /// As in `floor f32: floor(-1.5) = -1, expected -2`.
 pub fn title(reproducer: &Reproducer) -> String {
-    let finding = &reproducer.finding;
+    let finding = reproducer.as_exported();
     let example = &reproducer.example;
     let contract = &finding.contract;
     if !reproducer.is_never_stored() {
@@ -68,30 +66,4 @@ pub fn passes(passing: &Passing) -> String {
         parts.push("any NaN".into());
     }
     format!("What passes: {}.", parts.join(", "))
-}
-
-/// How the shader gets its operands, and what it asks of the device.
-pub fn conditions(form: Form) -> String {
-    let mut parts = Vec::new();
-    for (name, feed) in OPERAND_NAMES.iter().zip(&form.feeds[..form.arity]) {
-        parts.push(match feed {
-            Feed::Buffer | Feed::Index => format!("{name} is read from a buffer"),
-            Feed::Literal | Feed::Scalar => format!("{name} is a constant"),
-            Feed::Spec => format!("{name} is a specialization constant"),
-        });
-    }
-    let mode = form.mode;
-    if mode.vector {
-        parts.push("the operands are 4-vectors".into());
-    }
-    if mode.strict {
-        parts.push("the shader has float controls".into());
-    }
-    if mode.maintenance8 {
-        parts.push("maintenance8 is enabled".into());
-    }
-    match parts.split_last() {
-        Some((last, most @ [_, ..])) => format!("{}, and {last}", most.join(", ")),
-        _ => parts.concat(),
-    }
 }

@@ -2,7 +2,9 @@
 
 use crate::corpus::{Example, Finding};
 use crate::kernel::Plan;
+use crate::reference::Mismatch;
 use crate::run::replay::{Trial, try_example};
+use crate::run::search::KernelTest;
 use crate::triage::{Explainer, judge_crash};
 
 pub struct Failure {
@@ -41,4 +43,24 @@ impl Failure {
         failure.reason = judgement.reason;
         (judgement.verdict == finding.class.verdict).then_some(failure)
     }
+}
+
+/// The one instruction of a failing kernel that fails by itself, as a test and a case of its own.
+pub fn instruction_alone(
+    explainer: &Explainer,
+    example: &Example,
+) -> Option<(KernelTest, Example)> {
+    let mismatch = Mismatch::confirm(explainer.runner.contract, example.operands, example.got?)?;
+    let alone = explainer
+        .instruction_alone(example.form, &mismatch)
+        .ok()??;
+    let mut example = *example;
+    example.form = alone.form;
+    // One instruction cannot be rearranged, so it may well need no float controls.
+    example.form.mode.strict = false;
+    example.operands = alone.operands;
+    example.expected = alone.contract.expected(alone.operands);
+    example.region = alone.contract.region(alone.operands);
+    let test = KernelTest::new(alone.kernel, alone.contract).ok()?;
+    Some((test, example))
 }

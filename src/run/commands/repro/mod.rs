@@ -9,23 +9,25 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 pub use dispatch::{Buffer, Check, CheckedDispatch};
-use failure::Failure;
+use failure::{Failure, instruction_alone};
 pub use passing::{Passing, Standard, by_reference};
 
 use crate::corpus::{Bug, Corpus, Example, Finding};
 use crate::device::runner::KernelRunner;
 use crate::device::vulkan::is_manifest;
 use crate::device::{Backend, CompilerUnderTest, DeviceId, Model, POISON, Target, Via};
-use crate::kernel::{Form, Kernel, Mode, Plan, Shader};
-use crate::reference::Results;
+use crate::kernel::{Form, INSTRUCTION, Kernel, Mode, Plan, Shader};
+use crate::reference::{Contract, Results};
 use crate::run::config::Request;
 use crate::run::replay::{ReplayGroup, runs_spirv};
 use crate::run::search::KernelTest;
-use crate::triage::Verdict;
+use crate::triage::{Explainer, Verdict};
 
 pub struct Reproducer {
     pub finding: Finding,
+    /// This, the contract and the example are the finding's own unless it is cut down.
     pub kernel: Kernel,
+    pub contract: Contract,
     pub example: Example,
     /// The rule behind the verdict on this very example.
     pub reason: String,
@@ -34,10 +36,14 @@ pub struct Reproducer {
     /// What the device is given.
     pub dispatch: CheckedDispatch,
     pub standard: Standard,
+    /// For each result.
+    pub passing: Vec<Passing>,
     pub compiler: Option<Compiler>,
     pub device: DeviceId,
     /// Whether this very shader has just failed on the device.
     pub is_confirmed: bool,
+    /// Whether the kernel is just the one instruction at fault.
+    pub is_cut_down: bool,
     /// The driver's manifest, if the device was chosen by one.
     pub manifest: Option<PathBuf>,
 }
@@ -81,6 +87,17 @@ impl Reproducer {
         Ok(reproducer)
     }
 
+    /// The finding, about the case that is exported, and without what is private to its corpus.
+    pub fn as_exported(&self) -> Finding {
+        let mut finding = self.finding.clone();
+        finding.contract = self.contract.clone();
+        finding.examples = vec![self.example];
+        finding.reason = self.reason.clone();
+        finding.note = None;
+        finding.reopened = None;
+        finding
+    }
+
     /// Whether some result still holds what its buffer was filled with. Eight bits may do so by
     /// chance.
     pub fn is_never_stored(&self) -> bool {
@@ -102,16 +119,45 @@ impl Reproducer {
         let test = as_it_is_now.or_else(|_| stored_test(finding, root))?;
         let explainer = test.explainer(backend);
         for example in &finding.examples {
-            let failures = variants(finding, example)
-                .into_iter()
-                .filter_map(|variant| Failure::again(&explainer, finding, variant));
-            let candidates = failures.map(|failure| Self::of(finding, &explainer.runner, failure));
-            if let Some(mut reproducer) = most_telling(candidates)? {
-                reproducer.is_confirmed = true;
-                return Ok(Some(reproducer));
+            if let Some(whole) = Self::failing(finding, &explainer, example)? {
+                return Ok(Some(whole.cut_down(&explainer)?));
             }
         }
         Ok(None)
+    }
+
+    fn failing(
+        finding: &Finding,
+        explainer: &Explainer,
+        example: &Example,
+    ) -> Result<Option<Self>> {
+        let variants = variants(finding, example).into_iter();
+        let failures = variants.filter_map(|variant| Failure::again(explainer, finding, variant));
+        let candidates = failures.map(|failure| Self::of(finding, &explainer.runner, failure));
+        let mut reproducer = most_telling(candidates)?;
+        if let Some(reproducer) = &mut reproducer {
+            reproducer.is_confirmed = true;
+        }
+        Ok(reproducer)
+    }
+
+    /// An accusation is cut down to the one instruction that fails alone, if there is one.
+    fn cut_down(self, explainer: &Explainer) -> Result<Self> {
+        let Some((test, example)) = instruction_alone(explainer, &self.example) else {
+            return Ok(self);
+        };
+        // Such a kernel is that instruction already, and in plainer GLSL.
+        let is_alone =
+            self.finding.kernel == INSTRUCTION && test.contract.label == self.contract.label;
+        if is_alone {
+            return Ok(self);
+        }
+        let explainer = test.explainer(explainer.runner.backend);
+        let Some(mut alone) = Self::failing(&self.finding, &explainer, &example)? else {
+            return Ok(self);
+        };
+        alone.is_cut_down = true;
+        Ok(alone)
     }
 
     /// From the corpus alone, with the kernel as it was when it failed.
@@ -155,14 +201,17 @@ impl Reproducer {
         Ok(Self {
             finding: finding.clone(),
             kernel: runner.kernel.clone(),
+            contract: runner.contract.clone(),
             example,
             reason: failure.reason,
             shader,
             dispatch,
             standard,
+            passing,
             compiler: None,
             device: runner.device().clone(),
             is_confirmed: false,
+            is_cut_down: false,
             manifest: None,
         })
     }
