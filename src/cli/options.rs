@@ -47,12 +47,14 @@ fn argument(option: &Definition) -> Arg {
     }
     if let Some(choices) = option.choices {
         argument = argument.value_parser(choices()).ignore_case(true);
+        if option.arity == Arity::List {
+            argument = argument.value_delimiter(',');
+        }
     }
     argument = match option.arity {
         Arity::Flag => return argument.action(ArgAction::SetTrue),
         Arity::One => argument.action(ArgAction::Set),
-        Arity::Repeated => argument.action(ArgAction::Append),
-        Arity::List => argument.action(ArgAction::Append).value_delimiter(','),
+        Arity::Repeated | Arity::List => argument.action(ArgAction::Append),
     };
     let may_start_with_minus = matches!(option.name, "expr" | "ref");
     argument
@@ -91,7 +93,11 @@ impl OptionArgs {
 /// `None` if the option was not given. An empty value stands for none if a variable can give it.
 fn values(option: &Definition, matches: &ArgMatches) -> Option<Vec<String>> {
     let words = matches.try_get_raw(&id(option)).ok()??;
-    let values: Vec<String> = words.map(|word| word.to_string_lossy().into()).collect();
+    let mut values = Vec::new();
+    for word in words {
+        let text = word.to_string_lossy();
+        values.extend(option.split(&text).into_iter().map(String::from));
+    }
     let is_unset = match option.arity {
         Arity::Flag => values == ["false"],
         _ => values == [""] && option.variable.is_some(),

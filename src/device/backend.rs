@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::error::{DeviceResult, PrepareResult};
 use super::model::Model;
+use super::positions::CallShape;
 use super::sizes::Sizes;
+use super::writes::WriteFault;
 use crate::kernel::{Feed, Kernel, Mode, Plan};
 use crate::reference::Batch;
 
@@ -105,6 +107,18 @@ pub trait Program {
     /// A crash or hang is a [`Fault`](super::Fault). It is then called again with fewer cases, to
     /// find the one behind that, so it must start the device anew if need be.
     fn evaluate(&self, batch: &mut Batch) -> DeviceResult<()>;
+
+    /// How it divides a batch into calls, if a result can depend on that even in a mode with no
+    /// length, or if some operand has one value in a whole call.
+    fn call_shape(&self) -> Option<CallShape> {
+        None
+    }
+
+    /// Makes one call, with the cases repeated through all its elements, and says what that writes
+    /// wrongly.
+    fn write_faults(&self, _cases: &Batch) -> DeviceResult<Vec<WriteFault>> {
+        Ok(Vec::new())
+    }
 
     /// The SPIR-V that verdicts reason about. With `None`, every wrong result is `unexplained`.
     fn model(&self) -> Option<&Model> {

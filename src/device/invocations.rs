@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::launch::{Launcher, WorstElement, probes};
+use super::launch::{Launcher, WorstElement};
+use super::positions::probes;
 use super::shader_device::{POISON, ShaderDevice};
 use super::stores::{self, Effort, StoreSearch, Writers};
 use crate::kernel::{DispatchContents, Launch};

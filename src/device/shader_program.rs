@@ -2,28 +2,25 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
-use std::sync::Arc;
-
-use anyhow::anyhow;
 
 use super::backend::{Compilation, Program};
 use super::error::{DeviceError, DeviceResult, Refusal};
 use super::invocations::InvocationFinder;
 use super::launch::Launcher;
+use super::launch_check::LaunchCheck;
 use super::model::Model;
+use super::positions::CallShape;
 use super::shader_device::{Dispatch, ShaderDevice};
 use super::via::CompilerUnderTest;
-use crate::kernel::{Launch, Shader};
+use super::writes::WriteFault;
+use crate::kernel::{Kernel, Launch, Mode, Shader};
 use crate::number::lanes::LANES;
-use crate::reference::{Batch, Reference};
+use crate::reference::Batch;
 use crate::spirv::Pipeline;
-
-const READS_RESULTS: &str = "the module reads a result's buffer before it writes it, so that buffer is an operand too; \
-                             give each operand and each result a buffer of its own";
 
 pub struct ShaderProgram {
     device: Rc<RefCell<dyn ShaderDevice>>,
-    reference: Arc<dyn Reference>,
+    kernel: Kernel,
     original: ShaderWithModel,
     compiler: Option<CompilerUnderTest>,
     /// The compiler's output, made when it is first run: the original is often wanted only as a
@@ -32,7 +29,8 @@ pub struct ShaderProgram {
     /// Kept because every failure's verdict may ask for this program again.
     compiler_refusal: OnceCell<Refusal>,
     has_compiler_failed: Cell<bool>,
-    is_launch_checked: Cell<bool>,
+    /// What fails only at some length is a finding, so only a form with none is checked.
+    needs_launch_check: Cell<bool>,
 }
 
 struct ShaderWithModel {
@@ -53,19 +51,20 @@ impl ShaderWithModel {
 impl ShaderProgram {
     pub fn new(
         device: Rc<RefCell<dyn ShaderDevice>>,
-        reference: Arc<dyn Reference>,
+        kernel: Kernel,
+        mode: Mode,
         shader: Shader,
         compiler: Option<CompilerUnderTest>,
     ) -> Self {
         Self {
             device,
-            reference,
+            kernel,
             original: ShaderWithModel::new(shader),
             compiler,
             compiled: OnceCell::new(),
             compiler_refusal: OnceCell::new(),
             has_compiler_failed: Cell::new(false),
-            is_launch_checked: Cell::new(false),
+            needs_launch_check: Cell::new(mode.length == 0),
         }
     }
 
@@ -107,7 +106,7 @@ impl ShaderProgram {
             .as_ref()
             .map(|launch| self.invocation_finder(launch));
         let subgroup_size = self.device.borrow().features().subgroup_size;
-        Model::new(shader, self.reference.signature(), subgroup_size, finder)
+        Model::new(shader, self.kernel.signature, subgroup_size, finder)
     }
 
     /// It runs the compiler's output if there is any, and else the original.
@@ -120,7 +119,7 @@ impl ShaderProgram {
             self.device.clone(),
             pipeline.clone(),
             launch.clone(),
-            self.reference.clone(),
+            self.kernel.reference.clone(),
         )
     }
 
@@ -129,21 +128,23 @@ impl ShaderProgram {
             device: &*self.device,
             pipeline,
             launch,
-            reference: &*self.reference,
+            reference: &*self.kernel.reference,
         }
     }
 
-    /// Refuses a user's module that is not launched as it needs to be. What fails only at some
-    /// length is a finding.
+    /// Refuses a user's module that is not launched as it needs to be.
     fn check_launch(&self, launch: &Launch) -> DeviceResult<()> {
-        if launch.has_length || self.is_launch_checked.get() {
+        if !self.needs_launch_check.get() {
             return Ok(());
         }
-        if launch.loads_results && self.model().is_some_and(Model::reads_old_results) {
-            return Err(anyhow!(READS_RESULTS).into());
-        }
-        self.launcher(self.original_pipeline(), launch).check()?;
-        self.is_launch_checked.set(true);
+        let features = self.device.borrow().features().clone();
+        let check = LaunchCheck {
+            launcher: self.launcher(self.original_pipeline(), launch),
+            kernel: &self.kernel,
+            features: &features,
+        };
+        check.run(|| self.model())?;
+        self.needs_launch_check.set(false);
         Ok(())
     }
 }
@@ -162,7 +163,8 @@ impl Program for ShaderProgram {
         let inputs = &batch.inputs[..pipeline.inputs.len()];
         let push = &bytemuck::bytes_of(&batch.counter)[..pipeline.push_bytes as usize];
         let dispatch = Dispatch {
-            groups: (lanes / shader.lanes_per_group) as u32,
+            groups: [(lanes / shader.lanes_per_group) as u32, 1, 1],
+            keeps_outputs: false,
             push,
             inputs: inputs.iter().map(|column| column.bytes()).collect(),
             outputs: batch
@@ -172,6 +174,19 @@ impl Program for ShaderProgram {
                 .collect(),
         };
         self.device.borrow_mut().dispatch(pipeline, dispatch)
+    }
+
+    fn call_shape(&self) -> Option<CallShape> {
+        self.original.shader.launch.as_ref().map(Launch::call_shape)
+    }
+
+    fn write_faults(&self, cases: &Batch) -> DeviceResult<Vec<WriteFault>> {
+        let Some(launch) = &self.original.shader.launch else {
+            return Ok(Vec::new());
+        };
+        let pipeline = self.pipeline()?;
+        self.check_launch(launch)?;
+        self.launcher(pipeline, launch).write_faults(cases)
     }
 
     fn model(&self) -> Option<&Model> {

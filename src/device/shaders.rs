@@ -12,8 +12,9 @@ use super::backend::{Backend, BackendProperties, DeviceId, Program};
 use super::error::{DeviceResult, PrepareResult, Refusal};
 use super::shader_device::ShaderDevice;
 use super::shader_program::ShaderProgram;
+use super::sizes::Sizes;
 use super::via::{CompilerUnderTest, Via};
-use crate::kernel::{Feed, Form, Kernel, Mode, Plan, Shader};
+use crate::kernel::{Code, Feed, Form, Kernel, Launch, Mode, Plan, Shader};
 use crate::reference::NO_OPERANDS;
 use crate::spirv::{self, Features};
 
@@ -22,6 +23,10 @@ use crate::spirv::{self, Features};
 const INSTRUCTIONS_PER_PLAN: usize = 3000;
 const MIN_SLOTS: usize = 4;
 const MAX_SLOTS: usize = 32;
+/// One element, a short tail, and a tail after many whole vectors.
+const LISTED_LENGTHS: [u32; 3] = [1, 7, 67];
+/// Each takes about a tenth of a millisecond.
+const AFFORDABLE_DISPATCHES: u32 = 512;
 
 pub struct ShaderBackend {
     device: Rc<RefCell<dyn ShaderDevice>>,
@@ -61,10 +66,27 @@ impl ShaderBackend {
         Shader::build(kernel, &Plan::alone(form, NO_OPERANDS), &self.features)
     }
 
+    fn sizes_of(&self, launch: &Launch) -> Sizes {
+        let rule = &launch.rule;
+        let most = rule.greatest_size(self.features.limits.groups);
+        let boundaries = rule.boundaries(most).into_iter();
+        Sizes {
+            step: rule.step() as u32,
+            most: most as u32,
+            boundaries: boundaries.map(|boundary| boundary as u32).collect(),
+            strides: Vec::new(),
+            is_compiled_per_length: rule.is_compiled_per_size(),
+            affordable_calls: AFFORDABLE_DISPATCHES,
+        }
+    }
+
     /// The shader's module. It is refused if the device cannot run it.
     fn supported_module(&self, shader: &Shader) -> PrepareResult<Module> {
         let module = spirv::load(&shader.pipeline.words)?;
-        match self.features.refusal(&shader.pipeline, &module) {
+        let limits = self.features.limits;
+        let dispatch_refusal = |launch: &Launch| limits.dispatch_refusal(launch.groups);
+        let refusal = self.features.refusal(&shader.pipeline, &module);
+        match refusal.or_else(|| shader.launch.as_ref().and_then(dispatch_refusal)) {
             Some(reason) => Err(Refusal::Unsupported(reason).into()),
             None => Ok(module),
         }
@@ -81,7 +103,8 @@ impl Backend for ShaderBackend {
         self.supported_module(&shader)?;
         Ok(Rc::new(ShaderProgram::new(
             self.device.clone(),
-            kernel.reference.clone(),
+            kernel.clone(),
+            plan.mode,
             shader,
             self.compiler.clone(),
         )))
@@ -107,14 +130,25 @@ impl Backend for ShaderBackend {
             }
         }
         if let Some(launch) = &shader.launch {
-            for length in launch.extent.lengths() {
-                modes.push(Mode {
-                    length,
-                    ..Mode::default()
-                });
+            let sizes = self.sizes_of(launch);
+            for length in LISTED_LENGTHS {
+                if sizes.holds(length) && !sizes.is_compiled_per_length {
+                    modes.push(Mode {
+                        length,
+                        ..Mode::default()
+                    });
+                }
             }
         }
         Ok(modes)
+    }
+
+    fn sizes(&self, kernel: &Kernel) -> PrepareResult<Option<Sizes>> {
+        if !matches!(kernel.code, Code::Module { .. }) {
+            return Ok(None);
+        }
+        let launch = self.plain_shader(kernel)?.launch;
+        Ok(launch.map(|launch| self.sizes_of(&launch)))
     }
 
     fn feeds(&self, kernel: &Kernel) -> &'static [Feed] {

@@ -17,3 +17,9 @@ pub struct Sizes {
     /// How many calls at one short length take about a twentieth of a second.
     pub affordable_calls: u32,
 }
+
+impl Sizes {
+    pub fn holds(&self, length: u32) -> bool {
+        (1..=self.most).contains(&length) && length.is_multiple_of(self.step)
+    }
+}

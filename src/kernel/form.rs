@@ -139,6 +139,11 @@ impl Form {
         forms
     }
 
+    pub fn with_length(mut self, length: u32) -> Self {
+        self.mode.length = length;
+        self
+    }
+
     pub fn constants(self) -> [bool; MAX_OPERANDS] {
         self.feeds.map(Feed::is_constant)
     }

@@ -4,21 +4,18 @@
 //! turns each into the [`Code`] that a device prepares.
 
 mod adapt;
-mod buffers;
 mod catalog;
 mod compile;
-mod contents;
 mod declaration;
-mod extent;
 mod files;
 mod form;
 mod form_names;
 pub mod framework;
 mod glsl;
 mod harness;
+mod launch;
 mod origin;
 mod origin_text;
-mod parameters;
 mod shader;
 #[cfg(test)]
 mod tests;
@@ -27,14 +24,15 @@ mod tidy;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use adapt::Launch;
 use anyhow::Result;
 pub use catalog::{INSTRUCTION, SOUND, built_in};
 pub use compile::{CompileError, LimitError};
-pub use contents::{BoundBuffer, DispatchContents, ElementLayout};
 pub use files::{path_from, to_hex};
 pub use form::{Feed, Form, Mode, Plan, Slot};
 pub use framework::{Framework, Python};
+pub use launch::{
+    BoundBuffer, DispatchContents, ElementLayout, Launch, OperandPlace, fill_with_copies,
+};
 pub use origin::{BuildOptions, Origin, Source};
 pub use shader::Shader;
 pub use tidy::tidy;

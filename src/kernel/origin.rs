@@ -56,6 +56,10 @@ pub enum Source {
 pub struct BuildOptions {
     pub include: Vec<PathBuf>,
     pub define: Vec<String>,
+    /// Where a module has its operands and results, each as `ROLE=PLACE`.
+    pub bind: Vec<String>,
+    /// The workgroups of a module's dispatch, as an expression for each axis.
+    pub groups: Vec<String>,
     /// A module's parameters, each as `NAME=VALUE`.
     pub set: Vec<String>,
     /// How many elements one workgroup of a module handles, if not one for each invocation.
@@ -115,10 +119,9 @@ impl Origin {
             *path = path_from(root, &full);
         }
         self.options.define.sort();
-        let has_parameters = !self.options.set.is_empty() || self.options.group_elements.is_some();
         ensure!(
-            !has_parameters || matches!(self.source, Source::Module(_)),
-            "--set and --group-elements are for .spv modules, and {} is none",
+            !self.options.has_launch() || matches!(self.source, Source::Module(_)),
+            "--bind, --set, --groups and --group-elements are for whole shaders, and {} is none",
             self.name()
         );
         ensure!(
@@ -193,22 +196,17 @@ impl Origin {
         name
     }
 
-    /// What sets it apart from other kernels of its name. Order and blanks in `--set` do not.
+    /// What sets it apart from other kernels of its name. The spelling of an option does not.
     pub fn fingerprint(&self) -> String {
         let options = &self.options;
-        let mut settings: Vec<_> = options.set.iter().map(|set| set.replace(' ', "")).collect();
-        // Of two values for one name the last wins, so the sort must keep them in order.
-        settings.sort_by_key(|setting| setting.split('=').next().map(String::from));
-        let mut text = String::new();
-        for setting in settings {
-            text += &format!("\nset {setting}");
-        }
+        let mut text = options.canonical_settings();
         for folder in &options.include {
             text += &format!("\ninclude {}", folder.display());
         }
         if let Some(elements) = options.group_elements {
             text += &format!("\ngroup-elements {elements}");
         }
+        text += &options.canonical_launch();
         text
     }
 

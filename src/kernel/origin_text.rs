@@ -22,7 +22,11 @@ pub(super) struct OriginText {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     define: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    bind: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     set: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    groups: Vec<String>,
     group_elements: Option<NonZeroU16>,
 }
 
@@ -31,7 +35,9 @@ impl From<Origin> for OriginText {
         let mut text = Self {
             include: options.include,
             define: options.define,
+            bind: options.bind,
             set: options.set,
+            groups: options.groups,
             group_elements: options.group_elements,
             ..Self::default()
         };
@@ -76,7 +82,9 @@ impl TryFrom<OriginText> for Origin {
         let options = BuildOptions {
             include: text.include,
             define: text.define,
+            bind: text.bind,
             set: text.set,
+            groups: text.groups,
             group_elements: text.group_elements,
         };
         Ok(Self { source, options })

@@ -5,11 +5,11 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use rspirv::binary::Assemble;
 
-use super::adapt::{Launch, adapt};
+use super::adapt::adapt;
 use super::files::{abridged, name_from};
 use super::{
-    Code, CompileError, Form, Glsl, Kernel, LimitError, Mode, Plan, compile, declaration, glsl,
-    harness,
+    Code, CompileError, Form, Glsl, Kernel, Launch, LimitError, Mode, Plan, compile, declaration,
+    glsl, harness,
 };
 use crate::reference::{NO_OPERANDS, Signature};
 use crate::spirv::{self, Features, Locations, Pipeline, make_strict};
@@ -68,17 +68,29 @@ impl Shader {
 
     /// Fails if the kernel cannot run on its signature in the plainest form.
     pub fn check(kernel: &Kernel) -> Result<()> {
+        Self::plainest(kernel).map(drop)
+    }
+
+    /// Whether the kernel is a module that holds its dtypes only as the bits of unsigned integers.
+    pub fn reinterprets(kernel: &Kernel) -> bool {
+        if !matches!(kernel.code, Code::Module { .. }) {
+            return false;
+        }
+        let launch = Self::plainest(kernel).ok().and_then(|shader| shader.launch);
+        launch.is_some_and(|launch| launch.rule.reinterprets())
+    }
+
+    fn plainest(kernel: &Kernel) -> Result<Self> {
         let form = Form::buffers(kernel.signature.arity(), Mode::default());
         Self::build(
             kernel,
             &Plan::alone(form, NO_OPERANDS),
             &Features::default(),
         )
-        .map(drop)
     }
 
     fn launched(pipeline: Pipeline, launch: Launch, locations: Locations) -> Self {
-        let lanes_per_group = launch.extent.group_elements;
+        let lanes_per_group = launch.rule.grid.group_elements;
         Self {
             pipeline,
             lanes_per_group,

@@ -27,6 +27,12 @@ pub enum Cause {
     Crash,
     /// No answer came within the time limit
     Hang,
+    /// An element of the result is never written
+    Unwritten,
+    /// It writes past the end of an array
+    WritePastEnd,
+    /// It writes into an operand that no result replaces
+    OperandOverwritten,
     /// The first operand comes back unchanged
     Identity,
     /// The remainder takes the dividend's sign, as C's does
@@ -91,6 +97,14 @@ impl Cause {
     /// Whether it only describes the result, and no hypothesis stands behind it.
     pub fn is_symptom(self) -> bool {
         self >= Cause::NanResult
+    }
+
+    /// Whether it is about where a kernel writes, and not about a value.
+    pub fn is_about_writes(self) -> bool {
+        matches!(
+            self,
+            Cause::Unwritten | Cause::WritePastEnd | Cause::OperandOverwritten
+        )
     }
 
     pub fn meaning(self) -> &'static str {

@@ -37,7 +37,7 @@ pub use checker::{Checker, Tally, Worst};
 pub use choice::{FOLD, FORMULA, build, default_names, dtypes_of, names_for, selectable_names};
 pub use contract::Contract;
 pub use domain::Domain;
-pub use formula::{NAMED_FORMULAS, NamedFormula};
+pub use formula::{NAMED_FORMULAS, NamedFormula, Shape, SizeExpression, split_list};
 pub use label::{Label, OpName};
 pub use limits::{Limits, Semantics};
 pub use mismatch::Mismatch;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pipeline::Pipeline;
 use super::query::{float_types, group_size};
+use super::shared_memory::shared_bytes;
 
 /// An execution mode that pins down float arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,16 +86,26 @@ impl FloatControls {
 /// Those of a device's limits that a user's module can pass.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct DeviceLimits {
+    /// The invocations in a workgroup: in all, and along each axis.
     pub group_size: u32,
+    pub group_axes: [u32; 3],
+    /// The workgroups in a dispatch, along each axis.
+    pub groups: [u32; 3],
+    pub shared_bytes: u32,
+    pub storage_buffers: u32,
     pub push_bytes: u32,
     pub uniform_buffers: u32,
 }
 
-/// The least that Vulkan allows.
+/// The least that Vulkan allows, but for storage buffers, of which the harness may need more.
 impl Default for DeviceLimits {
     fn default() -> Self {
         Self {
             group_size: 128,
+            group_axes: [128, 128, 64],
+            groups: [65535; 3],
+            shared_bytes: 16384,
+            storage_buffers: 8,
             push_bytes: 128,
             uniform_buffers: 12,
         }
@@ -103,6 +114,10 @@ impl Default for DeviceLimits {
 
 impl DeviceLimits {
     pub const NONE: Self = Self {
+        group_axes: [u32::MAX; 3],
+        groups: [u32::MAX; 3],
+        shared_bytes: u32::MAX,
+        storage_buffers: u32::MAX,
         group_size: u32::MAX,
         push_bytes: u32::MAX,
         uniform_buffers: u32::MAX,
@@ -110,21 +125,44 @@ impl DeviceLimits {
 
     /// Says which limit the pipeline passes, if any.
     fn refusal(self, pipeline: &Pipeline, module: &Module) -> Option<String> {
-        let check = |needed: u64, most: u32, what: &str| {
-            let passes = needed > u64::from(most);
-            passes.then(|| format!("it has {needed} {what}, and the device takes {most}"))
-        };
-        let group_size = group_size(module).map_or(0, |[x, ..]| x);
-        let push_bytes = u64::from(pipeline.push_bytes);
+        let size = group_size(module).unwrap_or([1; 3]);
+        let invocations = size.into_iter().fold(1, u64::saturating_mul);
+        let buffers = pipeline.inputs.len() + pipeline.outputs.len();
         let uniforms = pipeline.uniforms.len() as u64;
-        check(group_size, self.group_size, "invocations in a workgroup")
-            .or(check(
-                push_bytes,
-                self.push_bytes,
-                "bytes of push constants",
-            ))
-            .or(check(uniforms, self.uniform_buffers, "uniform buffers"))
+        let storage = buffers as u64 - uniforms;
+        let push_bytes = pipeline.push_bytes.into();
+        let totals = [
+            (invocations, self.group_size, "invocations in a workgroup"),
+            (
+                shared_bytes(module),
+                self.shared_bytes,
+                "bytes of shared memory",
+            ),
+            (push_bytes, self.push_bytes, "bytes of push constants"),
+            (uniforms, self.uniform_buffers, "uniform buffers"),
+            (storage, self.storage_buffers, "storage buffers"),
+        ];
+        let mut totals = totals.into_iter();
+        let total = totals.find_map(|(needed, most, what)| excess(needed, most, what));
+        total.or_else(|| excess_on_an_axis(size, self.group_axes, "invocations of a workgroup"))
     }
+
+    /// The same for the workgroups of a dispatch.
+    pub fn dispatch_refusal(self, groups: [u32; 3]) -> Option<String> {
+        excess_on_an_axis(groups.map(u64::from), self.groups, "workgroups")
+    }
+}
+
+fn excess(needed: u64, most: u32, what: &str) -> Option<String> {
+    (needed > u64::from(most))
+        .then(|| format!("it has {needed} {what}, and the device takes {most}"))
+}
+
+fn excess_on_an_axis(needed: [u64; 3], most: [u32; 3], what: &str) -> Option<String> {
+    let mut axes = ["x", "y", "z"].into_iter().enumerate();
+    axes.find_map(|(index, axis)| {
+        excess(needed[index], most[index], &format!("{what} along {axis}"))
+    })
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -7,12 +7,18 @@ use rspirv::spirv::{Op, Word};
 
 use super::query::{code, globals, ids};
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     pub loaded: bool,
     pub stored: bool,
     /// Whether the code asks for its length.
     pub measured: bool,
+}
+
+impl Usage {
+    pub fn is_any(self) -> bool {
+        self.loaded || self.stored || self.measured
+    }
 }
 
 /// By global variable.

@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use anyhow::{Context, Result};
 use fastrand::Rng;
 
-use crate::device::{DeviceId, DeviceResult, Dispatch, POISON, ShaderBackend, ShaderDevice};
+use crate::device::{DeviceId, DeviceResult, Dispatch, ShaderBackend, ShaderDevice};
 use crate::spirv::{
     self, EmulatedStep, Features, FloatControls, Interpreter, Invocation, Pipeline, StoredValue,
 };
@@ -120,7 +120,7 @@ impl LoadedPipeline {
         index: usize,
         mut pick: impl FnMut(&EmulatedStep) -> u64,
     ) {
-        let count = dispatch.groups as usize * self.group_size;
+        let count = dispatch.groups[0] as usize * self.group_size;
         let start_in = |buffer: &[u8]| index * (buffer.len() / count);
         let mut own_inputs = Vec::new();
         for input in &dispatch.inputs {
@@ -170,10 +170,8 @@ impl<Pick: Fn(&EmulatedStep) -> u64> ShaderDevice for Emulator<Pick> {
             self.pipelines.insert(pipeline.clone(), loaded);
         }
         let loaded = self.pipelines.get_mut(pipeline).expect("it is loaded");
-        for output in &mut dispatch.outputs {
-            output.fill(POISON);
-        }
-        for index in 0..dispatch.groups as usize * loaded.group_size {
+        dispatch.poison_outputs();
+        for index in 0..dispatch.groups[0] as usize * loaded.group_size {
             loaded.invoke(pipeline, &mut dispatch, index, &self.pick);
         }
         Ok(())

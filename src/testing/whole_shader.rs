@@ -145,7 +145,8 @@ impl WholeShader {
     pub fn on_device(&self, device: &mut dyn ShaderDevice) -> Vec<u32> {
         let mut dst = vec![0u32; self.dst_len];
         let dispatch = Dispatch {
-            groups: self.grid.groups[0],
+            groups: [self.grid.groups[0], 1, 1],
+            keeps_outputs: false,
             push: &[],
             inputs: vec![bytemuck::cast_slice(&self.src)],
             outputs: vec![bytemuck::cast_slice_mut(&mut dst)],

@@ -1,12 +1,13 @@
 //! One kernel on one back end: runs any cases in any form, and narrows a crash or hang to the case
 //! behind it.
 
+mod elements;
 mod error;
 mod exclusion;
 mod narrow;
 mod reach;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -14,7 +15,7 @@ pub use error::{CrashOrHang, RunError, RunResult, catch_refusal};
 use exclusion::Excluded;
 pub use exclusion::Exclusions;
 
-use crate::device::{Backend, DeviceId, PrepareResult, Program, Refusal};
+use crate::device::{Backend, DeviceId, PrepareResult, Program, Refusal, Sizes};
 use crate::kernel::{Feed, Form, Kernel, Mode, Plan, Slot};
 use crate::reference::{Batch, Contract, Operands, Results, Signature};
 
@@ -29,6 +30,7 @@ pub struct KernelRunner<'a> {
     programs: RefCell<HashMap<Plan, Rc<dyn Program>>>,
     /// `None` until the back end has been asked.
     slots: Cell<Option<usize>>,
+    sizes: OnceCell<Option<Sizes>>,
 }
 
 /// The cases that have the same constants, and so can share a slot of a plan.
@@ -47,6 +49,7 @@ impl<'a> KernelRunner<'a> {
             exclusions: None,
             programs: RefCell::default(),
             slots: Cell::new(None),
+            sizes: OnceCell::new(),
         }
     }
 
@@ -147,10 +150,13 @@ impl<'a> KernelRunner<'a> {
     }
 
     /// The case in every lane of a plan. If the lanes disagree, the result is that of the first to
-    /// differ.
+    /// differ, or with a [`Self::call_shape`] the worst.
     pub fn repeated(&self, plan: &Plan, operands: Operands) -> RunResult<Results> {
         if self.is_excluded(self.form_of(plan, 0), operands) {
             return Err(Refusal::Excluded("the case crashes or hangs".into()).into());
+        }
+        if let Some(worst) = self.worst(plan, operands)? {
+            return Ok(worst.results);
         }
         let mut batch = self.filled_with(plan, operands);
         self.run_or_narrow(plan, &mut batch)?;
@@ -169,6 +175,7 @@ impl<'a> KernelRunner<'a> {
             }
         } else if !cases.is_empty() {
             self.run_buffers(form.mode, &mut batch)?;
+            self.try_first_everywhere(form.mode, &mut batch)?;
         }
         Ok(batch)
     }

@@ -12,7 +12,7 @@ use super::error::device_error;
 use super::host_memory::HostMemory;
 use super::logical::LogicalDevice;
 use super::pipeline::BuiltPipeline;
-use crate::device::{DeviceResult, Dispatch, POISON};
+use crate::device::{DeviceResult, Dispatch};
 use crate::spirv::Pipeline;
 
 const KEPT_PIPELINES: usize = 128;
@@ -69,9 +69,7 @@ impl Dispatcher {
         check_fit(pipeline, &dispatch)?;
         // SAFETY: as the caller promises.
         unsafe { self.bring_to_front(pipeline) }?;
-        for output in &mut dispatch.outputs {
-            output.fill(POISON);
-        }
+        dispatch.poison_outputs();
         let in_place = self.locate(&dispatch);
         let is_copied = in_place.is_none();
         let ranges = match in_place {
@@ -146,6 +144,7 @@ impl Dispatcher {
     unsafe fn submit(&mut self, ranges: &Ranges, dispatch: &Dispatch) -> Result<(), vk::Result> {
         let device = &self.device;
         let commands = self.commands;
+        let [x, y, z] = dispatch.groups;
         let begin = vk::CommandBufferBeginInfo::default()
             .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // Submitting makes the host's writes visible to the device; the other way takes a barrier.
@@ -161,7 +160,7 @@ impl Dispatcher {
             device.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty())?;
             device.begin_command_buffer(commands, &begin)?;
             self.pipelines[0].bind(commands, ranges, dispatch.push);
-            device.cmd_dispatch(commands, dispatch.groups, 1, 1);
+            device.cmd_dispatch(commands, x, y, z);
             device.cmd_pipeline_barrier(commands, shader, host, flags, &[to_host], &[], &[]);
             device.end_command_buffer(commands)?;
             device.run(commands, self.fence)

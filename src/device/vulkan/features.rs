@@ -59,6 +59,7 @@ impl ArithmeticFeatures {
                 storage_buffer16_bit_access: v11.storage_buffer16_bit_access,
                 uniform_and_storage_buffer16_bit_access: v11
                     .uniform_and_storage_buffer16_bit_access,
+                storage_push_constant16: v11.storage_push_constant16,
                 ..Default::default()
             },
             v12: vk::PhysicalDeviceVulkan12Features {
@@ -66,6 +67,12 @@ impl ArithmeticFeatures {
                 shader_int8: v12.shader_int8,
                 storage_buffer8_bit_access: v12.storage_buffer8_bit_access,
                 uniform_and_storage_buffer8_bit_access: v12.uniform_and_storage_buffer8_bit_access,
+                storage_push_constant8: v12.storage_push_constant8,
+                scalar_block_layout: v12.scalar_block_layout,
+                uniform_buffer_standard_layout: v12.uniform_buffer_standard_layout,
+                shader_subgroup_extended_types: v12.shader_subgroup_extended_types,
+                vulkan_memory_model: v12.vulkan_memory_model,
+                vulkan_memory_model_device_scope: v12.vulkan_memory_model_device_scope,
                 ..Default::default()
             },
             float_controls2: controls2.shader_float_controls2 == vk::TRUE,
@@ -98,10 +105,46 @@ impl ArithmeticFeatures {
                 Capability::UniformAndStorageBuffer16BitAccess,
                 v11.uniform_and_storage_buffer16_bit_access,
             ),
+            (Capability::StoragePushConstant8, v12.storage_push_constant8),
+            (
+                Capability::StoragePushConstant16,
+                v11.storage_push_constant16,
+            ),
+            (Capability::VulkanMemoryModel, v12.vulkan_memory_model),
+            (
+                Capability::VulkanMemoryModelDeviceScope,
+                v12.vulkan_memory_model_device_scope,
+            ),
         ];
         features
             .into_iter()
             .filter(|&(_, present)| present == vk::FALSE)
             .map(|(capability, _)| capability)
     }
+}
+
+/// The subgroup capabilities that a compute shader may not declare on this device.
+pub fn lacking_subgroup_capabilities(
+    properties: &vk::PhysicalDeviceVulkan11Properties,
+) -> impl Iterator<Item = Capability> {
+    use vk::SubgroupFeatureFlags as Flags;
+    let operations = [
+        (Capability::GroupNonUniform, Flags::BASIC),
+        (Capability::GroupNonUniformVote, Flags::VOTE),
+        (Capability::GroupNonUniformArithmetic, Flags::ARITHMETIC),
+        (Capability::GroupNonUniformBallot, Flags::BALLOT),
+        (Capability::GroupNonUniformShuffle, Flags::SHUFFLE),
+        (
+            Capability::GroupNonUniformShuffleRelative,
+            Flags::SHUFFLE_RELATIVE,
+        ),
+        (Capability::GroupNonUniformClustered, Flags::CLUSTERED),
+        (Capability::GroupNonUniformQuad, Flags::QUAD),
+    ];
+    // Vulkan gives them to compute shaders on any device that has a compute queue.
+    let supported = properties.subgroup_supported_operations;
+    operations
+        .into_iter()
+        .filter(move |&(_, flag)| !supported.contains(flag))
+        .map(|(capability, _)| capability)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::features::{ArithmeticFeatures, Extensions};
+use super::features::{ArithmeticFeatures, Extensions, lacking_subgroup_capabilities};
 use super::float_controls::float_controls;
 use super::instance::Instance;
 use super::model_name::without_versions;
@@ -175,16 +175,20 @@ impl Properties {
 
     fn features(&self, arithmetic: &ArithmeticFeatures) -> Features {
         let limits = &self.v10.limits;
-        let widest_group = limits.max_compute_work_group_size[0];
         Features {
             is_software: self.v10.device_type == vk::PhysicalDeviceType::CPU,
             limits: DeviceLimits {
-                group_size: limits.max_compute_work_group_invocations.min(widest_group),
+                group_size: limits.max_compute_work_group_invocations,
+                group_axes: limits.max_compute_work_group_size,
+                groups: limits.max_compute_work_group_count,
+                shared_bytes: limits.max_compute_shared_memory_size,
+                storage_buffers: limits.max_per_stage_descriptor_storage_buffers,
                 push_bytes: limits.max_push_constants_size,
                 uniform_buffers: limits.max_per_stage_descriptor_uniform_buffers,
             },
             lacks: arithmetic
                 .lacking()
+                .chain(lacking_subgroup_capabilities(&self.v11))
                 .map(|capability| capability as u32)
                 .collect(),
             controls: float_controls(&self.v12),

@@ -128,13 +128,18 @@ fn send_dispatch(
     limit: Duration,
 ) -> DeviceResult<()> {
     let sizes = BufferSizes::of(dispatch);
-    let shared_inputs = sizes.split(&mut worker.shared)?.inputs;
-    for (shared, input) in shared_inputs.into_iter().zip(&dispatch.inputs) {
-        shared.copy_from_slice(input);
+    let buffers = sizes.split(&mut worker.shared)?;
+    let mut sent = buffers.inputs;
+    if dispatch.keeps_outputs {
+        sent.extend(buffers.outputs);
+    }
+    for (shared, bytes) in sent.into_iter().zip(dispatch.buffers()) {
+        shared.copy_from_slice(bytes);
     }
     let request = DispatchRequest {
         pipeline: pipeline.map(Cow::Borrowed),
         groups: dispatch.groups,
+        keeps_outputs: dispatch.keeps_outputs,
         push: Cow::Borrowed(dispatch.push),
         sizes: sizes.clone(),
     };

@@ -33,7 +33,8 @@ pub struct DeviceInfo {
 pub struct DispatchRequest<'a> {
     /// `None` if it is that of the last request.
     pub pipeline: Option<Cow<'a, Pipeline>>,
-    pub groups: u32,
+    pub groups: [u32; 3],
+    pub keeps_outputs: bool,
     pub push: Cow<'a, [u8]>,
     pub sizes: BufferSizes,
 }

@@ -105,6 +105,7 @@ impl Server {
         let buffers = request.sizes.split(&mut self.memory)?;
         let dispatch = Dispatch {
             groups: request.groups,
+            keeps_outputs: request.keeps_outputs,
             push: &request.push,
             inputs: buffers.inputs.into_iter().map(|input| &*input).collect(),
             outputs: buffers.outputs,

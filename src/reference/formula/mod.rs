@@ -13,6 +13,7 @@ mod oracle;
 mod parse;
 mod reference;
 mod screen;
+mod size;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -27,6 +28,7 @@ use graph::{Graph, OperandSet};
 use oracle::{Decision, ExactValue};
 pub use reference::FormulaReference;
 use screen::{Answer, FormulaScreen};
+pub use size::{Shape, SizeExpression, split_list};
 
 use super::{OPERAND_NAMES, Operands, Tolerance};
 use crate::number::Dtype;

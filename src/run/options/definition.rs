@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
+use crate::reference::split_list;
 use crate::run::search::Selection;
 use crate::run::settings::Settings;
 
@@ -33,7 +34,7 @@ pub enum Arity {
     One,
     /// One each time that it is given.
     Repeated,
-    /// As `Repeated`, and commas part values too.
+    /// As `Repeated`, and commas outside parentheses part values too.
     List,
 }
 
@@ -67,6 +68,14 @@ pub struct Definition {
 }
 
 impl Definition {
+    /// The values in one text.
+    pub fn split<'a>(&self, text: &'a str) -> Vec<&'a str> {
+        match self.arity {
+            Arity::List => split_list(text).collect(),
+            _ => vec![text],
+        }
+    }
+
     pub fn parse(&self, values: &[String], parsed: &mut Parsed) -> Result<()> {
         let name = self.name;
         ensure!(
@@ -74,8 +83,7 @@ impl Definition {
             "--{name} takes one value, and is given {}",
             values.len()
         );
-        let is_separator = |character| character == ',' && self.arity == Arity::List;
-        for value in values.iter().flat_map(|value| value.split(is_separator)) {
+        for value in values.iter().flat_map(|value| self.split(value)) {
             (self.store)(parsed, value)
                 .with_context(|| format!("invalid value '{value}' for --{name}"))?;
         }

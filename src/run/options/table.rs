@@ -94,20 +94,40 @@ pub const DEFINITIONS: &[Definition] = &[
         ..USUAL
     },
     Definition {
+        name: "bind",
+        topic: Topic::Kernels,
+        arity: Arity::List,
+        value_name: "ROLE=PLACE",
+        help: "Where a whole shader has its operands and results, by binding or name, as in \
+               a=0,b=1,out=2 [default: inferred, if that is certain]",
+        store: |to, text| push(&mut to.selection.kernels.bind, text),
+        ..USUAL
+    },
+    Definition {
         name: "set",
         topic: Topic::Kernels,
         arity: Arity::List,
-        value_name: "NAME=VALUE",
-        help: "A push constant, uniform member or specialization constant of a .spv module; the \
-               value n is the batch's length",
+        value_name: "NAME=EXPR",
+        help: "A push constant, uniform member or specialization constant of a whole shader, as \
+               in 'count=ceil(n/4)'; n is the number of elements",
         store: |to, text| push(&mut to.selection.kernels.set, text),
+        ..USUAL
+    },
+    Definition {
+        name: "groups",
+        topic: Topic::Kernels,
+        arity: Arity::List,
+        value_name: "X[,Y[,Z]]",
+        help: "The workgroups that a whole shader is dispatched with, as in 'ceil(n/64)' \
+               [default: enough along x for --group-elements]",
+        store: |to, text| push(&mut to.selection.kernels.groups, text),
         ..USUAL
     },
     Definition {
         name: "group-elements",
         topic: Topic::Kernels,
         value_name: "N",
-        help: "How many elements one workgroup of a .spv module handles [default: one for each \
+        help: "How many elements one workgroup of a whole shader handles [default: one for each \
                invocation]",
         store: |to, text| set(&mut to.selection.kernels.group_elements, text),
         ..USUAL

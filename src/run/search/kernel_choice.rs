@@ -23,9 +23,12 @@ pub struct KernelChoice {
     pub include: Vec<PathBuf>,
     /// A macro for a kernel
     pub define: Vec<String>,
-    /// A push constant, uniform member or specialization constant of a .spv module; the value n is
-    /// the batch's length
+    /// Where a whole shader has its operands and results
+    pub bind: Vec<String>,
+    /// The values of a whole shader's parameters
     pub set: Vec<String>,
+    /// The workgroups of a whole shader's dispatch, along each axis
+    pub groups: Vec<String>,
     /// How many elements one workgroup of a .spv module handles
     pub group_elements: Option<NonZeroU16>,
     /// Its own functions take the place of the built-in kernels.
@@ -63,7 +66,9 @@ impl KernelChoice {
         BuildOptions {
             include: self.include.clone(),
             define: self.define.clone(),
+            bind: self.bind.clone(),
             set: self.set.clone(),
+            groups: self.groups.clone(),
             group_elements: self.group_elements,
         }
     }

@@ -148,7 +148,7 @@ impl Selection {
         );
         ensure!(
             has_own || self.kernels.build_options() == Default::default(),
-            "-I, -D, --set and --group-elements are for your own kernel; \
+            "-I, -D, --bind, --set, --groups and --group-elements are for your own kernel; \
              give one with --kernel or --expr"
         );
         let names_a_function = self.kernels.framework.is_some() && words(&self.op).next().is_some();

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
 
 use super::{KernelTest, Named, Selection};
-use crate::kernel::{CompileError, Kernel, LimitError};
+use crate::kernel::{CompileError, Kernel, LimitError, Shader};
 use crate::reference::{self, Contract, Label, Limits, Reference};
 
 const NO_KERNEL: &str = "GLSL has no instruction for it, so there is no built-in kernel";
@@ -116,6 +116,13 @@ impl WorkBuilder<'_> {
         let named = self.selection.named(label, Some(&kernel));
         let contract = Contract::of(kernel.reference.clone(), &self.limits);
         match contract.and_then(|contract| KernelTest::new(kernel.clone(), contract)) {
+            Ok(_) if !named.dtype && Shader::reinterprets(&kernel) => {
+                let error = anyhow!(
+                    "{} holds {label} only as bits; name it with --dtype",
+                    kernel.name
+                );
+                self.leave_out(kernel, named, error);
+            }
             Ok(mut test) => {
                 test.named = named;
                 self.ranked.push((rank, test));

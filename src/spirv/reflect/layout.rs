@@ -1,5 +1,7 @@
 //! Where the numbers lie in a block, and what they are called.
 
+use std::fmt;
+
 use anyhow::{Context, Result, ensure};
 use rspirv::dr::Operand;
 use rspirv::spirv::Word;
@@ -7,18 +9,71 @@ use rspirv::spirv::Word;
 use crate::number::Dtype;
 use crate::spirv::module::Module;
 use crate::spirv::query::constant;
-use crate::spirv::types::{NumericType, Type, byte_width};
+use crate::spirv::types::{Type, byte_width};
 
 /// The least that Vulkan guarantees for a uniform buffer.
 const MAX_BLOCK_BYTES: usize = 16384;
 const MAX_NESTING: usize = 8;
+const NOT_NUMBERS: &str =
+    "a block holds something other than numbers, vectors, structures and arrays";
 
-/// One scalar of a block.
+/// One scalar of a block, or of one item of an array.
+#[derive(Clone, Debug)]
 pub struct BlockField {
     /// Such as `size.x` or `strides.2`.
     pub name: String,
     pub offset: usize,
     pub dtype: Dtype,
+}
+
+/// The array that a storage buffer ends with.
+#[derive(Clone, Debug)]
+pub struct BufferArray {
+    /// The offset of its first item.
+    pub start: usize,
+    pub stride: usize,
+    /// `None` if it is as long as the buffer.
+    pub len: Option<usize>,
+    /// Those of one item, of which there is at least one.
+    pub fields: Vec<BlockField>,
+    /// Whether an item is a structure of several members.
+    pub has_members: bool,
+}
+
+impl BufferArray {
+    /// The item and field that start at this offset in the buffer.
+    pub fn field_at(&self, offset: usize) -> Option<(usize, &BlockField)> {
+        let from_start = offset.checked_sub(self.start)?;
+        let mut fields = self.fields.iter();
+        let field = fields.find(|field| field.offset == from_start % self.stride)?;
+        Some((from_start / self.stride, field))
+    }
+}
+
+/// The type of an item: `f32`, `f32x4` or `{f32 value, u32 count}`.
+impl fmt::Display for BufferArray {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let describe = |field: &BlockField| format!("{} {}", field.dtype, field.name);
+        match &self.fields[..] {
+            [only] => write!(formatter, "{}", only.dtype),
+            [first, ..] if !self.has_members => {
+                write!(formatter, "{}x{}", first.dtype, self.fields.len())
+            }
+            all => {
+                let members: Vec<_> = all.iter().map(describe).collect();
+                write!(formatter, "{{{}}}", members.join(", "))
+            }
+        }
+    }
+}
+
+/// What a storage buffer's block holds.
+#[derive(Default)]
+pub struct BufferLayout {
+    /// The scalars before its array.
+    pub header: Vec<BlockField>,
+    pub array: Option<BufferArray>,
+    pub array_name: String,
 }
 
 /// A block, or a member, element or component at any depth of it.
@@ -28,12 +83,22 @@ struct BlockPart {
     offset: usize,
 }
 
+impl BlockPart {
+    fn whole(type_id: Word) -> Self {
+        Self {
+            type_id,
+            name: String::new(),
+            offset: 0,
+        }
+    }
+}
+
 /// Empty if the module was stripped of names.
 pub fn name(module: &Module, target: Word) -> String {
     debug_name(module, &[Operand::IdRef(target)])
 }
 
-pub fn member_name(module: &Module, structure: Word, member: u32) -> String {
+fn member_name(module: &Module, structure: Word, member: u32) -> String {
     let subject = [Operand::IdRef(structure), Operand::LiteralBit32(member)];
     debug_name(module, &subject)
 }
@@ -47,43 +112,56 @@ fn debug_name(module: &Module, subject: &[Operand]) -> String {
     String::new()
 }
 
-/// What a storage buffer is an array of. `None` unless it holds scalars or vectors with no gaps.
-pub fn buffer_element(module: &Module, block: Word) -> Option<NumericType> {
-    let mut type_id = block;
-    let mut strides = Vec::new();
+pub fn buffer_layout(module: &Module, block: Word) -> Result<BufferLayout> {
+    ensure!(
+        matches!(module.get_type(block), Ok(Type::Struct(_))),
+        "it is an array of buffers, and ulpfuzz binds one to a binding"
+    );
+    let mut layout = BufferLayout::default();
+    let mut last = BlockPart::whole(block);
     for depth in 0..MAX_NESTING {
-        match *module.get_type(type_id).ok()? {
-            Type::Struct(ref members) if members.len() == 1 => {
-                if module.member_offset(type_id, 0)? != 0 {
-                    return None;
+        match module.get_type(last.type_id) {
+            Ok(Type::Struct(_)) => {
+                let mut members = split(module, &last).context(NOT_NUMBERS)?;
+                last = members.pop().context(NOT_NUMBERS)?;
+                for member in members {
+                    add_fields(module, member, depth, &mut layout.header)?;
                 }
-                type_id = members[0];
             }
-            Type::Array { element, len: None } if depth > 0 => {
-                strides.push(module.array_stride(type_id)?);
-                type_id = element;
+            Ok(&Type::Array { element, len }) => {
+                layout.array = Some(array(module, &last, element, len)?);
+                layout.array_name = last.name;
+                return Ok(layout);
             }
-            Type::Scalar(_) | Type::Vector { .. } if depth > 1 => {
-                let element = module.numeric_type(type_id).ok()?;
-                let bytes = element.len.unwrap_or(1) * byte_width(element.dtype);
-                let is_packed = strides.iter().all(|&stride| stride == bytes);
-                return is_packed.then_some(element);
-            }
-            _ => return None,
+            _ => break,
         }
     }
-    None
+    add_fields(module, last, 0, &mut layout.header)?;
+    Ok(layout)
 }
 
-/// The scalars of a block of push constants or uniforms.
-pub fn fields(module: &Module, block: Word) -> Result<Vec<BlockField>> {
-    let whole = BlockPart {
-        type_id: block,
-        name: String::new(),
-        offset: 0,
-    };
+fn array(module: &Module, part: &BlockPart, item: Word, len: Option<Word>) -> Result<BufferArray> {
+    let fields = fields(module, item)?;
+    let stride = module.array_stride(part.type_id).unwrap_or(0);
+    let is_within = |field: &BlockField| field.offset + byte_width(field.dtype) <= stride;
+    ensure!(
+        fields.iter().all(is_within) && stride <= MAX_BLOCK_BYTES && part.offset <= MAX_BLOCK_BYTES,
+        "its array's items overlap, or its offset or stride is over {MAX_BLOCK_BYTES} bytes"
+    );
+    let len = len.and_then(|id| constant(&module.source, id));
+    Ok(BufferArray {
+        start: part.offset,
+        stride,
+        len: len.map(|len| len.min(u32::MAX.into()) as usize),
+        fields,
+        has_members: matches!(module.get_type(item), Ok(Type::Struct(members)) if members.len() > 1),
+    })
+}
+
+/// The scalars of a block, or of any other type with a size.
+pub fn fields(module: &Module, type_id: Word) -> Result<Vec<BlockField>> {
     let mut fields = Vec::new();
-    add_fields(module, whole, 0, &mut fields)?;
+    add_fields(module, BlockPart::whole(type_id), 0, &mut fields)?;
     Ok(fields)
 }
 
@@ -95,7 +173,7 @@ fn add_fields(
 ) -> Result<()> {
     ensure!(
         depth < MAX_NESTING && part.offset < MAX_BLOCK_BYTES && fields.len() < MAX_BLOCK_BYTES,
-        "a block of parameters is too large or too deeply nested"
+        "a block is too large or too deeply nested"
     );
     if let Ok(&Type::Scalar(dtype)) = module.get_type(part.type_id)
         && dtype != Dtype::BOOL
@@ -107,8 +185,7 @@ fn add_fields(
         });
         return Ok(());
     }
-    let inner_parts = split(module, &part)
-        .context("a block of parameters holds something other than numbers, vectors and arrays")?;
+    let inner_parts = split(module, &part).context(NOT_NUMBERS)?;
     for inner in inner_parts {
         add_fields(module, inner, depth + 1, fields)?;
     }
