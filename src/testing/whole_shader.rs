@@ -128,6 +128,21 @@ impl WholeShader {
         })
     }
 
+    /// The instructions that an experiment on an element is asked about.
+    pub fn replayed(&self, element: usize) -> Vec<String> {
+        self.run(|interpreter, invocation| {
+            let mut names = Vec::new();
+            let results = [(word(element), 0)];
+            let observed = interpreter.observe(invocation, &results);
+            let replayed = observed.replay(&mut |step| {
+                names.push(step.instruction.to_string());
+                step.ideal
+            });
+            assert!(replayed.is_ok());
+            names
+        })
+    }
+
     /// What makes an element undefined, if anything does.
     pub fn undefined(&self, element: usize) -> Option<Undefined> {
         match self.ideal(element).results {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::spirv::stop::Undefined;
 
@@ -61,6 +61,21 @@ pub struct Slice {
     pub doubt: Option<&'static str>,
     /// The depths of the forks that cannot change them.
     pub idle_forks: Vec<Range<usize>>,
+}
+
+/// Which results each value is for.
+pub struct Relevance {
+    /// Those that have a part in the chosen results.
+    pub threads: FxHashSet<u32>,
+    /// By node.
+    may_reach_chosen: Vec<bool>,
+    reaches_any: Vec<bool>,
+}
+
+impl Relevance {
+    pub fn is_for_others(&self, node: NodeId) -> bool {
+        self.reaches_any[node.index()] && !self.may_reach_chosen[node.index()]
+    }
 }
 
 impl Dependencies {
@@ -144,6 +159,17 @@ impl Dependencies {
             }
         }
         slice
+    }
+
+    pub fn relevance(&self, chosen: &[NodeId], all_results: &[NodeId]) -> Relevance {
+        let may_reach_chosen = self.all_sources([chosen, &self.shared_conditions].concat());
+        let nodes = self.nodes.iter().zip(&may_reach_chosen);
+        let threads = nodes.filter_map(|(node, &is_source)| is_source.then_some(node.thread));
+        Relevance {
+            threads: threads.collect(),
+            may_reach_chosen,
+            reaches_any: self.certain_sources(all_results),
+        }
     }
 
     fn sources_of(&self, node: NodeId) -> &[NodeId] {

@@ -32,6 +32,7 @@ impl ObservedRun<'_> {
     fn run_on(&self, device: DeviceModel) -> (OrStop<Vec<u64>>, WideState) {
         let places = self.places();
         let mut machine = Machine::new(self.module, self.invocation, device);
+        machine.focus_on(&places);
         let results = machine.run().and_then(|()| read(&mut machine, &places));
         (results, machine.wide)
     }

@@ -210,6 +210,7 @@ fn the_trace_has_only_what_the_result_depends_on() {
     for body in [staged, looped, vector] {
         let shader = WholeShader::of_eight("shared float tile[8];", body).with_floats(&[2.0; 8]);
         assert_eq!(shader.ideal(1).trace.len(), 2, "{body}");
+        assert_eq!(shader.replayed(1), ["OpFMul", "Sqrt"], "{body}");
     }
 }
 

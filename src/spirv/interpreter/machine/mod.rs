@@ -11,6 +11,7 @@ mod compute;
 mod conformant;
 mod control;
 mod floats;
+mod focus;
 mod formulas;
 mod globals;
 mod integers;
@@ -35,6 +36,7 @@ use rspirv::dr::Instruction;
 use rspirv::spirv::Word;
 
 use self::buffers::Stored;
+use self::focus::Focus;
 use self::shared::SharedMemory;
 use self::thread::Thread;
 use self::tracked_compute::Mark;
@@ -90,6 +92,8 @@ pub struct Machine<'a, 'device> {
     dependencies: Option<Dependencies>,
     /// Where each component of the instruction being computed ended.
     component_ends: Vec<Mark>,
+    /// Only in an experiment on a whole shader.
+    focus: Option<Focus<'device>>,
     /// The bits that a relaxed integer has on this path.
     relaxed_width: Option<usize>,
     pub steps: usize,
@@ -135,6 +139,7 @@ impl<'a, 'device> Machine<'a, 'device> {
             stored: BTreeMap::new(),
             dependencies: (invocation.grid.is_some() && !is_emulated).then(Dependencies::default),
             component_ends: Vec::new(),
+            focus: None,
             relaxed_width: None,
             steps: 0,
             step_allowance: BASE_STEPS + STEPS_PER_BYTE * bytes,

@@ -52,6 +52,7 @@ impl Machine<'_, '_> {
     pub(super) fn end_component(&mut self) {
         if self.dependencies.is_some() {
             self.component_ends.push(self.mark());
+            self.begin_component(self.component_ends.len());
         }
     }
 
@@ -69,7 +70,10 @@ impl Machine<'_, '_> {
         let result_type = instruction.result_type.unwrap_or(0);
         let start = self.mark();
         self.component_ends.clear();
-        let mut result = match self.compute(instruction) {
+        self.begin_computation(instruction.result_id.unwrap_or(0));
+        let computed = self.compute(instruction);
+        self.end_computation();
+        let mut result = match computed {
             // The read that gave the operand is at fault, and only if this reaches a result.
             Err(Stop::Undefined(_)) if self.has_tainted_operand(instruction) => {
                 self.ones(result_type)?
@@ -95,6 +99,9 @@ impl Machine<'_, '_> {
             if is_componentwise {
                 from = to;
             }
+            if is_componentwise || position.count == 1 {
+                self.note_computed(position.index, scalar.node());
+            }
             position.index += 1;
         });
         self.component_ends = component_ends;
@@ -118,12 +125,15 @@ impl Machine<'_, '_> {
         self.spend(1)?;
         let start = self.mark();
         let arguments = smallvec![left.scalar()?.typed(dtype), right.scalar()?.typed(dtype)];
+        self.begin_computation(instruction.id);
         let scalar = self.component(instruction, WhichResult::First, arguments)?;
+        self.end_computation();
         if self.dependencies.is_none() {
             return Ok(Value::Scalar(scalar));
         }
         let sources = self.deciding(instruction.opcode, smallvec![left.clone(), right.clone()]);
         let node = self.record(start, self.mark(), &sources);
+        self.note_computed(0, node);
         Ok(Value::new(scalar, node))
     }
 
