@@ -206,7 +206,8 @@ fn the_subgroup_size_is_an_input_and_clusters_divide_it() {
 fn the_trace_has_only_what_the_result_depends_on() {
     let staged = "tile[t] = x[t] * 3; barrier(); y[t] = sqrt(tile[7 - t]);";
     let looped = "if (t == 0) for (uint i = 0; i < 8; i++) y[i] = sqrt(x[i] * 3);";
-    let vector = "if (t == 0) { vec2 v = sqrt(vec2(x[0], x[1]) * 3); y[0] = v.x; y[1] = v.y; }";
+    let vector =
+        "if (t == 0) { vec2 v = sqrt(vec2(x[0], x[1]) * vec2(3, 4)); y[0] = v.x; y[1] = v.y; }";
     for body in [staged, looped, vector] {
         let shader = WholeShader::of_eight("shared float tile[8];", body).with_floats(&[2.0; 8]);
         assert_eq!(shader.ideal(1).trace.len(), 2, "{body}");
