@@ -174,7 +174,11 @@ impl Finding {
         let verdict = self.class.verdict;
         let mut key = format!("bug\n{verdict}\n{}", self.scope().unwrap_or_default());
         let culprit = self.culprit.as_ref().filter(|_| !self.is_crash_or_hang());
+        let program = self.contract.reference.program();
         let Some(culprit) = culprit else {
+            if let Some(program) = program {
+                return format!("{key}\n{}\n{}", program.pattern(), self.class.cause);
+            }
             // With no experiment to go by, only the look of the results tells faults apart.
             return format!("{key}\n{}\n{}", self.kernel_and_op(), self.class.cause);
         };
@@ -184,6 +188,8 @@ impl Finding {
         let is_about_device =
             verdict.is_accusation() || (verdict != Verdict::Kernel && self.user_kernel.is_none());
         let place = match (&culprit.instruction, &culprit.location) {
+            // A generated program's pattern is in the fault's words.
+            _ if program.is_some() => return key,
             (None, _) if is_about_device && !verdict.is_accusation() => return key,
             (None, _) => self.kernel_and_op(),
             (Some(_), _) if is_about_device => return key,
@@ -214,9 +220,7 @@ impl Finding {
 
     /// For two findings of one kernel and class: whether they are to be kept apart.
     pub fn needs_another_fix(&self, other: &Finding) -> bool {
-        let are_comparable = self.culprit.is_some()
-            && other.culprit.is_some()
-            && self.contract.reference.program().is_none();
+        let are_comparable = self.culprit.is_some() && other.culprit.is_some();
         let either_matters = self.class.verdict.is_accusation()
             || self.is_gross(self.worst_example())
             || other.is_gross(other.worst_example());

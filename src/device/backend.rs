@@ -13,6 +13,7 @@ use super::sizes::Sizes;
 use super::writes::WriteFault;
 use crate::kernel::{Feed, Kernel, Mode, Plan};
 use crate::reference::Batch;
+use crate::reference::program::Language;
 
 /// What findings are filed under.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,6 +92,8 @@ pub struct BackendProperties {
     pub runs_spirv: bool,
     /// Whether a compiler is under test. A search then tries more programs.
     pub has_compiler: bool,
+    /// The language of the front end under test, if there is one.
+    pub front_end: Option<Language>,
     /// Whether an invocation costs much more than its arithmetic, as on a software driver. A long
     /// search then uses plans with more slots.
     pub has_slow_invocations: bool,

@@ -192,6 +192,7 @@ impl Backend for ShaderBackend {
         BackendProperties {
             runs_spirv: true,
             has_compiler: self.compiler.is_some(),
+            front_end: None,
             has_slow_invocations: self.features.is_software,
         }
     }

@@ -84,7 +84,7 @@ pub struct Glsl {
     pub defines: Vec<String>,
     /// For a kernel that only a corpus names: the folder outside which no include is read.
     pub confined_to: Option<PathBuf>,
-    /// Text that ships with ulpfuzz is trusted not to crash the compiler.
+    /// Text that ulpfuzz ships or generates is trusted not to crash the compiler.
     pub is_built_in: bool,
 }
 

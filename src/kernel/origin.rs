@@ -250,6 +250,9 @@ impl Origin {
         if let (Source::Expression(text), Code::Glsl(glsl)) = (&self.source, &mut kernel.code) {
             glsl.expression = Some(text.trim().into());
         }
+        if let (Source::Program(_), Code::Glsl(glsl)) = (&self.source, &mut kernel.code) {
+            glsl.is_built_in = true;
+        }
         Ok(kernel)
     }
 

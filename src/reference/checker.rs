@@ -50,6 +50,8 @@ pub struct Tally {
     pub outside_domain: u64,
     /// Cases of which the oracle could not be certain.
     pub undecided: u64,
+    /// The generated programs that the cases belong to.
+    pub programs: u64,
     pub worst: Option<Worst>,
 }
 
@@ -67,6 +69,7 @@ impl Tally {
         self.wrong_at_other_lengths += other.wrong_at_other_lengths;
         self.outside_domain += other.outside_domain;
         self.undecided += other.undecided;
+        self.programs += other.programs;
         self.note(other.worst);
     }
 

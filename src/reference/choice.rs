@@ -6,8 +6,8 @@ use anyhow::{Result, bail, ensure};
 use strum::VariantArray;
 
 use super::formula::{FormulaReference, NAMED_FORMULAS, NamedFormula};
+use super::program::GeneratedProgram;
 use super::table::{Family, Op, TypedOp};
-use super::tree::Tree;
 use super::{Label, Limits, OpName, Reference, Signature};
 use crate::number::Dtype;
 
@@ -50,7 +50,10 @@ pub fn build(label: Label, limits: &Limits) -> Result<Arc<dyn Reference>> {
         "{} is no op; give its formula with --ref",
         label.op
     );
-    Ok(Arc::new(Tree::new(label.dtype, limits.tree.as_deref())?))
+    Ok(Arc::new(GeneratedProgram::new(
+        label.dtype,
+        limits.tree.as_deref(),
+    )?))
 }
 
 /// The dtypes on which a name is tested: those of the `chosen` ones that it takes, or with none

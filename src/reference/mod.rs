@@ -16,6 +16,7 @@ mod formula;
 mod label;
 mod limits;
 mod mismatch;
+pub mod program;
 mod region;
 mod screen;
 mod severity;
@@ -23,14 +24,11 @@ mod signature;
 pub mod table;
 #[cfg(test)]
 pub mod test_support;
-mod tree;
 mod truth;
 
 use std::fmt;
 
 pub use aim::{Aimed, Aimer, Nudged};
-use anyhow::Result;
-use arbitrary::Unstructured;
 pub use batch::{Batch, Block, Column, Counter};
 pub use cause::{Accuracy, Cause, Hypothesis, Observation};
 pub use checker::{Checker, Tally, Worst};
@@ -126,27 +124,9 @@ pub trait Reference: fmt::Debug + Send + Sync {
     }
 
     /// The program that it stands for. `None` unless it is its own kernel.
-    fn program(&self) -> Option<&dyn GeneratedProgram> {
+    fn program(&self) -> Option<&program::GeneratedProgram> {
         None
     }
-}
-
-/// A reference that is also the kernel under test, so that only a compiler or driver can be wrong.
-/// A search tries many of them, each under the [`Limits::tree`] that is its text.
-pub trait GeneratedProgram {
-    fn text(&self) -> String;
-
-    /// The function `kernel`.
-    fn glsl(&self) -> String;
-
-    /// The text of another program on the same dtype. Any bytes make one.
-    fn generate(&self, bytes: &mut Unstructured) -> Result<String>;
-
-    /// The texts of programs that are one step simpler, the simplest first.
-    fn simpler(&self) -> Vec<String>;
-
-    /// Hashes of its parts, by which a fuzzer tells a new shape from one that it has tried.
-    fn features(&self) -> Vec<u64>;
 }
 
 /// The case in which every operand has the value nearest to this one.

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::corpus::{Bug, Event, Example, Finding, Measurement};
 use crate::number::Dtype;
+use crate::reference::program::GeneratedProgram;
 use crate::reference::{Label, Operands, Results, Signature, Worst};
 use crate::run::search::{Summary, Tested, Warning};
 use crate::triage::Culprit;
@@ -64,6 +65,7 @@ pub fn finding(finding: &Finding) -> Value {
         "op": finding.contract.label.op,
         "dtype": finding.contract.label.dtype,
         "kernel": finding.kernel,
+        "program": finding.contract.reference.program().map(GeneratedProgram::glsl),
         "forms": finding.failing_forms(),
         "passing_forms": finding.forms.passes,
         "verdict": finding.class.verdict,
@@ -141,6 +143,7 @@ fn tested(tested: &Tested) -> Value {
         "kernel": tested.kernel,
         "limits": contract.limits,
         "cases": tally.cases,
+        "programs": tally.programs,
         "wrong": tally.wrong,
         "outside_domain": tally.outside_domain,
         "undecided": tally.undecided,
@@ -175,6 +178,7 @@ pub fn summary(summary: &Summary) -> Value {
     let reached = summary.tested.iter().filter(|each| each.tally.cases > 0);
     json!({
         "cases": summary.cases(),
+        "programs": summary.tested.iter().map(|tested| tested.tally.programs).sum::<u64>(),
         "wrong": summary.tested.iter().map(|tested| tested.tally.wrong).sum::<u64>(),
         "seconds": summary.seconds,
         "seed": summary.seed,

@@ -4,6 +4,7 @@ use super::KernelRunner;
 use super::error::{CrashOrHang, RunResult};
 use crate::device::{DeviceError, Fault, PrepareError, PrepareResult};
 use crate::kernel::{Feed, Form, Plan};
+use crate::number::lanes::LANES;
 use crate::reference::{Batch, Operands};
 
 /// Each level of narrowing waits out one hang, so few and wide levels are best.
@@ -14,10 +15,33 @@ impl KernelRunner<'_> {
     /// all have been run (the batch was only slow, or the crash a passing one) or one case is left:
     /// a [`CrashOrHang`].
     pub(super) fn run_or_narrow(&self, plan: &Plan, batch: &mut Batch) -> RunResult<()> {
+        if !self.keep_to_defined_cases(batch) {
+            return Ok(());
+        }
         match self.run_once(plan, batch)? {
             None => Ok(()),
             Some(fault) => self.narrow(plan, batch, fault),
         }
+    }
+
+    /// No rule says for which cases a generated program is defined, so any caller may bring others.
+    /// Each is replaced here by one that is. False if there is none.
+    fn keep_to_defined_cases(&self, batch: &mut Batch) -> bool {
+        let Some(program) = self.contract.reference.program() else {
+            return true;
+        };
+        let lanes = 0..batch.blocks() * LANES;
+        let is_defined = |&lane: &usize| program.evaluate(batch.operands(lane)).is_some();
+        let (defined, undefined): (Vec<_>, Vec<_>) = lanes.partition(is_defined);
+        let Some(&stand_in) = defined.first() else {
+            return false;
+        };
+        for column in &mut batch.inputs {
+            for &lane in &undefined {
+                column.set(lane, column.get(stand_in));
+            }
+        }
+        true
     }
 
     /// Whether one try of the case alone crashes or hangs.

@@ -82,7 +82,7 @@ impl TypedOp {
     }
 
     /// `None` if every case has an answer.
-    pub(super) fn restriction(self) -> Option<Domain> {
+    pub fn restriction(self) -> Option<Domain> {
         let Self { op, dtype } = self;
         let signed = dtype.kind == Kind::Signed;
         match op {

@@ -16,8 +16,7 @@ use crate::kernel::{Form, Mode};
 use crate::number::lanes::LANES;
 use crate::reference::{Batch, Cause, Checker, Mismatch, Region};
 use crate::run::search::{
-    CASES_PER_PROGRAM, Collector, JobResult, KernelTest, OtherForms, ProgramSearch, Sampler,
-    Variation,
+    Collector, JobResult, KernelTest, OtherForms, ProgramMemory, ProgramSearch, Sampler, Variation,
 };
 use crate::triage::{Explainer, Verdict};
 
@@ -41,6 +40,7 @@ pub struct Fuzzer<'a> {
     explainers: Vec<Explainer<'a>>,
     /// One for each test.
     fuzzed: Vec<FuzzedTest>,
+    programs: ProgramMemory,
 }
 
 impl<'a> Fuzzer<'a> {
@@ -51,6 +51,7 @@ impl<'a> Fuzzer<'a> {
             tests,
             explainers: tests.iter().map(|test| test.explainer(backend)).collect(),
             fuzzed: (0..tests.len()).map(FuzzedTest::new).collect(),
+            programs: ProgramMemory::default(),
         }
     }
 
@@ -68,7 +69,7 @@ impl<'a> Fuzzer<'a> {
         Ok(result)
     }
 
-    /// The first byte picks the test, and the rest make a program.
+    /// The first byte picks the test, the next two seed the cases, and the rest make programs.
     fn run_program(&self, data: &[u8]) -> Result<Option<JobResult>> {
         let bytes = &mut Unstructured::new(data);
         let index = usize::from(bytes.arbitrary::<u8>()?) % self.tests.len();
@@ -76,10 +77,11 @@ impl<'a> Fuzzer<'a> {
         if test.is_stopped() {
             return Ok(None);
         }
-        let mut search = ProgramSearch::new(self.backend, test, index);
-        let program_features = search.try_program(bytes, CASES_PER_PROGRAM)?;
+        let seed = bytes.arbitrary::<u16>()?.into();
+        let search = ProgramSearch::new(self.backend, test, index, &self.programs, seed);
+        let (result, program_features) = search.try_bytes(bytes)?;
         features::record_program(index, &program_features);
-        Ok(Some(search.result))
+        Ok(Some(result))
     }
 
     fn run_recipes(&mut self, data: &[u8]) -> Result<Option<JobResult>> {

@@ -9,7 +9,7 @@ use super::collector::{Collector, OtherForms};
 use super::job_result::JobResult;
 use super::kernel_test::KernelTest;
 use super::pool::WorkerPool;
-use super::programs::{CASES_PER_PROGRAM, ProgramSearch};
+use super::programs::{CASES_PER_PROGRAM, PROGRAMS_PER_SHADER, ProgramMemory, ProgramSearch};
 use super::recorder::Recorder;
 use super::sampler::Sampler;
 use super::schedule::{Budget, ROUNDS_FOR_ALL_VARIATIONS, SamplingJob, Schedule};
@@ -29,7 +29,7 @@ const LAST_ROUND_OF_SIMPLE_CASES: u64 = 1;
 /// For a compiler under test, each round has two more programs of constants than the last, up to
 /// this many.
 const MAX_COMPILER_PROGRAMS: u64 = 16;
-const GENERATED_PROGRAMS_PER_JOB: u64 = 8;
+const GENERATED_PROGRAMS_PER_JOB: u64 = 2 * PROGRAMS_PER_SHADER as u64;
 /// With more tests, reaching them all comes before detail: stored examples are trusted, and
 /// findings are not tried in every form until round 1.
 const FEW_TESTS: usize = 64;
@@ -46,9 +46,10 @@ impl Campaign<'_> {
     /// `progress` is called after each job.
     pub fn run(&self, mut progress: impl FnMut(&Recorder)) -> Result<Summary> {
         let mut recorder = self.open_recorder()?;
+        let memory = ProgramMemory::default();
         self.pool.run(
             self.jobs(),
-            |backend, job| self.run_job(backend, job),
+            |backend, job| self.run_job(backend, job, &memory),
             |result| {
                 recorder.record(result)?;
                 progress(&recorder);
@@ -84,14 +85,19 @@ impl Campaign<'_> {
             .filter(|job| !tests[job.test].is_stopped())
     }
 
-    fn run_job(&self, backend: &dyn Backend, job: SamplingJob) -> Result<JobResult> {
+    fn run_job(
+        &self,
+        backend: &dyn Backend,
+        job: SamplingJob,
+        memory: &ProgramMemory,
+    ) -> Result<JobResult> {
         let test = &self.work.tests[job.test];
         let label = test.contract.label;
         let kernel = test.kernel.name.as_str();
         let _span =
             tracing::debug_span!("job", reference = %label, kernel, round = job.round).entered();
         if test.stands_for_many_programs() {
-            return self.search_programs(backend, test, job);
+            return self.search_programs(backend, job, memory);
         }
         let explainer = test.explainer(backend);
         let mut collector = Collector::new(test, &explainer);
@@ -112,17 +118,22 @@ impl Campaign<'_> {
     fn search_programs(
         &self,
         backend: &dyn Backend,
-        test: &KernelTest,
         job: SamplingJob,
+        shared_memory: &ProgramMemory,
     ) -> Result<JobResult> {
-        let cases = match self.budget {
-            Budget::Cases(_) => job.cases,
-            Budget::Pass | Budget::Time => job
-                .cases
-                .min(GENERATED_PROGRAMS_PER_JOB * CASES_PER_PROGRAM),
+        // A number of cases is to be repeated exactly, so its jobs must not learn from each other.
+        let own_memory = ProgramMemory::default();
+        let (cases, memory) = match self.budget {
+            Budget::Cases(_) => (job.cases, &own_memory),
+            Budget::Pass | Budget::Time => (
+                GENERATED_PROGRAMS_PER_JOB * CASES_PER_PROGRAM,
+                shared_memory,
+            ),
         };
+        let test = &self.work.tests[job.test];
         let seed = self.seed_for(test, job.round);
-        ProgramSearch::new(backend, test, job.test).search(seed, cases, &|| self.pool.should_stop())
+        let search = ProgramSearch::new(backend, test, job.test, memory, seed);
+        search.search(cases, &|| self.pool.should_stop())
     }
 
     fn sample(&self, collector: &mut Collector, job: SamplingJob) -> RunResult<()> {

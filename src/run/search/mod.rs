@@ -47,7 +47,7 @@ pub use kernel_choice::KernelChoice;
 pub use kernel_test::KernelTest;
 pub use named::Named;
 pub use pool::{Connect, WorkerPool};
-pub use programs::{CASES_PER_PROGRAM, ProgramSearch};
+pub use programs::{ProgramMemory, ProgramSearch};
 pub use ranges::ranges;
 pub use recorder::Recorder;
 pub use sampler::Sampler;

@@ -115,10 +115,11 @@ impl<'a> Recorder<'a> {
         }
 
         // Going round a hang takes long, and is not worth it for a kernel that fails the run
-        // anyway.
+        // anyway. Generated programs go round it by avoiding its pattern.
         let new_crash = seen
             .iter()
-            .find(|finding| finding.is_crash_or_hang() && finding.status == Status::New);
+            .find(|finding| finding.is_crash_or_hang() && finding.status == Status::New)
+            .filter(|_| !test.stands_for_many_programs());
         tested.stopped_by = new_crash.cloned();
         if new_crash.is_some() {
             test.stop();

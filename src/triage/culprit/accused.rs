@@ -14,6 +14,8 @@ use crate::triage::{Judgement, Verdict};
 
 const WRONG_OUTPUT: &str = "even on an ideal device, the compiler's output gives a result \
                             that its input does not permit";
+const NONE_ALONE: &str =
+    "no error that Vulkan permits gives this result, but no instruction failed alone";
 
 /// A fault names at most this many instructions.
 const MAX_NAMED: usize = 3;
@@ -131,6 +133,10 @@ fn prove_with_folded_operand(subject: &Subject, prober: &mut Prober) -> RunResul
 
 /// No instruction was seen to fail alone.
 fn only_within_kernel(subject: &Subject, verdict: Verdict) -> Judgement {
+    if let Some(program) = subject.runner.contract.reference.program() {
+        let culprit = Culprit::new(format!("{} is miscompiled", program.pattern()));
+        return verdict.because(NONE_ALONE).blaming(culprit);
+    }
     let mut steps = subject.steps();
     // Beside floats, integers mostly count and index.
     if steps.iter().any(works_on_floats) {
@@ -151,6 +157,5 @@ fn only_within_kernel(subject: &Subject, verdict: Verdict) -> Judgement {
         }
         _ => Culprit::new("several instructions are wrong together"),
     };
-    let reason = "no error that Vulkan permits gives this result, but no instruction failed alone";
-    verdict.because(reason).blaming(culprit)
+    verdict.because(NONE_ALONE).blaming(culprit)
 }

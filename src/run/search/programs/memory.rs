@@ -1,0 +1,31 @@
+//! What the searches of one command tell each other.
+
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use crate::number::Dtype;
+use crate::reference::program::{GeneratedProgram, Shape};
+
+#[derive(Default)]
+pub struct ProgramMemory {
+    /// Those that the device and the tools before it can take.
+    pub(super) dtypes: OnceLock<Vec<Dtype>>,
+    /// Of the reduced programs so far.
+    shapes: Mutex<Vec<Shape>>,
+}
+
+impl ProgramMemory {
+    pub(super) fn add_failure(&self, reduced: &GeneratedProgram) {
+        let mut shapes = self.shapes.lock().unwrap_or_else(PoisonError::into_inner);
+        shapes.push(reduced.shape());
+    }
+
+    /// Whether it may hold a pattern that is known to fail.
+    pub(super) fn has_known_pattern(&self, program: &GeneratedProgram) -> bool {
+        let shapes = self.shapes.lock().unwrap_or_else(PoisonError::into_inner);
+        if shapes.is_empty() {
+            return false;
+        }
+        let shape = program.shape();
+        shapes.iter().any(|known| shape.contains(known))
+    }
+}
