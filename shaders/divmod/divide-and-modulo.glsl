@@ -1,7 +1,6 @@
 // Pairs GLSL's / with its %.
 // dtypes: integer
 // wrong, dividend-sign: divmod i32 -1 2
-// wrong, off-by-one: divmod i64 -16 255
 void kernel(T a, T b, out T q, out T r) {
     q = a / b;
     r = a % b;

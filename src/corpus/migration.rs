@@ -9,7 +9,7 @@ use super::{Finding, configuration};
 use crate::device::DeviceId;
 use crate::kernel::path_from;
 use crate::reference::Label;
-use crate::triage::Class;
+use crate::triage::{Class, fault_of_old_reason};
 
 /// Version 1 gave paths from `holder`, the folder that holds the corpus. Version 2 gives them from
 /// the project's `root`.
@@ -26,6 +26,8 @@ pub fn from_version_1(finding: &mut Finding, holder: &Path, root: &Path) {
             .map(|error| three_digits(error.min(most)));
     }
     let Some(user) = &mut finding.user_kernel else {
+        // A user's kernel needs the culprit's line too, which only a new experiment gives.
+        finding.culprit = fault_of_old_reason(finding.class.verdict, &finding.reason);
         return;
     };
     let rebase = |path: &mut PathBuf| {
