@@ -2,6 +2,7 @@
 //! make and Chromium.
 
 mod acceptance;
+mod bugs;
 mod config;
 mod durability;
 mod import;

@@ -1,0 +1,155 @@
+//! Bugs are what is listed, accepted and failed on.
+
+use serde_json::Value;
+
+use crate::project::{Project, assert_has};
+
+const TANH: &str =
+    "T kernel(T a) {\n    T e = exp(T(2) * a);\n    return (e - T(1)) / (e + T(1));\n}\n";
+const RUN_TANH: &str =
+    "run --op tanh --kernel tanh.glsl --range a=1..1000 --cases 20000 --seed 1 -j1";
+
+fn bugs(output: &Value) -> &[Value] {
+    output["bugs"].as_array().unwrap()
+}
+
+fn with_verdict<'a>(output: &'a Value, verdict: &str) -> Vec<&'a Value> {
+    let mut bugs = Vec::from_iter(bugs(output));
+    bugs.retain(|bug| bug["verdict"] == verdict);
+    bugs
+}
+
+fn ids(list: &Value) -> Vec<&str> {
+    let items = list.as_array().unwrap().iter();
+    let ids = items.map(|item| item.as_str().or(item["id"].as_str()).unwrap());
+    ids.collect()
+}
+
+#[test]
+fn one_line_is_one_bug_across_dtypes_and_either_id_accepts_it() {
+    let project = Project::new();
+    project.write("tanh.glsl", TANH);
+    let run = format!("{RUN_TANH} --dtype f32,bf16");
+    let output = project.json(&run, 1);
+    let bug = &bugs(&output)[0];
+    assert_eq!(bug["severity"], "wrong");
+    assert_eq!(bug["culprit"]["instruction"], "Exp");
+    assert_eq!(bug["culprit"]["file"], "tanh.glsl");
+    assert_eq!(bug["culprit"]["line"], 2);
+    assert_eq!(ids(&bug["findings"]).len(), 2, "{bug:#}");
+
+    let mut grouped: Vec<_> = bugs(&output)
+        .iter()
+        .flat_map(|bug| ids(&bug["findings"]))
+        .collect();
+    let mut all = ids(&output["findings"]);
+    grouped.sort();
+    all.sort();
+    assert_eq!(grouped, all);
+
+    let id = bug["id"].as_str().unwrap();
+    let status = || bugs(&project.json(&format!("triage show {id}"), 0))[0]["status"].clone();
+    project.text(&format!("triage accept {}", ids(&bug["findings"])[0]), 0);
+    assert_eq!(status(), "new");
+    project.text(&format!("triage accept {id}"), 0);
+    assert_eq!(status(), "known");
+    project.text(&format!("triage reopen {}", &id[..7]), 0);
+    assert_eq!(status(), "new");
+    project.text(&format!("replay {id} --check"), 1);
+}
+
+#[test]
+fn another_dtype_of_an_accepted_bug_is_news_only_after_an_edit() {
+    let project = Project::new();
+    let kernel = "T kernel(T a, T b) {\n    return (a + b) / T(2);\n}\n";
+    project.write("k.glsl", kernel);
+    let run = "run --ref '(a + b) // 2' --kernel k.glsl --cases 20000 --seed 1 -j1 --dtype";
+    project.accept_baseline(&format!("{run} u32"));
+    let output = project.json(&format!("{run} u16"), 0);
+    assert_eq!(bugs(&output)[0]["status"], "known");
+
+    project.write(
+        "k.glsl",
+        kernel.replace("    return", "    if (a == T(3)) a++;\n    return"),
+    );
+    project.text(&format!("{run} u8"), 1);
+}
+
+#[test]
+fn two_faults_that_look_alike_are_two_bugs_and_are_fixed_apart() {
+    let project = Project::new();
+    let kernel = "T kernel(T a) {
+    if (a < T(0))
+        return -sqrt(a * a);
+    return sqrt(T(4) * a * a) / T(2);
+}
+";
+    project.write("k.glsl", kernel);
+    let run = "run --ref a --dtype f32 --kernel k.glsl --cases 20000 --seed 1 -j1";
+    let lines = |output: &Value| {
+        let bugs = with_verdict(output, "kernel").into_iter();
+        let mut lines: Vec<_> = bugs.map(|bug| bug["culprit"]["line"].as_u64()).collect();
+        lines.sort();
+        lines
+    };
+    let first = project.json(run, 1);
+    assert_eq!(lines(&first), [Some(3), Some(4)]);
+    let second = project.json(&run.replace("seed 1", "seed 2"), 1);
+    assert_eq!(ids(&first["bugs"]).len(), ids(&second["bugs"]).len());
+
+    project.text(&format!("triage accept {}", ids(&first["bugs"])[0]), 0);
+    project.text(run, 1);
+    project.write("k.glsl", kernel.replace("-sqrt(a * a)", "a"));
+    project.command("replay").output().unwrap();
+    let stored = project.json("triage", 0);
+    let mut open = with_verdict(&stored, "kernel");
+    open.retain(|bug| bug["status"] != "fixed");
+    assert_eq!(open.len(), 1, "{stored:#}");
+    assert_eq!(open[0]["culprit"]["line"], 4);
+}
+
+#[test]
+fn a_worse_severity_is_news() {
+    let project = Project::new();
+    let run =
+        "run --op sqrt --dtype f32 --range a=400..900 --ulp 1 --kernel s.glsl --cases 2000 -j1";
+    project.write("s.glsl", "T kernel(T a) { return sqrt(a) * T(1.0000014); }");
+    assert_eq!(bugs(&project.json(run, 1))[0]["severity"], "imprecise");
+    project.text("triage accept --all", 0);
+    project.write("s.glsl", "T kernel(T a) { return sqrt(a) * T(1.000002); }");
+    let output = project.json(run, 1);
+    assert_eq!(bugs(&output)[0]["severity"], "wrong");
+    assert_has(bugs(&output)[0]["reopened"].as_str().unwrap(), "now");
+}
+
+#[test]
+fn another_dtype_that_shows_an_accepted_bug_of_the_device_is_neither_news_nor_stored() {
+    let project = Project::new();
+    let run = "run --range a=-9..-1,b=1..9 --cases 40000 --seed 1 -j1";
+    project.accept_baseline(&format!("{run} --op remainder --dtype i32,i16"));
+    assert_eq!(project.json("triage prune", 0)["removed"], 1);
+    let stored = project.read_all("corpus");
+
+    let output = project.json(&format!("{run} --op remainder --dtype i16,i8"), 0);
+    assert_eq!(ids(&output["findings"]).len(), 2);
+    assert_eq!(
+        ids(&output["bugs"]),
+        ids(&project.json("triage", 0)["bugs"])
+    );
+    assert_eq!(project.read_all("corpus"), stored);
+}
+
+#[test]
+fn what_a_built_in_kernel_declares_is_listed_only_if_it_is_named() {
+    let project = Project::new();
+    let run =
+        "run --op floor_divide --dtype f32 --range a=1..9,b=0.1..9 --cases 40000 --seed 1 -j1";
+    let output = project.command(run).arg("--json").output().unwrap();
+    let output: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(output["wrong"].as_u64().unwrap() > 0);
+    assert!(with_verdict(&output, "kernel").is_empty(), "{output:#}");
+    assert!(with_verdict(&project.json("triage", 0), "kernel").is_empty());
+
+    let named = project.json(&format!("{run} --kernel floor-of-quotient"), 1);
+    assert_eq!(bugs(&named)[0]["culprit"]["instruction"], "OpFDiv");
+}
