@@ -216,3 +216,34 @@ def test_a_write_past_the_end_of_an_operand_is_found() -> None:
         return a
 
     assert "writes outside the operand a" in findings(floor)[0]["reason"]
+
+
+def wrong_tail(a: Any) -> Any:
+    body = len(a) // 32 * 32
+    return np.concatenate([np.floor(a[:body]), (np.trunc if body else np.floor)(a[body:])])
+
+
+def wrong_past(length: int) -> Function:
+    return lambda a: np.concatenate([np.floor(a[:length]), np.trunc(a[length:])])
+
+
+def raises_past(length: int) -> Function:
+    def floor(a: Any) -> Any:
+        assert len(a) <= length
+        return np.floor(a)
+
+    return floor
+
+
+@pytest.mark.parametrize(
+    ("function", "least"),
+    [
+        (wrong_tail, 33),
+        (wrong_past(300), 301),
+        (wrong_past(5000), 5001),
+        (wrong_past(1 << 20), (1 << 20) + 1),
+        (raises_past(5000), 5001),
+    ],
+)
+def test_a_fault_that_depends_on_the_length_is_shrunk_to_the_least(function: Function, least: int) -> None:
+    assert {finding.get("n") for finding in findings(function, cases=None)} == {least}

@@ -28,8 +28,8 @@ def output_of(*command: str) -> str:
 def linked_packages() -> list[Package]:
     """What only runs in the build, or in tests, is not in the binary."""
     host = output_of("rustc", "--print", "host-tuple").strip()
-    metadata = json.loads(output_of("cargo", "metadata", "--locked", "--format-version=1", "--filter-platform", host))
-    tree = output_of("cargo", "tree", "--locked", "--edges=normal,no-proc-macro", "--prefix=none")
+    metadata = json.loads(output_of("cargo", "metadata", "--format-version=1", "--filter-platform", host))
+    tree = output_of("cargo", "tree", "--edges=normal,no-proc-macro", "--prefix=none")
     linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
     packages = [each for each in metadata["packages"] if (each["name"], "v" + each["version"]) in linked]
     return [package for package in packages if package["id"] not in metadata["workspace_members"]]
