@@ -253,6 +253,11 @@ impl Plan {
         }
     }
 
+    pub fn has_constants(&self) -> bool {
+        let mut feeds = self.slots.iter().flat_map(|slot| slot.feeds);
+        feeds.any(Feed::is_constant)
+    }
+
     /// A plan that holds nothing but one case.
     pub fn alone(form: Form, operands: Operands) -> Self {
         Self {

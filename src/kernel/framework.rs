@@ -11,6 +11,10 @@ use super::{Mode, Plan, Slot};
 use crate::number::{Dtype, Kind};
 use crate::reference::{OPERAND_NAMES, Reference, Semantics, Signature};
 
+/// Long enough to hide the cost of a call.
+const PLAIN_LENGTH: usize = 1 << 14;
+/// Whole vectors too, for where there are few cases.
+pub const SHORT_LENGTH: u32 = 256;
 /// Repeated, it is a finite number in every dtype, and far from any simple one.
 const FIRST_FILLER: u8 = 0xdb;
 const TORCH_COMPILE: &str = "torch-compile";
@@ -175,6 +179,15 @@ impl Framework {
         } else {
             function.into()
         }
+    }
+}
+
+/// How many elements each array has in one call of the kernel.
+pub fn call_length(plan: &Plan) -> usize {
+    match plan.mode.length {
+        0 if plan.has_constants() => SHORT_LENGTH as usize,
+        0 => PLAIN_LENGTH,
+        length => length as usize,
     }
 }
 

@@ -1,17 +1,16 @@
 //! Where the lanes of a batch lie in the arrays that a framework sees.
 //!
-//! A framework has one loop for whole vectors and another for the tail, so a result must not depend
-//! on where in a batch its case happens to be. By default each slot is a row of whole blocks, which
-//! has no tail. In a mode with a length, the lanes are cut into calls of that length.
+//! A framework has one loop for whole vectors and another for the tail, and may divide long arrays
+//! in other ways. So that a result can be had again, the lanes are cut into calls of one length,
+//! whatever the size of the batch.
 
 use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::kernel::framework::View;
+use crate::kernel::framework::{View, call_length};
 use crate::kernel::{Mode, Plan};
 use crate::number::Dtype;
-use crate::number::lanes::LANES;
 use crate::reference::{Batch, Column, Signature};
 
 /// These keep one request short, and within the shared memory. A longer call is a request of its own.
@@ -63,13 +62,10 @@ pub struct ArrayLayout {
 
 impl ArrayLayout {
     pub fn all(signature: Signature, plan: &Plan, batch: &Batch) -> Vec<Self> {
-        let length = plan.mode.length as usize;
-        let mut end = batch.blocks() * LANES;
-        let mut step = LANES_PER_REQUEST;
-        if length > 0 {
-            end = batch.len();
-            step = length * (LANES_PER_REQUEST / length).clamp(1, CALLS_PER_REQUEST);
-        }
+        let lanes_per_call = call_length(plan) * plan.slots.len();
+        let calls = (LANES_PER_REQUEST / lanes_per_call).clamp(1, CALLS_PER_REQUEST);
+        let step = calls * lanes_per_call;
+        let end = batch.len();
         (0..end)
             .step_by(step)
             .map(|first| Self::new(signature, plan, first..end.min(first + step)))
@@ -79,17 +75,13 @@ impl ArrayLayout {
     fn new(signature: Signature, plan: &Plan, lanes: Range<usize>) -> Self {
         let rows = plan.slots.len();
         let lanes_per_slot = lanes.len().div_ceil(rows);
-        let length = match plan.mode.length {
-            0 => lanes_per_slot.next_multiple_of(LANES),
-            length => length as usize,
-        };
-        let mut feeds = plan.slots.iter().flat_map(|slot| slot.feeds);
+        let length = call_length(plan);
         let mut layout = Self {
             calls: lanes_per_slot.div_ceil(length),
             rows,
             length,
             guard: GUARD_ELEMENTS,
-            has_scalars: feeds.any(|feed| feed.is_constant()),
+            has_scalars: plan.has_constants(),
             inputs: Vec::new(),
             outputs: Vec::new(),
             lanes,
@@ -148,6 +140,11 @@ impl ArrayLayout {
             if let Some(stretch) = self.stretch(array, column) {
                 shared[array.bytes(0..count)].copy_from_slice(&column.bytes()[stretch]);
                 written = count;
+                while written < self.elements() {
+                    let more = written.min(self.elements() - written);
+                    shared.copy_within(array.bytes(0..more), array.bytes(written..written).start);
+                    written += more;
+                }
             }
             for position in written..self.elements() {
                 let bytes = column

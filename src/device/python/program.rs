@@ -9,9 +9,11 @@ use anyhow::Result;
 use super::layout::ArrayLayout;
 use super::protocol::CallFailure;
 use super::session::PythonSession;
+use crate::device::positions::CallShape;
 use crate::device::{DeviceError, DeviceResult, Fault, Program, Refusal};
+use crate::kernel::framework::{SHORT_LENGTH, call_length};
 use crate::kernel::{Form, Framework, Mode, Plan, Python};
-use crate::reference::{Batch, Reference, Signature, uniform_case};
+use crate::reference::{Batch, MAX_OPERANDS, Reference, Signature, uniform_case};
 
 pub struct PythonProgram {
     pub session: Rc<RefCell<PythonSession>>,
@@ -25,12 +27,28 @@ pub struct PythonProgram {
 impl PythonProgram {
     /// Whether the kernel raises an exception in this plan's mode even on the plainest case.
     pub fn always_raises(&self) -> Result<bool> {
-        match self.run_ones(self.plan.mode) {
+        let short = Mode {
+            length: SHORT_LENGTH,
+            ..self.plan.mode
+        };
+        match self.run_ones(short) {
             Ok(failure) => Ok(matches!(failure, Some(CallFailure::Raised(_)))),
             Err(DeviceError::Other(error)) => Err(error),
             // The search meets these again, and reports them.
             Err(DeviceError::Fault(_) | DeviceError::Refusal(_)) => Ok(false),
         }
+    }
+
+    /// How the plainest case fails in the plain form, if it fails in a short array too.
+    fn failure_at_any_length(&self) -> DeviceResult<Option<CallFailure>> {
+        let short = Mode {
+            length: SHORT_LENGTH,
+            ..Mode::default()
+        };
+        if self.run_ones(short)?.is_none() {
+            return Ok(None);
+        }
+        self.run_ones(Mode::default())
     }
 
     /// Runs the case in which every operand is 1.
@@ -59,9 +77,17 @@ impl Program for PythonProgram {
         let Some(failure) = self.run(&self.plan, batch)? else {
             return Ok(());
         };
-        match self.run_ones(Mode::default())? {
+        match self.failure_at_any_length()? {
             Some(failure) => Err(Refusal::Unsupported(failure.to_string()).into()),
             None => Err(Fault::Crash(failure.to_string()).into()),
         }
+    }
+
+    fn call_shape(&self) -> Option<CallShape> {
+        let shape = CallShape {
+            elements: call_length(&self.plan),
+            shared: [false; MAX_OPERANDS],
+        };
+        (!self.plan.has_constants()).then_some(shape)
     }
 }

@@ -5,10 +5,9 @@ use anyhow::{Result, ensure};
 
 use super::Files;
 use crate::corpus::Finding;
-use crate::kernel::Framework;
-use crate::kernel::framework::{View, invocation, number, parameters};
+use crate::kernel::framework::{SHORT_LENGTH, View, call_length, invocation, number, parameters};
+use crate::kernel::{Framework, Plan};
 use crate::number::Dtype;
-use crate::number::lanes::LANES;
 use crate::reference::Signature;
 use crate::run::commands::repro::{Passing, by_reference};
 
@@ -58,11 +57,7 @@ fn import_of(framework: &Framework) -> String {
 fn script(finding: &Finding, framework: &Framework, prelude: &str) -> String {
     let signature = finding.contract.signature;
     let example = &finding.examples[0];
-    let mode = example.form.mode;
-    let length = match mode.length {
-        0 => LANES,
-        length => length as usize,
-    };
+    let length = call_length(&Plan::alone(example.form, example.operands));
     let arrays = operand_arrays(finding, framework);
     let lasts = last_elements(signature);
     let expected = signature.outputs().zip(example.expected);
@@ -74,7 +69,7 @@ fn script(finding: &Finding, framework: &Framework, prelude: &str) -> String {
     let passes = tests.join(" and ");
     let (label, other) = match (framework.compiles(), length) {
         (true, _) => ("eager".into(), length),
-        (false, 1) => (format!("length {LANES}"), LANES),
+        (false, 1) => (format!("length {SHORT_LENGTH}"), SHORT_LENGTH as usize),
         (false, _) => ("length 1".into(), 1),
     };
     format!(
