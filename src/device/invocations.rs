@@ -12,10 +12,18 @@ use super::shader_device::{POISON, ShaderDevice};
 use super::stores::{self, Effort, StoreSearch, Writers};
 use crate::kernel::{DispatchContents, Launch};
 use crate::reference::{Operands, Reference};
-use crate::spirv::{Interpreter, Invocation, OrStop, Pipeline, Place, Stop};
+use crate::spirv::{Interpreter, Invocation, OrStop, Pipeline, Place, Stop, Store, Undefined};
 
 /// Of the invocations that store one element, so many are run.
 const MAX_WRITERS: usize = 64;
+
+/// A race, a read of what is not there, or a barrier that not all reach.
+#[derive(Clone, Copy, Debug)]
+pub struct MemoryFault {
+    /// It spoils this element, or one that is stored together with it.
+    pub element: usize,
+    pub why: Undefined,
+}
 
 pub struct ChosenInvocation {
     contents: DispatchContents,
@@ -168,6 +176,53 @@ impl InvocationFinder {
             ideal.results.ok().filter(|_| !ideal.unwritten)
         };
         results_over(POISON) != results_over(1)
+    }
+
+    /// A fault in the use of memory that spoils an element, among those that are stored together
+    /// with the first or the last. It needs no device, on which the results may be right by luck.
+    pub fn memory_fault(
+        &self,
+        interpreter: &Interpreter,
+        operands: Operands,
+    ) -> Option<MemoryFault> {
+        let contents = self.launch.contents_of(operands);
+        let mut elements = vec![0, self.launch.result_elements.checked_sub(1)?];
+        elements.dedup();
+        elements.into_iter().find_map(|element| {
+            let writers = self.writers(interpreter, &contents, element, Effort::UntilFound);
+            let why = match (writers.found.first(), writers.stop) {
+                (Some(writer), _) => self.undefined_result(interpreter, &contents, writer.index)?,
+                (None, Some(Stop::Undefined(why))) => why,
+                (None, _) => return None,
+            };
+            why.is_about_memory()
+                .then_some(MemoryFault { element, why })
+        })
+    }
+
+    /// What leaves any of the results of an invocation, or of its workgroup, undefined.
+    fn undefined_result(
+        &self,
+        interpreter: &Interpreter,
+        contents: &DispatchContents,
+        index: u64,
+    ) -> Option<Undefined> {
+        let invocation = stores::invocation(contents, self.subgroup_size, vec![index]);
+        let mut places = Vec::new();
+        for Store { place, .. } in interpreter.footprint(&invocation).stores {
+            let is_result = self
+                .launch
+                .results
+                .iter()
+                .any(|own| own.binding == place.binding);
+            if is_result && place.end() <= contents.buffer(place.binding).size {
+                places.push(place);
+            }
+        }
+        match interpreter.ideal(&invocation, &places).results {
+            Err(Stop::Undefined(why)) => Some(why),
+            _ => None,
+        }
     }
 
     fn search(&self, interpreter: &Interpreter, operands: Operands) -> ChosenInvocation {

@@ -1,6 +1,6 @@
 //! A shader under the interpreter, asked about one case.
 
-use super::invocations::InvocationFinder;
+use super::invocations::{InvocationFinder, MemoryFault};
 use super::shader_device::POISON;
 use crate::kernel::{BoundBuffer, DispatchContents, Shader};
 use crate::reference::{Operands, Results, Signature};
@@ -100,6 +100,13 @@ impl Model {
             return unmodelled("the stores of so large a dispatch");
         }
         writers.doubt_about_absence().map_or(Ok(None), Err)
+    }
+
+    /// See [`InvocationFinder::memory_fault`].
+    pub fn memory_fault(&self, operands: Operands) -> Option<MemoryFault> {
+        self.finder
+            .as_ref()?
+            .memory_fault(&self.interpreter, operands)
     }
 
     /// Whether a user's module computes its results from what their buffers held before.

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use rspirv::spirv::Word;
+use rspirv::spirv::{Op, Word};
 
+use super::collective::Collective;
 use super::opcode::Opcode;
 
 /// An instruction used where the specification gives it no meaning.
@@ -22,6 +23,15 @@ impl Undefined {
             instruction,
             when,
             id: None,
+        }
+    }
+
+    /// Whether it is about memory or how invocations share it, and not about arithmetic.
+    pub fn is_about_memory(self) -> bool {
+        match self.instruction {
+            Opcode::Core(Op::Load | Op::Store | Op::CopyMemory) => true,
+            Opcode::Core(opcode) => Collective::of(opcode).is_some(),
+            Opcode::Glsl(_) => false,
         }
     }
 

@@ -18,10 +18,15 @@ pub fn undefined_reliance(
     let Some(model) = program.model() else {
         return Ok(None);
     };
-    for &operands in cases {
-        if is_finite_with_answer(runner.contract, operands)
-            && let Err(Stop::Undefined(why)) = model.ideal(operands).results
-        {
+    let mut cases = cases.to_vec();
+    cases.retain(|&operands| is_finite_with_answer(runner.contract, operands));
+    if let Some(&operands) = cases.first()
+        && let Some(fault) = model.memory_fault(operands)
+    {
+        return Ok(Some((operands, fault.why)));
+    }
+    for operands in cases {
+        if let Err(Stop::Undefined(why)) = model.ideal_at_first(operands).results {
             return Ok(Some((operands, why)));
         }
     }
