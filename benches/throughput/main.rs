@@ -31,6 +31,8 @@ enum Section {
     Sound,
     /// A formula beside the op that means the same.
     Formula,
+    /// A whole shader beside the same arithmetic as a function.
+    Shader,
     /// Five jobs of 2^32 cases that OpenCL-CTS does too.
     Peer,
     /// More of its ops, on 2^29 cases each.
@@ -69,6 +71,7 @@ fn main() -> Result<()> {
             Section::Fuzz => fuzz_targets(options.seconds * 15.0)?,
             Section::Sound => sound_kernels()?,
             Section::Formula => formula(options.seconds * 2.0)?,
+            Section::Shader => whole_shader(options.seconds * 2.0)?,
             Section::Peer => peer::WHOLE.compare(cts, time * 40)?,
             Section::Ops => peer::SAMPLED.compare(cts, time * 6)?,
         }
@@ -150,6 +153,25 @@ fn formula(seconds: f64) -> Result<()> {
         formula.megabytes,
         op.rate() / 1e6,
         formula.rate() / op.rate()
+    );
+    Ok(())
+}
+
+fn whole_shader(seconds: f64) -> Result<()> {
+    let shader = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/throughput/silu.comp");
+    let run = format!("run --op silu --dtype f32 --range a=-8..8 --ulp 64 --time {seconds}");
+    let function = ulpfuzz(&format!("{run} --expr 'a / (1.0 + exp(-a))'"))?;
+    let function = function.context("no f32 here")?;
+    let whole = ulpfuzz(&format!("{run} --kernel '{shader}' --set count=n"))?;
+    let whole = whole.context("no f32 here")?;
+    println!(
+        "{:6}{:22}{:9.1} M/s{:6.0} MB{:8.1} M/s as a function{:7.2}x",
+        "whole",
+        "silu.comp",
+        whole.rate() / 1e6,
+        whole.megabytes,
+        function.rate() / 1e6,
+        whole.rate() / function.rate()
     );
     Ok(())
 }

@@ -37,8 +37,10 @@ pub struct Example {
     pub form: Form,
     pub operands: Operands,
     pub expected: Results,
-    /// `None` after a crash or hang.
+    /// `None` after a crash or hang, and for a fault in where the kernel writes.
     pub got: Option<Results>,
+    /// In a form with a length, the element that is wrong, unwritten or wrongly written.
+    pub index: Option<u32>,
     /// For an inaccurate kernel, the largest error seen anywhere in the region, in ULP.
     pub largest_error: Option<f64>,
 }
@@ -51,6 +53,20 @@ impl Example {
             operands: mismatch.operands,
             expected: mismatch.expected,
             got: Some(mismatch.got),
+            index: None,
+            largest_error: None,
+        }
+    }
+
+    pub fn without_result(contract: &Contract, form: Form, operands: Operands) -> Self {
+        let expected = contract.expected(operands);
+        Self {
+            region: contract.regions.region(operands, expected),
+            form,
+            operands,
+            expected,
+            got: None,
+            index: None,
             largest_error: None,
         }
     }
@@ -281,7 +297,7 @@ impl Finding {
 
     /// Whether it is a crash or hang.
     pub fn is_crash_or_hang(&self) -> bool {
-        self.examples[0].got.is_none()
+        matches!(self.class.cause, Cause::Crash | Cause::Hang)
     }
 
     /// The forms in which it is known to fail.
@@ -297,13 +313,28 @@ impl Finding {
     pub fn describe(&self, example: &Example) -> String {
         let signature = self.contract.signature;
         let call = self.contract.show_call(example.operands);
-        match example.got {
-            Some(got) => format!(
+        let length = example.form.mode.length;
+        let index = example.index.unwrap_or(0);
+        let text = match (example.got, self.class.cause) {
+            (Some(got), _) => format!(
                 "{call} = {}, expected {}",
                 signature.show_results(got),
                 signature.show_results(example.expected)
             ),
-            None => format!("{call} gives no result"),
+            (None, Cause::Unwritten) => {
+                return format!("with n = {length}, element {index} is never written");
+            }
+            (None, Cause::WritePastEnd) => {
+                return format!("with n = {length}, it writes element {index}, past the end");
+            }
+            (None, Cause::OperandOverwritten) => {
+                return format!("with n = {length}, it overwrites element {index} of an operand");
+            }
+            (None, _) => format!("{call} gives no result"),
+        };
+        match example.index {
+            Some(index) if length > 1 => format!("{text}, at element {index} of {length}"),
+            _ => text,
         }
     }
 

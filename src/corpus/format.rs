@@ -81,6 +81,7 @@ struct ExampleText {
     expected: String,
     got: Option<String>,
     form: Option<Form>,
+    index: Option<u32>,
     largest_error: Option<f64>,
 }
 
@@ -282,6 +283,7 @@ fn example(contract: &Contract, text: &ExampleText) -> Result<Example> {
         operands,
         expected,
         got,
+        index: text.index,
         largest_error: text.largest_error,
     })
 }
@@ -297,6 +299,7 @@ fn text(finding: &Finding) -> FindingText {
         expected: results(example.expected),
         got: example.got.map(results),
         form: unless_plain(example.form),
+        index: example.index,
         largest_error: example.largest_error.map(three_digits),
     };
     let measurement = |measurement: &Measurement| MeasurementText {

@@ -19,9 +19,14 @@ impl Launch {
         for (is_shared, place) in shared.iter_mut().zip(&self.operands) {
             *is_shared = matches!(place, OperandPlace::Shared { .. });
         }
+        let mut replaced = [None; 2];
+        for (operand, layout) in replaced.iter_mut().zip(&self.results) {
+            *operand = self.operand_under(layout);
+        }
         CallShape {
             elements: self.elements,
             shared,
+            replaced,
         }
     }
 

@@ -4,6 +4,8 @@
 //! defined as the worst that it gets at any element. In each call about half the elements hold
 //! another case, so that a result made from a neighbour's operands shows too.
 
+use std::ops::Range;
+
 use crate::kernel::fill_with_copies;
 use crate::reference::{Batch, MAX_OPERANDS, Operands, Reference, Results, Signature};
 
@@ -31,6 +33,8 @@ pub struct CallShape {
     pub elements: usize,
     /// The operands that have one value in a whole call. Only lanes that agree in them share one.
     pub shared: [bool; MAX_OPERANDS],
+    /// For each result, the operand that it replaces if the kernel works in place.
+    pub replaced: [Option<usize>; 2],
 }
 
 /// The elements whose index has one value in one bit.
@@ -161,7 +165,9 @@ impl PositionSearch<'_> {
         let mut expected = None;
         for (call, &half) in (first..).zip(halves) {
             let mut previous = None;
-            for element in (0..elements).filter(|&element| half.holds(element)) {
+            let lanes = call * elements..(call + 1) * elements;
+            let distinct = half.distinct_elements(batch, lanes);
+            for element in (0..distinct).filter(|&element| half.holds(element)) {
                 let results = batch.results(call * elements + element);
                 if previous.replace(results) == Some(results) {
                     continue;
@@ -205,6 +211,18 @@ impl PositionSearch<'_> {
 impl Half {
     fn holds(self, element: usize) -> bool {
         (element >> self.bit & 1 == 1) == self.is_set
+    }
+
+    /// How many of a call's first elements stand for all. Its results usually repeat as its operands
+    /// do.
+    fn distinct_elements(self, batch: &Batch, lanes: Range<usize>) -> usize {
+        let period = lanes.len().min(2 << self.bit);
+        let repeats = batch.outputs.iter().all(|column| {
+            let width = column.width();
+            let bytes = &column.bytes()[lanes.start * width..lanes.end * width];
+            bytes.starts_with(&bytes[period * width..])
+        });
+        if repeats { period } else { lanes.len() }
     }
 
     /// The bytes of one operand, until they repeat.

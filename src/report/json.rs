@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::corpus::{Bug, Event, Example, Finding, Measurement};
 use crate::number::Dtype;
 use crate::reference::program::GeneratedProgram;
-use crate::reference::{Label, Operands, Results, Signature, Worst};
+use crate::reference::{Cause, Label, Operands, Results, Signature, Worst};
 use crate::run::search::{Summary, Tested, Warning};
 use crate::triage::Culprit;
 
@@ -27,15 +27,27 @@ pub fn results(signature: Signature, results: Results) -> Value {
 
 fn example(finding: &Finding, example: &Example) -> Value {
     let signature = finding.contract.signature;
-    json!({
+    let cause = finding.class.cause;
+    let mut object = json!({
         "inputs": operands(signature, example.operands),
-        "expected": results(signature, example.expected),
-        "got": example.got.map(|got| results(signature, got)),
         "text": finding.describe(example),
         "region": example.region,
         "form": example.form,
         "largest_error": example.largest_error,
-    })
+    });
+    if !cause.is_about_writes() || cause == Cause::Unwritten {
+        object["expected"] = results(signature, example.expected);
+    }
+    if !cause.is_about_writes() {
+        object["got"] = example.got.map(|got| results(signature, got)).into();
+    }
+    if example.form.mode.length > 0 {
+        object["n"] = example.form.mode.length.into();
+    }
+    if let Some(index) = example.index {
+        object["index"] = index.into();
+    }
+    object
 }
 
 fn measurement(measurement: &Measurement) -> Value {

@@ -8,6 +8,7 @@ use super::judgement::{Class, Judgement, Verdict};
 use super::model::ideal_results;
 use super::ranking::{Rankings, ResultSource};
 use super::verdict::{CaseToJudge, Ruling};
+use super::writes::is_unwritten;
 use crate::device::runner::{KernelRunner, RunResult};
 use crate::generate::Generator;
 use crate::kernel::Form;
@@ -38,6 +39,12 @@ impl<'a> Explainer<'a> {
 
     /// The verdict and the cause.
     pub fn classify(&self, form: Form, mismatch: &Mismatch) -> RunResult<Class> {
+        if is_unwritten(&self.runner, form, mismatch)? {
+            return Ok(Class {
+                verdict: Verdict::Kernel,
+                cause: Cause::Unwritten,
+            });
+        }
         let verdict = self.verdict(form, mismatch)?;
         let mut to_explain = *mismatch;
         // Where the kernel is at fault, what the device adds to that is beside the point.
@@ -54,7 +61,7 @@ impl<'a> Explainer<'a> {
 
     /// The verdict, its reason and its culprit.
     pub fn judge(&self, form: Form, mismatch: &Mismatch) -> RunResult<Judgement> {
-        let case = CaseToJudge::new(&self.runner, form, mismatch);
+        let case = self.case(form, mismatch)?;
         case.explain(self.ruling(form, mismatch)?, &self.probes)
     }
 
@@ -105,13 +112,19 @@ impl<'a> Explainer<'a> {
         })
     }
 
+    fn case<'b>(&'b self, form: Form, mismatch: &'b Mismatch) -> RunResult<CaseToJudge<'b>> {
+        let runner = &self.runner;
+        let least = runner.least_alike(form, mismatch.operands, mismatch.got)?;
+        Ok(CaseToJudge::new(runner, least, mismatch))
+    }
+
     fn ruling(&self, form: Form, mismatch: &Mismatch) -> RunResult<Ruling> {
         let key = (form, mismatch.operands, mismatch.got);
         let mut rulings = self.rulings.borrow_mut();
         if let Some(ruling) = rulings.get(&key) {
             return Ok(ruling.clone());
         }
-        let ruling = CaseToJudge::new(&self.runner, form, mismatch).rule()?;
+        let ruling = self.case(form, mismatch)?.rule()?;
         if rulings.len() == MAX_CACHED_RULINGS {
             rulings.clear();
         }

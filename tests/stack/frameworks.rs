@@ -73,12 +73,12 @@ fn a_fault_in_the_tail_of_an_array_is_found_with_its_lengths() {
         (classes(&findings), &findings[0]["forms"]),
         (
             vec!["unexplained truncation".into()],
-            &json!(["buffer+len67"])
+            &json!(["buffer+len67", "buffer+len17"])
         )
     );
     let shown = reproduce(&project, &findings[0]);
     assert!(
-        shown.contains("length 67: [-0.0]") && shown.contains("length 1: [-1.0]"),
+        shown.contains("length 17: [-0.0]") && shown.contains("length 1: [-1.0]"),
         "{shown}"
     );
 }

@@ -12,3 +12,5 @@ mod modules;
 mod project;
 mod repro;
 mod semantics;
+mod shader;
+mod sizes;

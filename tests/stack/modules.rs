@@ -113,8 +113,8 @@ fn a_missing_setting_is_an_error_and_no_finding() {
             "only [spec:0, ROUND_DOWN, count, stride_a",
         ),
         ("--set count=-1", "--set count=-1"),
-        ("--dtype i32", "hold [f32, f32, f32]"),
-        ("--expr a --set count=n", "for .spv modules"),
+        ("--dtype i32", "not a plain array of i32"),
+        ("--expr a --set count=n", "for whole shaders"),
     ] {
         project.refuses(
             &format!("run --op floor_divide --kernel own.spv -j1 {options}"),
@@ -135,8 +135,10 @@ fn an_unsuitable_module_is_refused() {
             "--expr",
         ),
         (
-            &format!("layout(local_size_y = 2) in; {buffers} void main() {{ r[0] = a[0]; }}"),
-            "by 1 by 1",
+            &format!(
+                "layout(local_size_x = 1024, local_size_y = 8) in; {buffers} void main() {{ r[0] = a[0]; }}"
+            ),
+            "from 1 to 4096",
         ),
         (
             "layout(binding = 0) buffer A { vec3 a[]; }; void main() { a[0] = a[1]; }",

@@ -87,6 +87,7 @@ impl Program for PythonProgram {
         let shape = CallShape {
             elements: call_length(&self.plan),
             shared: [false; MAX_OPERANDS],
+            replaced: [None; 2],
         };
         (!self.plan.has_constants()).then_some(shape)
     }

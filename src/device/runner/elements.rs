@@ -5,7 +5,7 @@ use super::error::RunResult;
 use crate::device::positions::{CallShape, Placement, PositionSearch};
 use crate::device::{DeviceError, PrepareResult, Sizes, WriteFault};
 use crate::kernel::{Feed, Form, Mode, Plan};
-use crate::reference::{Batch, MAX_OPERANDS, Operands, Results};
+use crate::reference::{Batch, Cause, MAX_OPERANDS, Operands, Results};
 
 /// In a form with no length, a list of so few cases has each tried at every element.
 const FEW_CASES: usize = 16;
@@ -29,6 +29,7 @@ impl KernelRunner<'_> {
         let by_length = (plan.mode.length > 0).then_some(CallShape {
             elements: plan.mode.length as usize,
             shared: [false; MAX_OPERANDS],
+            replaced: [None; 2],
         });
         Ok(self.program(plan)?.call_shape().or(by_length))
     }
@@ -94,6 +95,17 @@ impl KernelRunner<'_> {
         let results = self.evaluate(least, &[operands])?.results(0);
         let is_alike = self.signature().same(results, got);
         Ok(if is_alike { least } else { form })
+    }
+
+    /// How a call with this case at every element writes wrongly in one way, if it does.
+    pub fn write_fault(
+        &self,
+        form: Form,
+        operands: Operands,
+        cause: Cause,
+    ) -> RunResult<Option<WriteFault>> {
+        let faults = self.write_faults(form, &[operands])?;
+        Ok(faults.into_iter().find(|fault| fault.cause == cause))
     }
 
     /// See [`Program::write_faults`](crate::device::Program::write_faults).

@@ -24,6 +24,7 @@ fn example(contract: &Contract, case: &str) -> Example {
     let operands = contract.parse_operands(&words, |dtype, word| dtype.parse(word));
     let operands = operands.unwrap();
     Example {
+        index: None,
         region: contract.region(operands),
         form: Form::buffers(words.len(), Mode::default()),
         operands,

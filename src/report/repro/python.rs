@@ -59,7 +59,7 @@ fn script(finding: &Finding, framework: &Framework, prelude: &str) -> String {
     let example = &finding.examples[0];
     let length = call_length(&Plan::alone(example.form, example.operands));
     let arrays = operand_arrays(finding, framework);
-    let lasts = last_elements(signature);
+    let lasts = wrong_elements(signature, example.index);
     let expected = signature.outputs().zip(example.expected);
     let expected = join(expected.map(|(dtype, bits)| number(dtype, bits)));
     let slot = example.form.slot(example.operands);
@@ -147,16 +147,20 @@ fn viewed(dtype: Dtype, bits: u64, view: View, placement: &str) -> String {
     )
 }
 
-/// The last element of each of `result`'s arrays, as a Python number.
-fn last_elements(signature: Signature) -> String {
+/// One element of each of `result`'s arrays, as a Python number: the wrong one, or else the last.
+fn wrong_elements(signature: Signature, element: Option<u32>) -> String {
     let mut elements = Vec::new();
     for (index, dtype) in signature.outputs().enumerate() {
         let array = match signature.outputs().len() {
             1 => "result".into(),
             _ => format!("result[{index}]"),
         };
+        let element = match element {
+            Some(element) => format!("min({element}, {array}.shape[0] - 1)"),
+            None => "-1".into(),
+        };
         let convert = if dtype.is_float() { "float" } else { "int" };
-        elements.push(format!("{convert}(xp.reshape({array}, (-1,))[-1])"));
+        elements.push(format!("{convert}(xp.reshape({array}, (-1,))[{element}])"));
     }
     elements.join(", ")
 }

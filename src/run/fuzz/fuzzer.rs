@@ -1,6 +1,6 @@
 //! Running libFuzzer's inputs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use arbitrary::Unstructured;
@@ -106,6 +106,7 @@ struct FuzzedTest {
     index: usize,
     /// `None` until an input asks for one.
     variations: Option<Vec<Variation>>,
+    searched_sizes: HashSet<Variation>,
     /// How many inputs have had a failure of each kind.
     inputs_with: HashMap<FailureKind, u32>,
 }
@@ -115,6 +116,7 @@ impl FuzzedTest {
         Self {
             index,
             variations: None,
+            searched_sizes: HashSet::new(),
             inputs_with: HashMap::new(),
         }
     }
@@ -126,6 +128,9 @@ impl FuzzedTest {
         };
         let outcome = match variation {
             Variation::Buffers(mode) => self.check_buffers(collector, mode, &input.recipes),
+            // A search of sizes takes as long as a thousand inputs, and makes its own cases.
+            Variation::Sizes(_) if !self.searched_sizes.insert(variation) => Ok(()),
+            Variation::Sizes(_) => Sampler::new(collector, 0, 0).try_variation(variation),
             Variation::Identities(mode) => {
                 Sampler::new(collector, 0, CASES_WITH_CONSTANTS).try_identities(mode)
             }

@@ -26,10 +26,10 @@ pub fn first_failure(
             last_error = Some(error);
         }
         for example in admitted_examples(&test.contract, finding) {
-            let got = match try_example(&runner, example) {
+            let got = match try_example(&runner, example, finding.class.cause) {
                 Ok(Trial::Right) => continue,
                 Ok(Trial::Wrong(mismatch, _)) => Some(mismatch.got),
-                Ok(Trial::CrashOrHang(_)) => None,
+                Ok(Trial::CrashOrHang(_) | Trial::WritesWrongly(_)) => None,
                 Err(error) => {
                     last_error = Some(error.into_error());
                     continue;

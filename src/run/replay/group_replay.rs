@@ -9,7 +9,7 @@ use super::trial::{Trial, admitted_examples, require_all_examples, try_example};
 use crate::corpus::{Comparison, Example, Finding, Outcome, Status};
 use crate::device::runner::{CrashOrHang, KernelRunner, RunResult};
 use crate::device::{Backend, PrepareError, PrepareResult, Refusal};
-use crate::reference::Mismatch;
+use crate::reference::{Cause, Mismatch};
 use crate::run::search::{Collector, Ending, KernelTest, OtherForms};
 use crate::triage::{Explainer, judge_crash, verdict_on_paper};
 
@@ -114,14 +114,14 @@ impl Replayer<'_> {
         let one_is_enough = !self.is_edited(finding) && finding.status != Status::Fixed;
         let mut results = ExampleResults::default();
         for example in admitted_examples(&test.contract, finding) {
-            let trial = match try_example(&self.runner, example) {
+            let trial = match try_example(&self.runner, example, finding.class.cause) {
                 Ok(trial) => trial,
                 Err(error) => {
                     results.error = Some(error);
                     continue;
                 }
             };
-            if self.is_flaky(example, &trial)? {
+            if self.is_flaky(example, finding.class.cause, &trial)? {
                 results.is_flaky = true;
                 break;
             }
@@ -133,13 +133,13 @@ impl Replayer<'_> {
         Ok(results)
     }
 
-    fn is_flaky(&self, example: &Example, first: &Trial) -> PrepareResult<bool> {
+    fn is_flaky(&self, example: &Example, cause: Cause, first: &Trial) -> PrepareResult<bool> {
         // A crash or hang has been seen twice already, and each more may cost a time limit.
         if matches!(first, Trial::CrashOrHang(_)) {
             return Ok(false);
         }
         for _ in 1..TRIALS {
-            if try_example(&self.runner, example)?.is_right() != first.is_right() {
+            if try_example(&self.runner, example, cause)?.is_right() != first.is_right() {
                 return Ok(true);
             }
         }
@@ -155,6 +155,10 @@ impl Replayer<'_> {
     ) -> RunResult<()> {
         match trial {
             Trial::Right => results.right.push(example),
+            Trial::WritesWrongly(fault) => results.failing.push(Example {
+                index: Some(fault.element as u32),
+                ..example
+            }),
             Trial::Wrong(mismatch, _) if self.is_same_fault(finding, &example, &mismatch)? => {
                 results.failing.push(Example {
                     got: Some(mismatch.got),
@@ -258,7 +262,7 @@ impl Replayer<'_> {
         };
         seen.worst = Some(first);
         if self.test.contract.admits(worst.operands)
-            && let Trial::Wrong(mismatch, _) = try_example(&self.runner, &worst)?
+            && let Trial::Wrong(mismatch, _) = try_example(&self.runner, &worst, seen.class.cause)?
             && self.explainer.classify(worst.form, &mismatch)? == seen.class
         {
             seen.worst = Some(Example::of(worst.form, &mismatch));
@@ -327,7 +331,7 @@ impl Replayer<'_> {
             };
             return Ok(Reproduction::Fails(Box::new(sighting)));
         }
-        if finding.scope().is_none() {
+        if finding.scope().is_none() && !finding.class.cause.is_about_writes() {
             for example in right {
                 let verdict = verdict_on_paper(&self.runner, example.form, example.operands)?;
                 if verdict == Some(finding.class.verdict) {

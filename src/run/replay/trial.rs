@@ -3,10 +3,10 @@
 use anyhow::{Result, bail};
 
 use crate::corpus::{Example, Finding};
-use crate::device::PrepareResult;
-use crate::device::runner::{CrashOrHang, KernelRunner, RunError};
+use crate::device::runner::{CrashOrHang, KernelRunner, RunError, RunResult};
+use crate::device::{PrepareResult, WriteFault};
 use crate::kernel::Plan;
-use crate::reference::{Contract, Mismatch};
+use crate::reference::{Cause, Contract, Mismatch};
 
 /// As many as a search's programs have.
 const SLOTS: usize = 4;
@@ -16,6 +16,7 @@ pub enum Trial {
     /// With the program that gave it.
     Wrong(Mismatch, Plan),
     CrashOrHang(CrashOrHang),
+    WritesWrongly(WriteFault),
 }
 
 impl Trial {
@@ -24,21 +25,32 @@ impl Trial {
     }
 }
 
+/// `cause` is that of the example's finding.
+pub fn try_example(runner: &KernelRunner, example: &Example, cause: Cause) -> PrepareResult<Trial> {
+    let trial = if cause.is_about_writes() {
+        let fault = runner.write_fault(example.form, example.operands, cause);
+        fault.map(|fault| fault.map_or(Trial::Right, Trial::WritesWrongly))
+    } else {
+        try_result(runner, example)
+    };
+    match trial {
+        Ok(trial) => Ok(trial),
+        Err(RunError::CrashOrHang(crash)) => Ok(Trial::CrashOrHang(*crash)),
+        Err(RunError::Refusal(refusal)) => Err(refusal.into()),
+        Err(RunError::Other(error)) => Err(error.into()),
+    }
+}
+
 /// Runs an example alone and then in the program that a search uses, since a driver may compile the
 /// two differently.
-pub fn try_example(runner: &KernelRunner, example: &Example) -> PrepareResult<Trial> {
+fn try_result(runner: &KernelRunner, example: &Example) -> RunResult<Trial> {
     let Example { form, operands, .. } = *example;
     let as_in_a_search = Plan {
         mode: form.mode,
         slots: vec![form.slot(operands); SLOTS],
     };
     for plan in [Plan::alone(form, operands), as_in_a_search] {
-        let got = match runner.repeated(&plan, operands) {
-            Ok(got) => got,
-            Err(RunError::CrashOrHang(crash)) => return Ok(Trial::CrashOrHang(*crash)),
-            Err(RunError::Refusal(refusal)) => return Err(refusal.into()),
-            Err(RunError::Other(error)) => return Err(error.into()),
-        };
+        let got = runner.repeated(&plan, operands)?;
         if let Some(mismatch) = Mismatch::confirm(runner.contract, operands, got) {
             return Ok(Trial::Wrong(mismatch, plan));
         }

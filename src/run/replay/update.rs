@@ -175,6 +175,7 @@ fn take_examples(stored: &mut Finding, seen: Finding) {
             example.form = fresh.form;
             example.expected = fresh.expected;
             example.got = fresh.got;
+            example.index = fresh.index;
         }
     }
     if stored.examples[0].region == seen.examples[0].region {

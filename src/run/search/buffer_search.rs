@@ -6,13 +6,15 @@ use super::collector::Collector;
 use crate::device::runner::RunResult;
 use crate::generate::simple_cases;
 use crate::kernel::Plan;
-use crate::reference::{Batch, Checker, Contract, Operands, Tally};
+use crate::reference::{Batch, Checker, Contract, MAX_OPERANDS, Operands, Tally};
 
 /// Lanes in one dispatch: enough to hide its cost, few enough to stay in cache.
 pub const BATCH: usize = 1 << 18;
 /// The oracle is slow, so a batch should leave it about this many cases at most, or time is checked
 /// too seldom.
 const ASKED_PER_BATCH: u64 = 1 << 14;
+/// Each value of an operand that a whole call shares costs a call.
+const CASES_PER_SHARED_VALUE: usize = 512;
 /// One for each region, and the worst of all.
 const MAX_PEAKS: u64 = 5;
 const CLIMB_STEPS: u64 = 6;
@@ -65,13 +67,23 @@ impl<'a> BufferSearch<'a> {
         }
         let signature = self.contract.signature;
         let generator = &collector.test.generator;
+        let shape = collector.runner.call_shape(&self.plan)?;
+        let shared = shape.map(|shape| shape.shared).unwrap_or_default();
         let mut batch = Batch::new(signature);
         while self.cases_left > 0 && (self.checker.tally.tried() == 0 || !should_stop()) {
             let peaks = self.peaks();
-            if self.cases_left > self.climb_cases || peaks.is_empty() {
-                generator.fill(rng, self.take_generated(), &mut batch);
+            if self.cases_left <= self.climb_cases && !peaks.is_empty() {
+                batch = Batch::of(signature, &self.climb(&peaks, shared, rng));
+            } else if shared.contains(&true) {
+                let count = self.take_generated();
+                let slots = vec![shared; count.div_ceil(CASES_PER_SHARED_VALUE)];
+                let mut cases = generator
+                    .table(&mut rng.fork(), rng, &slots, count)
+                    .concat();
+                cases.truncate(count);
+                batch = Batch::of(signature, &cases);
             } else {
-                batch = Batch::of(signature, &self.climb(&peaks, rng));
+                generator.fill(rng, self.take_generated(), &mut batch);
             }
             collector.check(&self.plan, &mut self.checker, &mut batch)?;
         }
@@ -114,18 +126,29 @@ impl<'a> BufferSearch<'a> {
         peaks.map(|peak| peak.operands).collect()
     }
 
-    /// The cases of one step of the climb.
-    fn climb(&mut self, peaks: &[Operands], rng: &mut Rng) -> Vec<Operands> {
+    /// The cases of one step of the climb. It leaves shared operands alone, unless all are.
+    fn climb(
+        &mut self,
+        peaks: &[Operands],
+        shared: [bool; MAX_OPERANDS],
+        rng: &mut Rng,
+    ) -> Vec<Operands> {
+        let mut movable: Vec<_> = (0..self.contract.signature.arity()).collect();
+        if movable.iter().any(|&index| !shared[index]) {
+            movable.retain(|&index| !shared[index]);
+        }
         let count = self.take(peaks.len() as u64 * CLIMB_CASES);
         let starts = peaks.iter().cycle().take(count);
-        starts.map(|&peak| near(self.contract, peak, rng)).collect()
+        starts
+            .map(|&peak| near(self.contract, peak, &movable, rng))
+            .collect()
     }
 }
 
-/// A case some steps from this one, at any scale, so that a climb can both cross a range and close
-/// in on a peak.
-fn near(contract: &Contract, peak: Operands, rng: &mut Rng) -> Operands {
-    let index = rng.usize(..contract.signature.arity());
+/// A case some steps from this one in one of these operands, at any scale, so that a climb can both
+/// cross a range and close in on a peak.
+fn near(contract: &Contract, peak: Operands, movable: &[usize], rng: &mut Rng) -> Operands {
+    let index = movable[rng.usize(..movable.len())];
     let dtype = contract.signature.input(index);
     let scales = dtype.format().map_or(4, |format| format.precision() + 2);
     let reach = 1i64 << rng.u32(..scales);

@@ -12,11 +12,12 @@ use super::job_result::{JobResult, Warning};
 use super::kernel_test::KernelTest;
 use super::measurer::Measurer;
 use super::parts;
+use super::write_findings::write_finding;
 use crate::corpus::{Badness, Example, Finding};
 use crate::device::runner::{CrashOrHang, KernelRunner, RunError, RunResult};
 use crate::device::{PrepareError, Refusal};
 use crate::kernel::{Form, Plan};
-use crate::reference::{Batch, Cause, Checker, Mismatch, Region, Tally};
+use crate::reference::{Batch, Cause, Checker, Mismatch, Operands, Region, Tally};
 use crate::triage::{Class, Explainer};
 
 /// Which findings are tried in every form once they are shrunk. That costs a pipeline for each
@@ -128,6 +129,11 @@ impl<'a> Collector<'a> {
 
     pub fn add_failure(&mut self, form: Form, mismatch: Mismatch) -> RunResult<()> {
         let class = self.explainer.classify(form, &mismatch)?;
+        if class.cause.is_about_writes() {
+            return self
+                .add_write_fault(class.cause, form, mismatch.operands)
+                .map(drop);
+        }
         self.keep(class, form, mismatch);
         if class.cause == Cause::Inaccurate
             && let Some(error) = mismatch.error
@@ -136,6 +142,26 @@ impl<'a> Collector<'a> {
             *largest = largest.max(error);
         }
         self.measurer.look_for_regression(class, form, &mismatch)
+    }
+
+    /// For a case that seems to write wrongly in this way. Says whether that is a finding.
+    pub fn add_write_fault(
+        &mut self,
+        cause: Cause,
+        form: Form,
+        operands: Operands,
+    ) -> RunResult<bool> {
+        if !self.has_finding_with(cause) {
+            let finding = write_finding(self.test, self.runner, cause, form, operands)?;
+            self.findings.extend(finding);
+        }
+        Ok(self.has_finding_with(cause))
+    }
+
+    pub fn has_finding_with(&self, cause: Cause) -> bool {
+        self.findings
+            .iter()
+            .any(|finding| finding.class.cause == cause)
     }
 
     /// Adds a sample of the wrong results that differ from those of the kernel's accepted text.
@@ -245,7 +271,11 @@ impl<'a> Collector<'a> {
         let form = self.runner.plain_form();
         if let Some(fixed) = self.test.fixed_results(self.explainer, form)? {
             for &(class, mismatch) in &fixed.failures {
-                self.keep(class, form, mismatch);
+                if class.cause.is_about_writes() {
+                    self.add_write_fault(class.cause, form, mismatch.operands)?;
+                } else {
+                    self.keep(class, form, mismatch);
+                }
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use crate::device::PrepareResult;
 use crate::device::runner::{CrashOrHang, KernelRunner, RunError};
 use crate::kernel::Mode;
 use crate::reference::Cause;
-use crate::triage::{Class, Explainer, Verdict, judge_crash};
+use crate::triage::{Class, Explainer, Verdict, judge_crash, least_crash};
 
 const COMPILER_CRASH: Class = Class {
     verdict: Verdict::Compiler,
@@ -67,19 +67,12 @@ fn crash_finding(
     crash: &CrashOrHang,
 ) -> PrepareResult<Finding> {
     let contract = &test.contract;
+    let crash = &least_crash(runner, crash)?;
     let (cause, judgement) = judge_crash(runner, crash)?;
     let class = Class {
         verdict: judgement.verdict,
         cause,
     };
-    let expected = contract.expected(crash.operands);
-    let example = Example {
-        region: contract.regions.region(crash.operands, expected),
-        form: crash.form,
-        operands: crash.operands,
-        expected,
-        got: None,
-        largest_error: None,
-    };
+    let example = Example::without_result(contract, crash.form, crash.operands);
     Ok(test.finding(runner.device(), class, judgement, example))
 }

@@ -16,6 +16,8 @@ pub struct FindingMaker<'a> {
     test: &'a KernelTest,
     explainer: &'a Explainer<'a>,
     shrinker: Shrinker<'a>,
+    /// The form that the last failure was shrunk to.
+    last_form: Option<Form>,
 }
 
 impl<'a> FindingMaker<'a> {
@@ -24,6 +26,7 @@ impl<'a> FindingMaker<'a> {
             test,
             explainer,
             shrinker: Shrinker::new(explainer),
+            last_form: None,
         }
     }
 
@@ -32,8 +35,48 @@ impl<'a> FindingMaker<'a> {
         if let Some(known) = self.known(class, mismatch.region) {
             return Ok(known);
         }
+        let (form, mismatch) = self.start_of_shrinking(class, form, mismatch)?;
         let shrunk = self.shrinker.shrink(form, class, mismatch)?;
-        self.unshrunk(class, form, &shrunk)
+        self.at_least_size(class, form, &shrunk)
+    }
+
+    /// Operands are shrunk at the least size, where most elements fail. If any size will do, a form
+    /// with no length is quicker, since it takes many cases in one call.
+    fn start_of_shrinking(
+        &mut self,
+        class: Class,
+        form: Form,
+        mismatch: Mismatch,
+    ) -> RunResult<(Form, Mismatch)> {
+        let explainer = self.explainer;
+        let Some(least) = explainer.least_size(class.verdict, form, &mismatch, self.last_form)?
+        else {
+            return Ok((form, mismatch));
+        };
+        self.last_form = Some(least.form);
+        let step = explainer.runner.sizes()?.map(|sizes| sizes.step);
+        if form.mode.length == 0 && step == Some(least.form.mode.length) {
+            return Ok((form, mismatch));
+        }
+        Ok((least.form, least.failure.mismatch))
+    }
+
+    fn at_least_size(
+        &mut self,
+        class: Class,
+        form: Form,
+        mismatch: &Mismatch,
+    ) -> RunResult<Finding> {
+        let explainer = self.explainer;
+        let Some(least) = explainer.least_size(class.verdict, form, mismatch, self.last_form)?
+        else {
+            return self.unshrunk(class, form, mismatch);
+        };
+        self.last_form = Some(least.form);
+        let mut finding = self.unshrunk(class, least.form, &least.failure.mismatch)?;
+        finding.examples[0].index = Some(least.failure.element as u32);
+        finding.worst = Some(finding.examples[0]);
+        Ok(finding)
     }
 
     /// A finding for this case, if it is worse than all that `found` and the test have of its class.
@@ -97,7 +140,7 @@ impl<'a> FindingMaker<'a> {
         let shrunk = self
             .shrinker
             .shrink_while(form, class, mismatch, &has_culprit)?;
-        let mut simplest = self.unshrunk(class, form, &shrunk)?;
+        let mut simplest = self.at_least_size(class, form, &shrunk)?;
         simplest.extend(&finding);
         Ok(simplest)
     }

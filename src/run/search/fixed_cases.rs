@@ -17,6 +17,8 @@ use crate::triage::{Class, Explainer, Verdict};
 /// can change.
 const USER_KERNEL_CASES: usize = 4096;
 const BUILT_IN_CASES: usize = 256;
+/// In a form with a length.
+const MAX_CALLS: usize = 256;
 const CASES_PER_RECIPE: usize = 2;
 
 type ErrorsByRegion = BTreeMap<Region, Vec<ErrorSize>>;
@@ -137,6 +139,10 @@ fn draw_cases(explainer: &Explainer, form: Form) -> PrepareResult<Vec<Operands>>
     let count = match runner.kernel.origin {
         Some(_) => USER_KERNEL_CASES,
         None => BUILT_IN_CASES,
+    };
+    let count = match form.mode.length as usize {
+        0 => count,
+        length => count.min(length * MAX_CALLS),
     };
     let rng = &mut Rng::with_seed(0);
     if form.has_constants() {

@@ -86,6 +86,9 @@ pub fn sort_forms(
             fails.push(form);
         }
     }
+    if !fails.contains(&example.form) {
+        fails.push(example.form);
+    }
     Ok(Forms {
         fails: name_forms(&fails, outcomes),
         passes: name_forms(&passes, outcomes),

@@ -42,6 +42,10 @@ impl<'a> Measurer<'a> {
     /// text.
     pub fn measure(&self, finding: &mut Finding) -> RunResult<()> {
         let class = finding.class;
+        // Where a kernel writes depends on the size, which the fixed cases do not vary.
+        if class.cause.is_about_writes() {
+            return Ok(());
+        }
         let forms = self
             .test
             .accepted(class)

@@ -28,6 +28,7 @@ mod sampler;
 mod schedule;
 mod selection;
 mod shard;
+mod size_search;
 mod spread;
 mod summary;
 mod sweep;
@@ -36,6 +37,7 @@ mod tests;
 mod untested;
 mod variation;
 mod work;
+mod write_findings;
 
 pub use attempt::{Attempt, attempt_case};
 pub use buffer_search::SimpleCases;

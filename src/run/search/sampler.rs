@@ -7,6 +7,7 @@ use super::collector::Collector;
 use super::constants::identity_cases;
 use super::job_result::Warning;
 use super::kernel_test::KernelTest;
+use super::size_search::{SizeSearch, SizeSet};
 use super::variation::Variation;
 use crate::device::runner::{KernelRunner, RunResult};
 use crate::generate::simple_cases;
@@ -16,9 +17,7 @@ use crate::triage::undefined_reliance;
 
 /// For one program's worth of constants.
 const TABLE_CASES: u64 = 1 << 14;
-/// In a mode with a length, every case is a call of its own.
-const SHORT_ARRAY_CASES: u64 = 1 << 13;
-/// Any other mode gets an eighth of the cases that are left, but no fewer than this.
+/// A mode other than the main one gets an eighth of the cases that are left, but no fewer than this.
 const LEAST_MODE_CASES: u64 = 1 << 16;
 const INTERPRETED_CASES: usize = 64;
 
@@ -79,8 +78,9 @@ impl<'job, 'test> Sampler<'job, 'test> {
     /// A device or compiler may refuse a variation, and the rest of the test goes on.
     pub fn try_variation(&mut self, variation: Variation) -> RunResult<()> {
         let outcome = match variation {
+            Variation::Sizes(set) => self.try_sizes(set),
             Variation::Buffers(mode) => {
-                self.try_buffers(mode, SimpleCases::First, self.share_of(mode))
+                self.try_buffers(mode, SimpleCases::First, self.share_of_a_mode())
             }
             Variation::Identities(mode) => self.try_identities(mode),
             Variation::Constants(mode) => {
@@ -93,12 +93,17 @@ impl<'job, 'test> Sampler<'job, 'test> {
     }
 
     /// How many cases a mode other than the main one gets.
-    fn share_of(&self, mode: Mode) -> u64 {
-        if mode.length > 0 {
-            return SHORT_ARRAY_CASES;
-        }
+    fn share_of_a_mode(&self) -> u64 {
         let least = self.cases_left.min(LEAST_MODE_CASES);
         least.max(self.cases_left / 8)
+    }
+
+    /// It repeats a few cases many times, so they are not counted.
+    fn try_sizes(&mut self, set: SizeSet) -> RunResult<()> {
+        match SizeSearch::new(self.collector, self.rng.fork())? {
+            Some(mut search) => search.run(set, self.should_stop),
+            None => Ok(()),
+        }
     }
 
     fn try_buffers(&mut self, mode: Mode, start: SimpleCases, cases: u64) -> RunResult<()> {

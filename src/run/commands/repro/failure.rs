@@ -5,7 +5,7 @@ use crate::kernel::Plan;
 use crate::reference::Mismatch;
 use crate::run::replay::{Trial, try_example};
 use crate::run::search::KernelTest;
-use crate::triage::{Explainer, judge_crash};
+use crate::triage::{Explainer, judge_crash, judge_write};
 
 pub struct Failure {
     pub example: Example,
@@ -28,12 +28,15 @@ impl Failure {
     pub fn again(explainer: &Explainer, finding: &Finding, example: Example) -> Option<Self> {
         let runner = &explainer.runner;
         let mut failure = Self::as_stored(finding, example);
-        let judgement = match try_example(runner, &example).ok()? {
+        let judgement = match try_example(runner, &example, finding.class.cause).ok()? {
             Trial::Right => return None,
             Trial::Wrong(mismatch, plan) => {
                 failure.example.got = Some(mismatch.got);
                 failure.plan = plan;
                 explainer.judge(example.form, &mismatch).ok()?
+            }
+            Trial::WritesWrongly(fault) => {
+                judge_write(runner, example.form, example.operands, &fault).ok()??
             }
             Trial::CrashOrHang(crash) => {
                 failure.example.got = None;
