@@ -21,7 +21,8 @@ as_root() {
 }
 
 # GMP and MPFR are built from source, which takes make and m4; glslang and libFuzzer take C++.
-packages=(build-essential m4 libvulkan1 mesa-vulkan-drivers "$@")
+# The fuzz targets validate modules with spirv-val.
+packages=(build-essential m4 spirv-tools libvulkan1 mesa-vulkan-drivers "$@")
 
 command -v cargo >/dev/null || fail "cargo is not on PATH; install Rust first, from https://rustup.rs"
 

@@ -10,13 +10,12 @@ fail() {
 }
 
 install_tools() {
-    local packages=(vulkan-validationlayers spirv-tools glslang-tools libvulkan-dev python3-venv)
+    local packages=(vulkan-validationlayers glslang-tools libvulkan-dev python3-venv)
     # Debian's Chromium brings SwiftShader, a second Vulkan driver. Ubuntu has no such packages, only a snap.
     if grep -qs '^ID=debian' /etc/os-release; then
         packages+=(chromium chromium-common)
     fi
     scripts/setup.sh "${packages[@]}"
-    command -v naga >/dev/null || cargo install --locked naga-cli --version '^30'
     [[ -x .ulpfuzz/venv/bin/pip ]] || python3 -m venv .ulpfuzz/venv
     export PATH="$PWD/.ulpfuzz/venv/bin:$PATH"
     python3 -c 'import mpmath, numpy' 2>/dev/null || pip install --quiet 'mpmath>=1.3,<2' 'numpy>=2,<3'

@@ -36,6 +36,7 @@ mod generate;
 pub mod internals;
 mod kernel;
 mod number;
+mod process;
 mod reference;
 mod report;
 mod run;

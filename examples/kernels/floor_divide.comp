@@ -1,8 +1,7 @@
 // Floor division in the shape of a tensor library's elementwise shader: a length and strides in push constants,
 // a specialization constant for the workgroup's size, and two elements for each invocation.
 //
-//   glslangValidator -V floor_divide.comp -o floor_divide.spv
-//   ulpfuzz run --op floor_divide --kernel floor_divide.spv --set count=n,stride_a=1,stride_b=1 --group-elements 512
+//   ulpfuzz run --op floor_divide --kernel floor_divide.comp --set count=n,stride_a=1,stride_b=1 --group-elements 512
 #version 450
 
 layout(local_size_x = 256, local_size_x_id = 0) in;

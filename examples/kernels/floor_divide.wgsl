@@ -1,7 +1,6 @@
 // Floor division of integers. With the default `round_down = 0u` it truncates, which ulpfuzz finds.
 //
-//   naga -g floor_divide.wgsl floor_divide.spv
-//   ulpfuzz run --op floor_divide --kernel floor_divide.spv --set count=n,round_down=1
+//   ulpfuzz run --op floor_divide --kernel floor_divide.wgsl --set count=n,round_down=1
 
 struct Parameters {
     count: u32,

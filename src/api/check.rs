@@ -38,7 +38,8 @@ pub struct Check {
 }
 
 impl Check {
-    /// A GLSL file that defines the function `kernel`. Cargo runs tests in the crate's folder.
+    /// A GLSL file that defines the function `kernel`, or a whole shader. Cargo runs tests in the
+    /// crate's folder.
     pub fn file(path: impl AsRef<Path>) -> Self {
         // A bare word would name a built-in kernel.
         Self::new().option("kernel", Path::new(".").join(path).display())

@@ -5,7 +5,6 @@
 //! [`Target`]. The rest of the crate reaches a back end through a [`runner::KernelRunner`].
 
 mod backend;
-mod detached;
 mod error;
 mod invocations;
 mod launch;
@@ -28,7 +27,6 @@ mod worker;
 mod writes;
 
 pub use backend::{Backend, Compilation, DeviceId, Program};
-pub use detached::Detached;
 pub use error::{DeviceError, DeviceResult, Fault, PrepareError, PrepareResult, Refusal};
 pub use model::Model;
 pub use python::{PythonBackend, attach_caller};
@@ -36,5 +34,5 @@ pub use shader_device::{Dispatch, POISON, ShaderDevice, is_poison};
 pub use shaders::ShaderBackend;
 pub use sizes::Sizes;
 pub use target::Target;
-pub use via::{CompilerUnderTest, Via};
+pub use via::CompilerUnderTest;
 pub use writes::WriteFault;

@@ -13,8 +13,9 @@ use super::error::{DeviceResult, PrepareResult, Refusal};
 use super::shader_device::ShaderDevice;
 use super::shader_program::ShaderProgram;
 use super::sizes::Sizes;
-use super::via::{CompilerUnderTest, Via};
+use super::via::CompilerUnderTest;
 use crate::kernel::{Code, Feed, Form, Kernel, Launch, Mode, Plan, Shader};
+use crate::process::CompilerCommand;
 use crate::reference::NO_OPERANDS;
 use crate::spirv::{self, Features};
 
@@ -48,7 +49,7 @@ impl ShaderBackend {
 
     /// Puts a compiler between every kernel and the device. The two together count as a device of
     /// their own.
-    pub fn via(mut self, via: Option<&Via>, hang_limit: Duration) -> Self {
+    pub fn via(mut self, via: Option<&CompilerCommand>, hang_limit: Duration) -> Self {
         if let Some(via) = via {
             self.id.key += &format!(" via {via}");
             // Every compiler knows NoContraction, and few as yet know its successor.

@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::vulkan::{Isolated, Vulkan};
-use super::{Backend, PythonBackend, ShaderBackend, ShaderDevice, Via};
+use super::{Backend, PythonBackend, ShaderBackend, ShaderDevice};
 use crate::kernel::Framework;
+use crate::process::CompilerCommand;
 
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -20,7 +21,7 @@ pub struct Target {
     /// framework's device such as cuda
     pub device: Option<String>,
     /// A compiler to test, which turns SPIR-V into SPIR-V, as in 'spirv-opt -O {in} -o {out}'
-    pub via: Option<Via>,
+    pub via: Option<CompilerCommand>,
     /// How long one dispatch or compilation may take before it counts as a hang
     pub hang_limit: Duration,
 }
@@ -35,9 +36,7 @@ impl Target {
     }
 
     /// As [`Self::connect`], but from any program and any of its threads, since a Vulkan driver
-    /// runs in this process. A driver that crashes or hangs then takes the process with it, and
-    /// SPIR-V that may be invalid is refused: a `.spv` kernel, or the output of a compiler under
-    /// test.
+    /// runs in this process. A driver that crashes or hangs then takes the process with it.
     pub fn connect_in_process(&self) -> Result<Box<dyn Backend>> {
         self.connect_with(Vulkan::open)
     }

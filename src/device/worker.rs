@@ -16,9 +16,9 @@ use memmap2::MmapMut;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::detached::{Detached, Guard};
 use super::error::{DeviceError, DeviceResult, Fault, Refusal};
 use super::relay::Relay;
+use crate::process::{Detached, Guard};
 
 /// Room for the largest batch. Only the pages in use take memory.
 const SHARED_BYTES: u64 = 256 << 20;

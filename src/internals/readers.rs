@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use crate::corpus::{Corpus, Finding};
-use crate::kernel::{Form, Mode, Origin, Plan, Shader, Source, to_hex};
+use crate::kernel::{BuildOptions, Mode, adapt};
 use crate::number::Dtype;
 use crate::reference::table::Op;
-use crate::reference::{self, Contract, FOLD, FORMULA, Label, Limits, NO_OPERANDS, OpName};
+use crate::reference::{self, Contract, FOLD, FORMULA, Label, Limits, OpName};
 use crate::report::digest::Digest;
 use crate::report::{detail, html, junit, triage};
 use crate::spirv::{self, Features, Grid, Interpreter, Invocation, Pipeline, Place};
@@ -116,15 +116,21 @@ fn as_kernel(bytes: &[u8]) -> Option<Pipeline> {
         dtype: Dtype::F32,
     };
     let reference = reference::build(label, &Limits::default()).ok()?;
-    let origin = Origin::from(Source::Module("own.spv".into()));
-    let kernel = origin.kernel(Path::new(""), &reference, to_hex(bytes));
     let strict = Mode {
         strict: true,
         ..Mode::default()
     };
-    let plan = Plan::alone(Form::buffers(2, strict), NO_OPERANDS);
-    let shader = Shader::build(&kernel, &plan, &Features::default()).ok()?;
-    Some(shader.pipeline)
+    // Without the validator, which would let little through.
+    let words = spirv::words(bytes).ok()?;
+    let options = BuildOptions::default();
+    let adapted = adapt(
+        &words,
+        &options,
+        reference.signature(),
+        strict,
+        &Features::default(),
+    );
+    Some(adapted.ok()?.0)
 }
 
 fn as_compiler_output(bytes: &[u8]) -> Option<Pipeline> {

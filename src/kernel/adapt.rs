@@ -47,7 +47,6 @@ pub fn adapt(
     let mut pipeline = Pipeline {
         push_bytes: launch.push_bytes() as u32,
         robust: true,
-        unvalidated: true,
         maintenance8: mode.maintenance8,
         ..Pipeline::default()
     };

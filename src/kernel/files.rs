@@ -89,6 +89,24 @@ pub fn name_from(root: &Path, file: &Path) -> String {
     }
 }
 
+/// A hash of source files. A checkout may change their line endings, so those do not count.
+pub fn digest(texts: &[impl AsRef<str>]) -> String {
+    let mut hash = sha1_smol::Sha1::new();
+    for text in texts {
+        for line in text.as_ref().lines() {
+            hash.update(line.as_bytes());
+            hash.update(b"\n");
+        }
+        hash.update(b"\0");
+    }
+    hash.digest().to_string()
+}
+
+pub fn has_extension(file: &Path, wanted: &str) -> bool {
+    file.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
 /// A binary file as text, which `xxd -r -p` turns back.
 pub fn to_hex(bytes: &[u8]) -> String {
     let mut text = String::new();

@@ -42,6 +42,19 @@ pub fn prototype(signature: Signature) -> String {
     format!("void kernel({})", parameters.join(", "))
 }
 
+/// The name and value of a `-D`.
+pub fn split_define(define: &str) -> (&str, &str) {
+    define.split_once('=').unwrap_or((define, "1"))
+}
+
+pub fn define_lines(defines: &[String]) -> String {
+    let mut text = String::new();
+    for (name, value) in defines.iter().map(|define| split_define(define)) {
+        text += &format!("#define {name} {value}\n");
+    }
+    text
+}
+
 /// The function for an expression in the operands. Two results take two, with a comma between.
 pub fn function(expression: &str, signature: Signature) -> Result<String> {
     let mut depth = 0;

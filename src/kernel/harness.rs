@@ -1,6 +1,6 @@
 //! The compute shader around a kernel: buffers, constants and one call for each slot of a plan.
 
-use super::glsl::{storage_type, type_name};
+use super::glsl::{define_lines, storage_type, type_name};
 use super::{Feed, Glsl, Plan};
 use crate::number::lanes::LANES;
 use crate::number::{Dtype, Kind};
@@ -54,11 +54,7 @@ pub fn prelude(signature: Signature, glsl: &Glsl, vector: bool) -> String {
     if signature.output(0).is_widened() {
         text += include_str!("../../shaders/harness/narrow.glsl");
     }
-    for define in &glsl.defines {
-        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-        text += &format!("#define {name} {value}\n");
-    }
-    text
+    text + &define_lines(&glsl.defines)
 }
 
 /// The GLSL after a kernel's own, and a pipeline that lacks only its words. Operand k is at binding

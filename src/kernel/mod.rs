@@ -20,13 +20,16 @@ mod shader;
 #[cfg(test)]
 mod tests;
 mod tidy;
+mod user_module;
+mod whole_shader;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use adapt::adapt;
 use anyhow::Result;
 pub use catalog::{INSTRUCTION, SOUND, built_in};
-pub use compile::{CompileError, LimitError};
+pub use compile::{CompileError, LimitError, validate};
 pub use files::{path_from, to_hex};
 pub use form::{Feed, Form, Mode, Plan, Slot};
 pub use framework::{Framework, Python};
@@ -36,6 +39,8 @@ pub use launch::{
 pub use origin::{BuildOptions, Origin, Source};
 pub use shader::Shader;
 pub use tidy::tidy;
+pub use user_module::UserModule;
+pub use whole_shader::{Language, ShaderLoader};
 
 use crate::reference::{Reference, Signature};
 
@@ -58,19 +63,17 @@ pub struct Kernel {
 #[derive(Clone, Debug)]
 pub enum Code {
     Glsl(Glsl),
-    /// The bytes of a SPIR-V file, which are checked when a shader is built of them.
+    /// A whole shader.
     Module {
-        bytes: Vec<u8>,
+        module: Arc<UserModule>,
         options: BuildOptions,
-        /// The project's, from which the files in its debug information are named.
-        root: PathBuf,
     },
     Python(Python),
     /// A framework's own function.
     Library(Framework),
 }
 
-/// GLSL that defines a function `kernel`.
+/// GLSL, which in a [`Code`] defines a function `kernel`.
 #[derive(Clone, Debug, Default)]
 pub struct Glsl {
     /// What errors call it, and where its includes are looked for first.
@@ -107,12 +110,11 @@ impl Kernel {
     /// A hash of its source, with includes and before macros are expanded. It is the same for every
     /// dtype, and changes with any edit.
     pub fn source_digest(&self) -> String {
-        let hash = |bytes: &[u8]| sha1_smol::Sha1::from(bytes).digest().to_string();
         match &self.code {
             Code::Glsl(glsl) => compile::source_digest(glsl),
-            Code::Module { bytes, .. } => hash(bytes),
-            Code::Python(python) => hash(python.text.replace("\r\n", "\n").as_bytes()),
-            Code::Library(framework) => hash(framework.to_string().as_bytes()),
+            Code::Module { module, .. } => module.source_digest.clone(),
+            Code::Python(python) => files::digest(&[&python.text]),
+            Code::Library(framework) => files::digest(&[framework.to_string()]),
         }
     }
 
@@ -122,9 +124,9 @@ impl Kernel {
         match &self.code {
             Code::Library(framework) => Ok(framework.definition(&*self.reference)),
             Code::Python(python) => Ok(python.text.clone()),
-            Code::Module { bytes, .. } => {
+            Code::Module { module, .. } => {
                 Shader::check(self)?;
-                Ok(to_hex(bytes))
+                Ok(to_hex(&module.bytes))
             }
             Code::Glsl(glsl) => {
                 Shader::check(self)?;

@@ -8,12 +8,16 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::files::{from_hex, is_within, path_from, project, read, read_source, to_hex};
+use super::files::{from_hex, has_extension, is_within, path_from, project, read_source};
 use super::origin_text::OriginText;
-use super::{Code, Framework, Glsl, Kernel, Python, glsl};
+use super::{
+    Code, Framework, Glsl, Kernel, Language, Python, ShaderLoader, UserModule, compile, glsl,
+};
 use crate::reference::Reference;
 
 const FUNCTION_PREFIX: &str = "<function>";
+/// Extensions of languages that only a `--frontend` compiles.
+const OTHER_LANGUAGES: [&str; 5] = ["slang", "hlsl", "cl", "cu", "metal"];
 
 /// How to load a user's kernel again. Paths are relative to the project's root, if they share a
 /// folder with it.
@@ -35,6 +39,8 @@ pub enum Source {
     Text(String),
     /// A whole shader, as a SPIR-V file.
     Module(PathBuf),
+    /// A whole shader, as source.
+    Shader { file: PathBuf, language: Language },
     /// A file that defines the function `kernel`, and the framework that was to run it.
     Python {
         file: PathBuf,
@@ -60,6 +66,8 @@ pub struct BuildOptions {
     pub bind: Vec<String>,
     /// The workgroups of a module's dispatch, as an expression for each axis.
     pub groups: Vec<String>,
+    /// Which of a WGSL file's entry points is meant.
+    pub entry: Option<String>,
     /// A module's parameters, each as `NAME=VALUE`.
     pub set: Vec<String>,
     /// How many elements one workgroup of a module handles, if not one for each invocation.
@@ -87,12 +95,19 @@ impl Source {
         matches!(self, Self::Python { .. } | Self::Function { .. })
     }
 
-    /// The kind that a file's extension says.
+    pub fn is_whole_shader(&self) -> bool {
+        matches!(self, Self::Module(_) | Self::Shader { .. })
+    }
+
+    /// The kind that a file's extension says. GLSL counts as a function until its text is read.
     pub fn file(file: PathBuf, framework: Option<Framework>) -> Self {
         if has_extension(&file, "spv") {
             Self::Module(file)
         } else if has_extension(&file, "py") {
             Self::Python { file, framework }
+        } else if has_extension(&file, "wgsl") {
+            let language = Language::Wgsl;
+            Self::Shader { file, language }
         } else {
             Self::Glsl(file)
         }
@@ -110,7 +125,7 @@ impl From<Source> for Origin {
 
 impl Origin {
     /// Rewrites paths as typed, so that a kernel has one name however it is reached and wherever
-    /// the project lies.
+    /// the project lies, and settles whether a GLSL file is a whole shader.
     pub fn anchored(mut self, root: &Path) -> Result<Self> {
         for path in self.paths_mut() {
             let full = path
@@ -119,21 +134,70 @@ impl Origin {
             *path = path_from(root, &full);
         }
         self.options.define.sort();
+        if let Source::Glsl(file) = &self.source {
+            ensure!(
+                !OTHER_LANGUAGES
+                    .iter()
+                    .any(|other| has_extension(file, other)),
+                "give the compiler of {} as --frontend 'COMMAND {{in}} {{out}}', which writes SPIR-V",
+                file.display()
+            );
+            let text = read_source(&root.join(file))?;
+            if compile::is_whole_shader(&self.glsl(root, text)) {
+                self.source = Source::Shader {
+                    file: file.clone(),
+                    language: Language::Glsl,
+                };
+            }
+        }
+        self.check_options()?;
+        Ok(self)
+    }
+
+    fn check_options(&self) -> Result<()> {
         ensure!(
-            !self.options.has_launch() || matches!(self.source, Source::Module(_)),
+            !self.options.has_launch() || self.source.is_whole_shader(),
             "--bind, --set, --groups and --group-elements are for whole shaders, and {} is none",
             self.name()
         );
-        ensure!(
-            !self.file().is_some_and(|file| has_extension(file, "wgsl")),
-            "compile WGSL first, with `naga kernel.wgsl kernel.spv`, and give the .spv"
+        let is_wgsl = matches!(
+            self.source,
+            Source::Shader {
+                language: Language::Wgsl,
+                ..
+            }
         );
-        Ok(self)
+        ensure!(
+            self.options.entry.is_none() || is_wgsl,
+            "--entry is for WGSL, and {} is none",
+            self.name()
+        );
+        let has_compiler_options =
+            !self.options.include.is_empty() || !self.options.define.is_empty();
+        ensure!(
+            !has_compiler_options || self.frontend().is_none(),
+            "-I and -D do not reach a --frontend; put them in its command"
+        );
+        Ok(())
+    }
+
+    /// The text of the command that compiles it.
+    pub fn frontend(&self) -> Option<&str> {
+        match &self.source {
+            Source::Shader {
+                language: Language::Frontend(command),
+                ..
+            } => Some(command),
+            _ => None,
+        }
     }
 
     pub fn file(&self) -> Option<&Path> {
         match &self.source {
-            Source::Glsl(file) | Source::Module(file) | Source::Python { file, .. } => Some(file),
+            Source::Glsl(file)
+            | Source::Module(file)
+            | Source::Shader { file, .. }
+            | Source::Python { file, .. } => Some(file),
             Source::Expression(_)
             | Source::Text(_)
             | Source::Function { .. }
@@ -145,7 +209,10 @@ impl Origin {
     /// Its file, if it has one, and its include folders.
     pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let file = match &mut self.source {
-            Source::Glsl(file) | Source::Module(file) | Source::Python { file, .. } => Some(file),
+            Source::Glsl(file)
+            | Source::Module(file)
+            | Source::Shader { file, .. }
+            | Source::Python { file, .. } => Some(file),
             Source::Expression(_)
             | Source::Text(_)
             | Source::Function { .. }
@@ -186,12 +253,16 @@ impl Origin {
             Source::Function { name, .. } => return name.clone(),
             Source::Program(text) => return program_name(text),
             Source::Expression(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
-            Source::Glsl(file) | Source::Module(file) | Source::Python { file, .. } => {
-                file.display().to_string()
-            }
+            Source::Glsl(file)
+            | Source::Module(file)
+            | Source::Shader { file, .. }
+            | Source::Python { file, .. } => file.display().to_string(),
         };
         for define in &self.options.define {
             name += &format!(" -D{define}");
+        }
+        if let Some(entry) = &self.options.entry {
+            name += &format!(" --entry {entry}");
         }
         name
     }
@@ -200,6 +271,9 @@ impl Origin {
     pub fn fingerprint(&self) -> String {
         let options = &self.options;
         let mut text = options.canonical_settings();
+        if let Some(command) = self.frontend() {
+            text += &format!("\nfrontend {command}");
+        }
         for folder in &options.include {
             text += &format!("\ninclude {}", folder.display());
         }
@@ -226,7 +300,7 @@ impl Origin {
             "{} is hidden or outside this folder, so it is read only if you name it with --kernel",
             self.name()
         );
-        confine(self.load(root, reference)?)
+        confine(self.load_with(&ShaderLoader::confined(), root, reference)?)
     }
 
     /// The kernel from a corpus's copy of its text.
@@ -235,9 +309,21 @@ impl Origin {
     }
 
     pub fn load(&self, root: &Path, reference: &Arc<dyn Reference>) -> Result<Kernel> {
+        self.load_with(&ShaderLoader::default(), root, reference)
+    }
+
+    pub fn load_with(
+        &self,
+        shaders: &ShaderLoader,
+        root: &Path,
+        reference: &Arc<dyn Reference>,
+    ) -> Result<Kernel> {
         let text = match &self.source {
             Source::Glsl(file) | Source::Python { file, .. } => read_source(&root.join(file))?,
-            Source::Module(file) => to_hex(&read(&root.join(file))?),
+            Source::Module(_) | Source::Shader { .. } => {
+                let code = self.module_code(shaders.load(self, root)?);
+                return Ok(self.kernel_of(reference, code));
+            }
             Source::Expression(text) => glsl::function(text, reference.signature())?,
             Source::Text(text) => text.clone(),
             Source::Function { .. } | Source::Library(_) => String::new(),
@@ -256,39 +342,53 @@ impl Origin {
         Ok(kernel)
     }
 
-    /// The kernel with this text in place of its own.
+    /// The kernel with this text in place of its own. That of a whole shader is its module in hex.
     pub fn kernel(&self, root: &Path, reference: &Arc<dyn Reference>, text: String) -> Kernel {
-        let path = match self.file() {
-            Some(file) => root.join(file).display().to_string(),
-            None if matches!(self.source, Source::Text(_)) || self.is_function() => self.name(),
-            None => "--expr".into(),
-        };
-        let options = &self.options;
         let code = match &self.source {
             Source::Glsl(_) | Source::Text(_) | Source::Expression(_) | Source::Program(_) => {
-                Code::Glsl(Glsl {
-                    path,
-                    text,
-                    expression: None,
-                    root: root.into(),
-                    include_folders: options.include.iter().map(|path| root.join(path)).collect(),
-                    defines: options.define.clone(),
-                    confined_to: None,
-                    is_built_in: false,
-                })
+                Code::Glsl(self.glsl(root, text))
             }
-            Source::Module(_) => Code::Module {
-                bytes: from_hex(&text).unwrap_or_default(),
-                options: options.clone(),
-                root: root.into(),
-            },
+            Source::Module(_) | Source::Shader { .. } => {
+                let bytes = from_hex(&text).unwrap_or_default();
+                self.module_code(Arc::new(UserModule::new(bytes, root)))
+            }
             Source::Python { .. } | Source::Function { .. } => Code::Python(Python {
-                path,
+                path: self.path(root),
                 text,
                 given: false,
             }),
             Source::Library(framework) => Code::Library(framework.clone()),
         };
+        self.kernel_of(reference, code)
+    }
+
+    pub(super) fn glsl(&self, root: &Path, text: String) -> Glsl {
+        let folders = self.options.include.iter();
+        Glsl {
+            path: self.path(root),
+            text,
+            root: root.into(),
+            include_folders: folders.map(|folder| root.join(folder)).collect(),
+            defines: self.options.define.clone(),
+            ..Glsl::default()
+        }
+    }
+
+    /// What errors call its text.
+    fn path(&self, root: &Path) -> String {
+        match self.file() {
+            Some(file) => root.join(file).display().to_string(),
+            None if matches!(self.source, Source::Text(_)) || self.is_function() => self.name(),
+            None => "--expr".into(),
+        }
+    }
+
+    fn module_code(&self, module: Arc<UserModule>) -> Code {
+        let options = self.options.clone();
+        Code::Module { module, options }
+    }
+
+    fn kernel_of(&self, reference: &Arc<dyn Reference>, code: Code) -> Kernel {
         Kernel {
             name: self.name(),
             reference: reference.clone(),
@@ -307,11 +407,6 @@ fn confine(mut kernel: Kernel) -> Result<Kernel> {
         glsl.confined_to = Some(project()?);
     }
     Ok(kernel)
-}
-
-fn has_extension(file: &Path, wanted: &str) -> bool {
-    file.extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 /// The ops in a generated program's text, which are all that its findings are keyed by.

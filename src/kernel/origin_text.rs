@@ -6,12 +6,14 @@ use std::path::PathBuf;
 use anyhow::{Error, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{BuildOptions, Framework, Origin, Source};
+use super::{BuildOptions, Framework, Language, Origin, Source};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct OriginText {
     file: Option<PathBuf>,
+    /// For a whole shader's source.
+    language: Option<Language>,
     expr: Option<String>,
     glsl: Option<String>,
     tree: Option<String>,
@@ -27,6 +29,7 @@ pub(super) struct OriginText {
     set: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     groups: Vec<String>,
+    entry: Option<String>,
     group_elements: Option<NonZeroU16>,
 }
 
@@ -36,6 +39,7 @@ impl From<Origin> for OriginText {
             include: options.include,
             define: options.define,
             bind: options.bind,
+            entry: options.entry,
             set: options.set,
             groups: options.groups,
             group_elements: options.group_elements,
@@ -43,6 +47,10 @@ impl From<Origin> for OriginText {
         };
         match source {
             Source::Glsl(file) | Source::Module(file) => text.file = Some(file),
+            Source::Shader { file, language } => {
+                text.file = Some(file);
+                text.language = Some(language);
+            }
             Source::Expression(expression) => text.expr = Some(expression),
             Source::Text(glsl) => text.glsl = Some(glsl),
             Source::Python { file, framework } => {
@@ -65,6 +73,9 @@ impl TryFrom<OriginText> for Origin {
 
     fn try_from(text: OriginText) -> Result<Self> {
         let source = match (text.file, text.expr, text.tree, text.framework) {
+            (Some(file), None, None, None) if let Some(language) = text.language => {
+                Source::Shader { file, language }
+            }
             (Some(file), None, None, framework) => Source::file(file, framework),
             (None, Some(expression), None, _) => Source::Expression(expression),
             (None, None, Some(program), _) => Source::Program(program),
@@ -83,6 +94,7 @@ impl TryFrom<OriginText> for Origin {
             include: text.include,
             define: text.define,
             bind: text.bind,
+            entry: text.entry,
             set: text.set,
             groups: text.groups,
             group_elements: text.group_elements,

@@ -1,12 +1,10 @@
 //! A kernel compiled for a plan.
 
-use std::path::Path;
-
 use anyhow::{Result, bail, ensure};
 use rspirv::binary::Assemble;
 
 use super::adapt::adapt;
-use super::files::{abridged, name_from};
+use super::files::abridged;
 use super::{
     Code, CompileError, Form, Glsl, Kernel, Launch, LimitError, Mode, Plan, compile, declaration,
     glsl, harness,
@@ -43,19 +41,11 @@ impl Shader {
                 ))
                 .into()
             }),
-            Code::Module {
-                bytes,
-                options,
-                root,
-            } => spirv::words(bytes)
-                .and_then(|words| {
-                    let (pipeline, launch) =
-                        adapt(&words, options, signature, plan.mode, features)?;
-                    Ok(Self::launched(
-                        pipeline,
-                        launch,
-                        module_locations(words, root),
-                    ))
+            Code::Module { module, options } => module
+                .words()
+                .and_then(|words| adapt(words, options, signature, plan.mode, features))
+                .map(|(pipeline, launch)| {
+                    Self::launched(pipeline, launch, module.locations.clone())
                 })
                 .map_err(|error| {
                     CompileError(format!("{name} cannot run {label}: {error:#}")).into()
@@ -125,7 +115,7 @@ impl Shader {
                     + pipeline.outputs.len()
                     + usize::from(pipeline.push_bytes > 0),
             "it uses a buffer, uniform or shared variable, and a function gets only its operands; \
-             give a whole shader as a .spv module"
+             a whole shader has a #version line and a `main`"
         );
         if plan.mode.strict {
             make_strict(&mut module, features);
@@ -140,10 +130,4 @@ impl Shader {
             locations: compiled.locations,
         })
     }
-}
-
-fn module_locations(words: Vec<u32>, root: &Path) -> Locations {
-    let root = root.to_owned();
-    let rename = move |name: &str| Some(name_from(&root, Path::new(name)));
-    Locations::new(words, Vec::new(), rename)
 }

@@ -68,6 +68,14 @@ pub fn check_enabled(module: &Module) -> Result<()> {
             _ => {}
         }
     }
+    let shared = [Operand::StorageClass(StorageClass::Workgroup)];
+    for variable in globals(module, Op::Variable) {
+        if variable.operands.len() > 1 && variable.operands.starts_with(&shared) {
+            bail!(
+                "it has shared memory with an initializer, a feature that ulpfuzz does not enable"
+            );
+        }
+    }
     Ok(())
 }
 

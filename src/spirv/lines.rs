@@ -2,11 +2,14 @@
 //! that is embedded. Compilers write it either as OpLine and OpSource, or as instructions of the
 //! set NonSemantic.Shader.DebugInfo.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use rspirv::spirv::{Op, Word};
+use rspirv::binary::Assemble;
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{Op, SourceLanguage, Word};
 
-use super::load::{RawInstruction, raw_instructions};
+use super::load::{HEADER_WORDS, RawInstruction, bare_source, raw_instructions};
+use super::location::{Location, Locations};
 
 const DEBUG_INFO_SET: &[u8] = b"NonSemantic.Shader.DebugInfo.";
 const DEBUG_SOURCE: u32 = 35;
@@ -143,4 +146,47 @@ impl DebugInfo {
 fn string(words: &[u32]) -> Vec<u8> {
     let bytes = words.iter().flat_map(|word| word.to_le_bytes());
     bytes.take_while(|&byte| byte != 0).collect()
+}
+
+/// A freshly compiled module with the locations' names for its files, and with their lines as its
+/// only source text. So it gives the same locations on any machine, and is small enough to store.
+pub fn with_quoted_lines(words: &[u32], locations: &Locations) -> Vec<u32> {
+    let mut quoted: BTreeMap<Word, BTreeMap<u32, &Location>> = BTreeMap::new();
+    for (id, line) in DebugInfo::read(words).lines {
+        if let Some(location) = locations.get(id) {
+            let file = quoted.entry(line.file).or_default();
+            file.insert(line.number, location);
+        }
+    }
+    let mut result = words[..HEADER_WORDS].to_vec();
+    for instruction in raw_instructions(words).map_while(Result::ok) {
+        match (instruction.opcode(), instruction.operands()) {
+            (Some(Op::String), &[id, ..]) => {
+                let lines = quoted.remove(&id).unwrap_or_default();
+                quote_file(id, lines.into_values().collect(), &mut result);
+            }
+            (Some(Op::Source), &[language, version, ..]) => {
+                result.extend(bare_source(language, version));
+            }
+            (Some(Op::SourceContinued | Op::ModuleProcessed), _) => {}
+            _ => result.extend(instruction.0),
+        }
+    }
+    result
+}
+
+/// Appends the file's name, and an OpSource for each line.
+fn quote_file(id: Word, lines: Vec<&Location>, words: &mut Vec<u32>) {
+    let name = lines.first().map_or("", |location| &location.file);
+    let operands = vec![Operand::LiteralString(name.into())];
+    Instruction::new(Op::String, None, Some(id), operands).assemble_into(words);
+    for Location { line, text, .. } in lines {
+        let operands = vec![
+            Operand::SourceLanguage(SourceLanguage::Unknown),
+            Operand::LiteralBit32(0),
+            Operand::IdRef(id),
+            Operand::LiteralString(format!("#line {line}\n{text}")),
+        ];
+        Instruction::new(Op::Source, None, None, operands).assemble_into(words);
+    }
 }

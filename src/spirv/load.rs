@@ -4,11 +4,11 @@ use anyhow::{Context, Result, anyhow, ensure};
 use rspirv::binary::{Consumer, ParseAction, parse_words};
 use rspirv::dr::{Instruction, Loader, Module, ModuleHeader, Operand};
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
-use rspirv::spirv::{Decoration, MAGIC_NUMBER, Op, Word};
+use rspirv::spirv::{Decoration, MAGIC_NUMBER, Op, SourceLanguage, Word};
 
 use super::demands::check_enabled;
 
-const HEADER_WORDS: usize = 5;
+pub const HEADER_WORDS: usize = 5;
 /// They bring nothing but remarks for debuggers and tools, and each would need a device extension.
 const REMARKS: [&str; 5] = [
     "SPV_KHR_non_semantic_info",
@@ -42,7 +42,7 @@ pub fn check_entry(words: &[u32]) -> Result<()> {
 }
 
 /// An instruction's words, of which there is at least one.
-pub struct RawInstruction<'a>(&'a [u32]);
+pub struct RawInstruction<'a>(pub &'a [u32]);
 
 impl RawInstruction<'_> {
     pub fn opcode(&self) -> Option<Op> {
@@ -94,14 +94,20 @@ fn parsable_words(words: &[u32]) -> Result<Vec<u32>> {
                 ),
                 _,
             ) => {}
+            (Some(Op::Source), &[language, ..]) if language == SourceLanguage::Unknown as u32 => {}
             // A driver may treat one language differently from another.
             (Some(Op::Source), &[language, version, ..]) => {
-                kept.extend([3 << 16 | Op::Source as u32, language, version]);
+                kept.extend(bare_source(language, version));
             }
             _ => kept.extend(instruction.0),
         }
     }
     Ok(kept)
+}
+
+/// An OpSource with neither file nor text.
+pub fn bare_source(language: u32, version: u32) -> [u32; 3] {
+    [3 << 16 | Op::Source as u32, language, version]
 }
 
 fn has_unparsable_inner_opcode(instruction: &[u32]) -> bool {

@@ -27,6 +27,7 @@ mod strict;
 mod tests;
 mod types;
 mod usage;
+mod validate;
 
 pub use constants::Constants;
 pub use demands::{check_enabled, resources};
@@ -38,6 +39,7 @@ pub use interpreter::{
     Assessment, EmulatedStep, Footprint, Grid, Ideal, Interpreter, Invocation, LibertyTaker, Loss,
     LossKind, ObservedRun, Place, SearchOptions, Store, TraceStep, WideRun, Widening,
 };
+pub use lines::with_quoted_lines;
 pub use load::{check_entry, load, words};
 pub use location::{Location, Locations, SourceFile};
 pub use opcode::Opcode;
@@ -48,3 +50,4 @@ pub use size::{check_size, copies_that_fit};
 pub use stop::{OrStop, Stop, Undefined, unmodelled};
 pub use strict::make_strict;
 pub use types::Type;
+pub use validate::{Vulkan, validate};

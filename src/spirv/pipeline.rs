@@ -19,6 +19,4 @@ pub struct Pipeline {
     /// its buffers.
     #[serde(default)]
     pub robust: bool,
-    /// Whether the module comes from a user's file or a compiler under test, and so may be invalid.
-    pub unvalidated: bool,
 }

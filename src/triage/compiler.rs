@@ -31,7 +31,7 @@ pub fn blame(
 }
 
 /// The judgement on a crash or hang of this program, if a compiler under test had a part in it.
-pub fn judge_crash(program: &dyn Program, fault: &Fault) -> Option<Judgement> {
+pub fn judge_crash(program: &dyn Program, fault: &Fault, operands: Operands) -> Option<Judgement> {
     Some(match (program.compilation(), fault) {
         (Compilation::Direct, _) => return None,
         (Compilation::Failed, Fault::Hang) => Verdict::Compiler
@@ -40,8 +40,11 @@ pub fn judge_crash(program: &dyn Program, fault: &Fault) -> Option<Judgement> {
         (Compilation::Failed, _) => Verdict::Compiler
             .because(fault)
             .blaming(Culprit::new("the compiler crashes")),
-        (Compilation::Gave(_), _) => {
-            Verdict::Unexplained.because(format!("{fault}; the compiler's output may be invalid"))
+        (Compilation::Gave(Some(output)), _) if output.ideal(operands).results.is_ok() => {
+            return None;
         }
+        (Compilation::Gave(_), _) => Verdict::Unexplained.because(format!(
+            "{fault}; the compiler's output may be undefined or endless"
+        )),
     })
 }

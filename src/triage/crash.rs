@@ -7,7 +7,7 @@ use super::model::{ideal_run, representative};
 use super::verdict::{Ruling, stopped};
 use crate::device::runner::{CrashOrHang, KernelRunner};
 use crate::device::{Fault, PrepareResult};
-use crate::kernel::{Code, Plan};
+use crate::kernel::Plan;
 use crate::reference::{Cause, Results};
 
 pub fn judge_crash(
@@ -19,7 +19,7 @@ pub fn judge_crash(
         Fault::Crash(_) => Cause::Crash,
     };
     let program = runner.program(&Plan::alone(crash.form, crash.operands))?;
-    let judgement = match compiler::judge_crash(&*program, &crash.fault) {
+    let judgement = match compiler::judge_crash(&*program, &crash.fault, crash.operands) {
         Some(judgement) => judgement,
         None => judge_device(runner, crash)?,
     };
@@ -47,8 +47,6 @@ fn judge_device(runner: &KernelRunner, crash: &CrashOrHang) -> PrepareResult<Jud
     // A legal difference in one float can keep a loop from ending.
     let doubt = if ideal.looped && !ideal.trace.is_empty() {
         format!("{fault}; a loop over floats need not end on every device")
-    } else if matches!(runner.kernel.code, Code::Module { .. }) {
-        format!("{fault}; see whether the module passes spirv-val")
     } else if !crash.alone {
         format!("{fault}, but only with several cases in one program")
     } else {

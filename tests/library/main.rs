@@ -53,6 +53,14 @@ fn a_file_is_checked_against_a_formula_and_nothing_is_written() {
 }
 
 #[test]
+fn a_whole_shader_is_checked() {
+    let check = Check::file("examples/kernels/floor_divide.wgsl").op("floor_divide");
+    let check = check.option("set", "count=n").cases(20_000);
+    assert!(!check.run().unwrap().passed());
+    check.option("set", "round_down=1").assert();
+}
+
+#[test]
 fn a_finding_that_the_corpus_accepts_fails_no_check() {
     let folder = tempfile::tempdir().unwrap();
     let check = truncating().option("fix", "b=2").corpus(folder.path());

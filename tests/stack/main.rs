@@ -1,6 +1,6 @@
 //! The user's own stack, through the binary: frameworks, compilers, modules and folding rules.
 //!
-//! These need NumPy, spirv-opt, glslangValidator and naga on the PATH.
+//! These need NumPy, spirv-opt and glslangValidator on the PATH.
 
 mod compilers;
 mod fold;
@@ -14,3 +14,4 @@ mod repro;
 mod semantics;
 mod shader;
 mod sizes;
+mod sources;

@@ -63,21 +63,6 @@ fn parameters_are_set_by_name_or_by_address() {
 }
 
 #[test]
-fn wgsl_runs_through_naga() {
-    let project = Project::new();
-    project.example("floor_divide.wgsl");
-    project.refuses("run --op floor_divide --kernel floor_divide.wgsl", "naga");
-    project.tool("naga -g floor_divide.wgsl own.spv");
-    let options = "--op floor_divide --kernel own.spv --set count=n";
-    assert_eq!(classes(&project.findings(options)), ["kernel truncation"]);
-    assert!(
-        project
-            .findings(&format!("{options},round_down=1"))
-            .is_empty()
-    );
-}
-
-#[test]
 fn bf16_travels_as_its_bits_and_a_compiler_can_be_blamed() {
     let project = compiled(
         "layout(local_size_x = 48) in;

@@ -11,7 +11,7 @@ use super::host_memory::HostMemory;
 use super::logical::{LogicalDevice, OptionalFeatures};
 use super::physical::Physical;
 use super::select::select;
-use crate::device::{DeviceId, DeviceResult, Dispatch, Refusal, ShaderDevice};
+use crate::device::{DeviceId, DeviceResult, Dispatch, ShaderDevice};
 use crate::spirv::{Features, Pipeline};
 
 /// By the name that each was asked for with. They are opened one at a time and never closed, since
@@ -63,7 +63,6 @@ pub struct Vulkan {
     dispatchers: HashMap<OptionalFeatures, Dispatcher>,
     /// Where most dispatches' buffers lie, if that is known.
     host_memory: Option<HostMemory>,
-    accepts_unvalidated_modules: bool,
 }
 
 impl Vulkan {
@@ -78,19 +77,6 @@ impl Vulkan {
             shared,
             dispatchers: HashMap::new(),
             host_memory,
-            accepts_unvalidated_modules: false,
-        }
-    }
-
-    /// Lets it run a user's `.spv` file, or the output of a compiler under test.
-    ///
-    /// # Safety
-    /// A driver that is given an invalid module may do anything to this process. So the process must exist only to run
-    /// the driver, with its parent reporting how it ends, as a worker or a fuzz target does.
-    pub unsafe fn accepting_unvalidated_modules(self) -> Self {
-        Self {
-            accepts_unvalidated_modules: true,
-            ..self
         }
     }
 
@@ -119,16 +105,10 @@ impl ShaderDevice for Vulkan {
     }
 
     fn dispatch(&mut self, pipeline: &Pipeline, dispatch: Dispatch) -> DeviceResult<()> {
-        if pipeline.unvalidated && !self.accepts_unvalidated_modules {
-            let reason = "SPIR-V from a file or a compiler under test is not validated, so it runs only in a process \
-                          of its own; test it with the ulpfuzz command";
-            return Err(Refusal::Rejected(reason.into()).into());
-        }
         let dispatcher = self.dispatcher(pipeline)?;
-        // SAFETY: either this process may be corrupted, as `accepting_unvalidated_modules`
-        // requires, or the module is glslang's. Then this relies on glslang making valid SPIR-V,
-        // which `ShaderBackend` has checked against the device's features, and on the kernel's GLSL
-        // not indexing an array out of bounds.
+        // SAFETY: the module is glslang's or has passed the validator, and `ShaderBackend` has
+        // checked it against the device's features. This relies on the kernel not indexing one of
+        // its own arrays out of bounds.
         let result = unsafe { dispatcher.dispatch(pipeline, dispatch) };
         if result.is_err() {
             // A device that is lost stays lost, and would fail every later kernel.

@@ -1,10 +1,8 @@
 //! Real Vulkan devices, through ash: [`Vulkan`] in this process, or [`Isolated`] in a child that
 //! may crash without ending the run.
 //!
-//! Vulkan leaves undefined what a driver does with invalid SPIR-V. What glslang makes is taken to
-//! be valid. A user's `.spv` file and the output of a compiler under test are not validated, so
-//! [`Vulkan`] refuses them unless its process exists only to run the driver: see
-//! [`Vulkan::accepting_unvalidated_modules`].
+//! Vulkan leaves undefined what a driver does with invalid SPIR-V. What glslang makes of plain GLSL
+//! functions is taken to be valid, and every other module is validated before it gets here.
 
 mod buffer;
 mod dispatcher;

@@ -24,8 +24,7 @@ const IMPORTED_BYTES: usize = 8 << 20;
 /// A driver compiles on a connection's stack, so that is as large as a main thread's.
 const STACK_BYTES: usize = 8 << 20;
 
-/// Answers requests until the parent has gone. The process must do nothing else: see
-/// [`Vulkan::accepting_unvalidated_modules`].
+/// Answers requests until the parent has gone.
 pub fn serve(shared: &Path) -> Result<()> {
     let channel = io::stdin().as_fd().try_clone_to_owned()?;
     Server::new(shared)?.answer(channel.into())
@@ -77,9 +76,7 @@ impl Server {
         // SAFETY: the map is dropped after `vulkan`. Each dispatch borrows its buffers from the map
         // anew, and those that the device uses in place are not touched again.
         let memory = unsafe { HostMemory::new(&mut self.memory[..IMPORTED_BYTES]) };
-        // SAFETY: this process only runs the driver, and its parent reports how it ends.
-        let vulkan = unsafe { Vulkan::on(device, Some(memory)).accepting_unvalidated_modules() };
-        self.vulkan.insert(vulkan)
+        self.vulkan.insert(Vulkan::on(device, Some(memory)))
     }
 
     fn join(&self, address: Address) -> Result<()> {

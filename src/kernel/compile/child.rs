@@ -1,4 +1,4 @@
-//! Runs glslang in a forked copy of this process.
+//! Runs a compiler or the validator in a forked copy of this process.
 //!
 //! glslang recurses as deeply as its input nests, expands macros without bound, and aborts when an
 //! assertion fails. None of that can be caught in the process where it happens. A fork needs no
@@ -30,7 +30,7 @@ const WATCH_PERIOD: Duration = Duration::from_millis(10);
 
 /// Gives what `work` returns, or a [`LimitError`]. Every other thread that takes a lock which
 /// `work` needs must hold `lock` while it does.
-pub fn run<T>(lock: &RwLock<()>, work: impl FnOnce() -> T + Send) -> Result<T>
+pub fn run<T>(tool: &'static str, lock: &RwLock<()>, work: impl FnOnce() -> T + Send) -> Result<T>
 where
     T: Serialize + DeserializeOwned + Send,
 {
@@ -39,8 +39,8 @@ where
     thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(STACK_MIB << 20);
         let parent = builder.spawn_scoped(scope, || {
-            Child::start(lock, work)
-                .context("cannot start a process for the GLSL compiler")?
+            Child::start(tool, lock, work)
+                .with_context(|| format!("cannot start a process for {tool}"))?
                 .finish()
         })?;
         parent.join().unwrap_or_else(|panic| resume_unwind(panic))
@@ -48,6 +48,8 @@ where
 }
 
 struct Child {
+    /// What messages call it.
+    tool: &'static str,
     id: libc::pid_t,
     /// Carries its standard error, and then its answer as one line of JSON.
     channel: UnixStream,
@@ -55,7 +57,11 @@ struct Child {
 }
 
 impl Child {
-    fn start<T: Serialize>(lock: &RwLock<()>, work: impl FnOnce() -> T) -> io::Result<Self> {
+    fn start<T: Serialize>(
+        tool: &'static str,
+        lock: &RwLock<()>,
+        work: impl FnOnce() -> T,
+    ) -> io::Result<Self> {
         // Held until the child's end is closed here, so that no other child keeps it open.
         let _exclusive = lock.write().unwrap_or_else(PoisonError::into_inner);
         let (channel, childs_end) = UnixStream::pair()?;
@@ -67,6 +73,7 @@ impl Child {
             -1 => Err(io::Error::last_os_error()),
             0 => answer(childs_end, work),
             id => Ok(Self {
+                tool,
                 id,
                 channel,
                 inherited_mib,
@@ -84,7 +91,7 @@ impl Child {
         let said = heard?;
         let last_line = said.lines().last().unwrap_or_default();
         serde_json::from_str(last_line)
-            .map_err(|_| LimitError(cause_of_death(status, last_line)).into())
+            .map_err(|_| LimitError(cause_of_death(self.tool, status, last_line)).into())
     }
 
     /// All that it says until it ends.
@@ -100,7 +107,8 @@ impl Child {
             }
             if started.elapsed() > WALL_LIMIT {
                 return Err(LimitError(format!(
-                    "the GLSL compiler gave no answer within {WALL_LIMIT:?}"
+                    "{} gave no answer within {WALL_LIMIT:?}",
+                    self.tool
                 ))
                 .into());
             }
@@ -171,17 +179,17 @@ fn too_large(limit: &str) -> String {
     )
 }
 
-fn cause_of_death(status: Option<ExitStatus>, last_words: &str) -> String {
+fn cause_of_death(tool: &str, status: Option<ExitStatus>, last_words: &str) -> String {
     match status.and_then(|status| status.signal()) {
         Some(libc::SIGXCPU) => too_large(&format!("{SECONDS} seconds")),
         Some(libc::SIGSEGV) => {
             format!(
-                "the GLSL compiler crashed, as it does when an expression nests past its {STACK_MIB} MiB of stack"
+                "{tool} crashed, as it does when an expression nests past its {STACK_MIB} MiB of stack"
             )
         }
-        _ if !last_words.is_empty() => format!("the GLSL compiler crashed: {last_words}"),
+        _ if !last_words.is_empty() => format!("{tool} crashed: {last_words}"),
         _ => format!(
-            "the GLSL compiler crashed{}",
+            "{tool} crashed{}",
             status
                 .map(|status| format!(" with {status}"))
                 .unwrap_or_default()

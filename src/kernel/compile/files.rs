@@ -103,6 +103,12 @@ impl<'a> Files<'a> {
                 abridged(line.trim_end())
             ))
         });
+        if first.contains("'main' : function already has a body") {
+            return format!(
+                "{}: it defines `main`; a whole shader needs a #version line and a file of its own",
+                self.glsl.path
+            );
+        }
         // An error with no line of its own is in the call, so it is about the declaration.
         quoted.unwrap_or_else(|| {
             let message = first
@@ -199,7 +205,7 @@ impl Includer for Files<'_> {
 }
 
 /// What follows `#NAME`, if the line is that directive.
-fn directive<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+pub fn directive<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     let rest = line.trim_start().strip_prefix('#')?;
     rest.trim_start().strip_prefix(name)
 }

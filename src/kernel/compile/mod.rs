@@ -1,23 +1,30 @@
-//! GLSL to SPIR-V with the glslang library, and errors that point at the user's own lines.
+//! GLSL and WGSL to SPIR-V, within limits, and with errors that point at the user's own lines.
 
 mod child;
 mod files;
 mod folds;
 mod glslang;
+mod outline;
+mod wgsl;
 
 use std::fmt;
 use std::sync::{Once, PoisonError, RwLock};
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 use files::{Files, HARNESS, KERNEL};
 use folds::Folds;
 use glslang::{Log, Messages};
+pub use outline::is_whole_shader;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+pub use wgsl::compile_wgsl;
 
 use super::Glsl;
-use crate::spirv::Locations;
+use super::files::digest;
+use super::glsl::define_lines;
+use crate::spirv::{self, Locations, Vulkan};
 
+const DEFAULT_VERSION: &str = "#version 460";
 const START: &str = "const int ulpfuzz_start = 0;";
 /// All but the preprocessor's.
 const IGNORE_ERRORS: Messages = Messages::ONLY_PREPROCESSOR;
@@ -62,14 +69,43 @@ pub struct Compiled {
 /// Compiles `prelude`, the kernel and `main` as one shader.
 pub fn compile(glsl: &Glsl, prelude: &str, main: &str) -> Result<Compiled> {
     let source = around_kernel(prelude, main);
+    if glsl.is_built_in {
+        return compile_source(glsl, &source, glslang::to_spirv);
+    }
+    let compiled = compile_source(glsl, &source, to_spirv_with_right_folds)?;
+    // With these, a function can hold any instruction at all.
+    let texts = Files::new(glsl).reachable_texts();
+    if texts
+        .iter()
+        .chain(&glsl.defines)
+        .any(|text| text.contains("spirv_"))
+    {
+        validate(&compiled.words, Vulkan::OfDevices)?;
+    }
+    Ok(compiled)
+}
+
+/// Compiles a whole shader as the user's own glslang would, wrong folds and all.
+pub fn compile_shader(glsl: &Glsl) -> Result<Compiled> {
+    let version = outline::version_line(&glsl.text).unwrap_or(DEFAULT_VERSION.into());
+    let before = format!("{version}\n{}", define_lines(&glsl.defines));
+    compile_source(glsl, &around_kernel(&before, ""), glslang::to_spirv)
+}
+
+/// Fails, with the validator's reason, unless the module is valid.
+pub fn validate(words: &[u32], vulkan: Vulkan) -> Result<()> {
+    let work = || spirv::validate(words, vulkan).map_err(|error| error.to_string());
+    child::run("the validator", &GLSLANG, work)?.map_err(Error::msg)
+}
+
+fn compile_source(
+    glsl: &Glsl,
+    source: &str,
+    to_spirv: fn(&str) -> Result<Vec<u32>, Log>,
+) -> Result<Compiled> {
     let (words, opened) = run(glsl, |files| {
-        let code = glslang::preprocess(&source, files)?;
-        let words = if glsl.is_built_in {
-            glslang::to_spirv(&code)?
-        } else {
-            to_spirv_with_right_folds(&code)?
-        };
-        Ok((words, files.opened()))
+        let code = glslang::preprocess(source, files)?;
+        Ok((to_spirv(&code)?, files.opened()))
     })?;
     let locations = Locations::new(words.clone(), opened, files::location_name(glsl));
     Ok(Compiled { words, locations })
@@ -77,16 +113,7 @@ pub fn compile(glsl: &Glsl, prelude: &str, main: &str) -> Result<Compiled> {
 
 /// A hash of the kernel's text and of every file that it may include, whatever macros are defined.
 pub fn source_digest(glsl: &Glsl) -> String {
-    let mut hash = sha1_smol::Sha1::new();
-    for text in Files::new(glsl).reachable_texts() {
-        // A checkout may change the line endings.
-        for line in text.lines() {
-            hash.update(line.as_bytes());
-            hash.update(b"\n");
-        }
-        hash.update(b"\0");
-    }
-    hash.digest().to_string()
+    digest(&Files::new(glsl).reachable_texts())
 }
 
 /// A shader that includes the kernel. `before` starts with the version line. Its own lines get a
@@ -127,7 +154,7 @@ where
         described_work()
     } else {
         build_tables();
-        child::run(&GLSLANG, described_work)?
+        child::run("the GLSL compiler", &GLSLANG, described_work)?
     };
     Ok(outcome.map_err(CompileError)?)
 }

@@ -20,6 +20,15 @@ void main() {
     r[gl_GlobalInvocationID.x] = 1.0 / x; // é
 }
 ";
+const WGSL: &str = "\
+@group(0) @binding(0) var<storage, read> a: array<f32>;
+@group(0) @binding(1) var<storage, read_write> r: array<f32>;
+@compute @workgroup_size(64)
+fn main(@builtin(global_invocation_id) id: vec3<u32>) {
+    let x = a[id.x];
+    r[id.x] = 1.0 / x;
+}
+";
 
 fn build(kernel: &Kernel) -> Shader {
     let form = Form::buffers(kernel.signature.arity(), Mode::default());
@@ -44,7 +53,8 @@ fn places(kernel: &Kernel, opcode: Op) -> Vec<String> {
 }
 
 fn load(root: &Path, file: &str, dtype: Dtype) -> Kernel {
-    let origin = Origin::from(Source::file(file.into(), None));
+    let origin = Origin::from(Source::file(root.join(file), None));
+    let origin = origin.anchored(root).unwrap();
     let reference = testing::reference("reciprocal", dtype);
     origin.load(root, &reference).unwrap()
 }
@@ -130,6 +140,36 @@ fn a_module_has_the_lines_and_text_that_it_carries() {
         let kernel = load(root.path(), "k.spv", Dtype::F32);
         assert_eq!(places(&kernel, Op::FDiv), [place], "{flags}");
         assert_no_debug_information(&kernel);
+    }
+}
+
+#[test]
+fn a_whole_shader_and_its_copy_have_lines() {
+    let root = tempfile::tempdir().unwrap();
+    let (head, main) = WHOLE_SHADER.split_at(WHOLE_SHADER.find("void").unwrap());
+    write(
+        root.path(),
+        "gpu/k.comp",
+        format!("{head}#include \"main.h\""),
+    );
+    write(root.path(), "gpu/main.h", main);
+    write(root.path(), "gpu/k.wgsl", WGSL.replace('\n', "\r\n"));
+    for (file, place) in [
+        (
+            "gpu/k.comp",
+            format!("gpu/main.h:3:{}", main.lines().nth(2).unwrap()),
+        ),
+        ("gpu/k.wgsl", "gpu/k.wgsl:6:    r[id.x] = 1.0 / x;".into()),
+    ] {
+        let kernel = load(root.path(), file, Dtype::F32);
+        assert_eq!(places(&kernel, Op::FDiv), [place.as_str()]);
+        assert_no_debug_information(&kernel);
+        let text = kernel.standalone().unwrap();
+        let copy = kernel
+            .origin
+            .unwrap()
+            .copy(Path::new("/"), &kernel.reference, &text);
+        assert_eq!(places(&copy.unwrap(), Op::FDiv), [place]);
     }
 }
 

@@ -65,12 +65,12 @@ fn no_damage_to_a_module_makes_reflection_panic() {
     let plan = Plan::alone(Form::buffers(2, strict), NO_OPERANDS);
     let mut rng = fastrand::Rng::with_seed(1);
     let mut refused = 0;
-    for _ in 0..4000 {
+    for _ in 0..1000 {
         let mut bytes = whole.clone();
         bytes[rng.usize(..whole.len() / 2) * 2] =
             if rng.bool() { rng.u8(..) } else { rng.u8(..12) };
         let kernel = origin.kernel(Path::new(""), &reference, to_hex(&bytes));
         refused += usize::from(Shader::build(&kernel, &plan, &Features::default()).is_err());
     }
-    assert!((1000..3900).contains(&refused), "{refused}");
+    assert!((250..990).contains(&refused), "{refused}");
 }

@@ -2,13 +2,13 @@
 
 use std::path::{Path, absolute};
 
-use crate::device::Via;
+use crate::process::CompilerCommand;
 
 pub const INPUT: &str = "before.spv";
 pub const OUTPUT: &str = "shader.spv";
 
 /// Each word is quoted, so the shell reads back just what the compiler was given.
-pub fn command(via: &Via) -> String {
+pub fn command(via: &CompilerCommand) -> String {
     let mut words = via.words(Path::new(INPUT), Path::new(OUTPUT));
     for (index, word) in words.iter_mut().enumerate() {
         // A program with no slash is found on PATH.
@@ -24,7 +24,7 @@ pub fn command(via: &Via) -> String {
     shell_words::join(words)
 }
 
-pub fn script(via: &Via) -> String {
+pub fn script(via: &CompilerCommand) -> String {
     format!(
         "#!/bin/sh\n# Compiles {INPUT} to {OUTPUT}. Run it in its own folder.\n\
          rm -f {OUTPUT}\nexec {}\n",

@@ -135,8 +135,6 @@ fn open_device(target: &Target) -> Result<ShaderBackend> {
     let remedy = "cannot open the device. If `ulpfuzz devices` shows it, its driver does not load \
                   under the sanitizer: use `cargo fuzz run --sanitizer none`";
     let vulkan = Vulkan::open(name).context(remedy)?;
-    // SAFETY: a fuzz target exists only to run the driver, and libFuzzer reports how it ends.
-    let vulkan = unsafe { vulkan.accepting_unvalidated_modules() };
     Ok(ShaderBackend::new(vulkan).via(target.via.as_ref(), target.hang_limit))
 }
 

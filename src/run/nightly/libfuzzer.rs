@@ -15,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 use super::binaries::{FuzzBinaries, FuzzBinary};
 use super::schedule::{TimeSlot, share};
 use crate::corpus::{Finding, entries, replace};
-use crate::device::Detached;
+use crate::process::Detached;
 use crate::run::config::{KernelSet, Suite};
 use crate::run::fuzz::import::{Conclusion, artifacts, import};
 use crate::run::fuzz::{CORPUS_VARIABLE, KEEP_GOING_VARIABLE, RUNS_NONE, UNTESTABLE};

@@ -51,7 +51,7 @@ pub const DEFINITIONS: &[Definition] = &[
         arity: Arity::Repeated,
         value_name: "NAME|FILE",
         help: "A built-in kernel's name, a GLSL or .py file that defines the function `kernel`, \
-               or a .spv module [default: all built-in ones]",
+               or a whole shader: .comp, .wgsl or .spv [default: all built-in ones]",
         store: |to, text| push(&mut to.selection.kernels.kernel, text),
         ..USUAL
     },
@@ -89,8 +89,25 @@ pub const DEFINITIONS: &[Definition] = &[
         topic: Topic::Kernels,
         arity: Arity::Repeated,
         value_name: "NAME[=VALUE]",
-        help: "A macro for a kernel",
+        help: "A macro for GLSL, or the value of a WGSL override",
         store: |to, text| push(&mut to.selection.kernels.define, text),
+        ..USUAL
+    },
+    Definition {
+        name: "entry",
+        topic: Topic::Kernels,
+        value_name: "NAME",
+        help: "The entry point of a WGSL file that has several",
+        store: |to, text| set(&mut to.selection.kernels.entry, text),
+        ..USUAL
+    },
+    Definition {
+        name: "frontend",
+        topic: Topic::Kernels,
+        value_name: "COMMAND",
+        help: "A compiler that turns the kernel's file into SPIR-V, as in 'slangc {in} -target \
+               spirv -o {out}'",
+        store: |to, text| set(&mut to.selection.kernels.shaders.frontend, text),
         ..USUAL
     },
     Definition {

@@ -75,11 +75,15 @@ impl ReplayGroup {
         self.findings.iter().any(|own| own.is(finding))
     }
 
-    /// Whether the user's file has gone, so that the stored copy stands in for it.
+    /// Whether the stored copy stands in for the user's file, since that has gone or only a command
+    /// could compile it.
     pub fn uses_copy(&self, root: &Path) -> bool {
-        let user = self.findings[0].user_kernel.as_ref();
-        let file = user.and_then(|user| user.origin.file());
-        self.given.is_none() && file.is_some_and(|file| !root.join(file).exists())
+        let Some(user) = &self.findings[0].user_kernel else {
+            return false;
+        };
+        let file = user.origin.file();
+        let has_gone = file.is_some_and(|file| !root.join(file).exists());
+        self.given.is_none() && (has_gone || user.origin.frontend().is_some())
     }
 
     /// `runs_spirv` says that the back end only compiles a kernel. Any other may run it as a

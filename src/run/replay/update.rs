@@ -77,8 +77,10 @@ impl FindingUpdate<'_> {
             }
         }
         if sighting.is_from_copy {
-            self.details
-                .push("from the stored copy, since its file has gone".into());
+            self.details.push(
+                "from the stored copy, since its file has gone or its --frontend is not given"
+                    .into(),
+            );
         }
         if self.before.status == Status::Known {
             self.details.extend(self.stored.reopened.clone());

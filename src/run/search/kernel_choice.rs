@@ -5,15 +5,17 @@ use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
-use crate::kernel::{self, BuildOptions, Framework, Kernel, Origin, Source};
+use crate::kernel::{
+    self, BuildOptions, Framework, Kernel, Language, Origin, ShaderLoader, Source,
+};
 use crate::reference::Reference;
 
 #[derive(Clone, Debug, Default)]
 pub struct KernelChoice {
-    /// A built-in kernel's name, a GLSL or .py file that defines the function `kernel`, or a .spv
-    /// module
+    /// A built-in kernel's name, a GLSL or .py file that defines the function `kernel`, or a whole
+    /// shader
     pub kernel: Vec<String>,
     /// A GLSL expression in a, b and c, such as 'floor(a / b)'
     pub expr: Vec<String>,
@@ -23,13 +25,16 @@ pub struct KernelChoice {
     pub include: Vec<PathBuf>,
     /// A macro for a kernel
     pub define: Vec<String>,
+    /// The entry point of a WGSL file
+    pub entry: Option<String>,
+    pub shaders: ShaderLoader,
     /// Where a whole shader has its operands and results
     pub bind: Vec<String>,
     /// The values of a whole shader's parameters
     pub set: Vec<String>,
     /// The workgroups of a whole shader's dispatch, along each axis
     pub groups: Vec<String>,
-    /// How many elements one workgroup of a .spv module handles
+    /// How many elements one workgroup of a whole shader handles
     pub group_elements: Option<NonZeroU16>,
     /// Its own functions take the place of the built-in kernels.
     pub framework: Option<Framework>,
@@ -67,6 +72,7 @@ impl KernelChoice {
             include: self.include.clone(),
             define: self.define.clone(),
             bind: self.bind.clone(),
+            entry: self.entry.clone(),
             set: self.set.clone(),
             groups: self.groups.clone(),
             group_elements: self.group_elements,
@@ -76,14 +82,24 @@ impl KernelChoice {
     fn sources(&self) -> Vec<Source> {
         let mut sources = Vec::new();
         for file in self.kernel.iter().filter(|name| Self::is_file(name)) {
-            sources.push(Source::named(file, self.framework.clone()));
+            sources.push(match &self.shaders.frontend {
+                Some(command) => Source::Shader {
+                    file: file.into(),
+                    language: Language::Frontend(command.to_string()),
+                },
+                None => Source::named(file, self.framework.clone()),
+            });
         }
         sources.extend(self.expr.iter().cloned().map(Source::Expression));
         sources.extend(self.glsl.iter().cloned().map(Source::Text));
         sources
     }
 
-    fn origins(&self, root: &Path) -> Result<Vec<Origin>> {
+    pub fn origins(&self, root: &Path) -> Result<Vec<Origin>> {
+        ensure!(
+            self.shaders.frontend.is_none() || self.kernel.iter().any(|name| Self::is_file(name)),
+            "--frontend compiles a file; name that with --kernel"
+        );
         let mut origins = Vec::new();
         for source in self.sources() {
             let options = self.build_options();
@@ -107,7 +123,7 @@ impl KernelChoice {
             names.contains(&kernel.name) || (names.is_empty() && origins.is_empty())
         });
         for origin in origins {
-            kernels.push(origin.load(root, reference)?.given());
+            kernels.push(origin.load_with(&self.shaders, root, reference)?.given());
         }
         Ok(kernels)
     }

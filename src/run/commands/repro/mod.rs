@@ -15,8 +15,9 @@ pub use passing::{Passing, Standard, by_reference};
 use crate::corpus::{Bug, Corpus, Example, Finding};
 use crate::device::runner::KernelRunner;
 use crate::device::vulkan::is_manifest;
-use crate::device::{Backend, CompilerUnderTest, DeviceId, Model, POISON, Target, Via};
+use crate::device::{Backend, CompilerUnderTest, DeviceId, Model, POISON, Target};
 use crate::kernel::{Form, INSTRUCTION, Kernel, Mode, Plan, Shader};
+use crate::process::CompilerCommand;
 use crate::reference::{Contract, Results};
 use crate::run::config::Request;
 use crate::run::replay::{ReplayGroup, runs_spirv};
@@ -51,7 +52,7 @@ pub struct Reproducer {
 /// A compiler under test that the shader went through.
 pub struct Compiler {
     /// From this command's own options, and never from a corpus.
-    pub via: Via,
+    pub via: CompilerCommand,
     /// If it gave none, the dispatch has its input.
     pub gave_module: bool,
 }
