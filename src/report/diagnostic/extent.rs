@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use crate::corpus::{Bug, Finding, Measurement};
+use crate::corpus::{Bug, Finding, Measurement, Status};
 use crate::number::Dtype;
 use crate::reference::OPERAND_NAMES;
-use crate::report::detail::subject;
+use crate::report::detail::{first_example, subject};
 use crate::report::text::{count, some_of};
 use crate::run::search::ranges;
 
@@ -17,8 +17,11 @@ pub fn subjects(bug: &Bug) -> String {
     let plainest = bug.plainest();
     let label = plainest.contract.label;
     let mut text = subject(plainest);
-    if !plainest.contract.limits.is_default() {
-        text += &format!(", within {}", plainest.contract.limits);
+    let limits = &plainest.contract.limits;
+    if plainest.contract.reference.program().is_some() {
+        text += &format!(", {limits}");
+    } else if !limits.is_default() {
+        text += &format!(", within {limits}");
     }
     if bug.device().is_some() {
         text += &format!(", on {}", plainest.last_failure());
@@ -107,13 +110,36 @@ fn is_nearly_everywhere(dtype: Dtype, spans: &[RangeInclusive<i128>]) -> bool {
     covered * 4 >= (greatest - least) * 3 && spans.iter().any(|span| span.contains(&small))
 }
 
-/// Those of the bug's failures in its plainest kernel, all in one form on one device.
+/// One line of a kernel may go wrong in several ways, such as overflowing and losing precision.
+/// This has a case of each way that the title does not name.
+pub fn other_faults(bug: &Bug) -> Vec<String> {
+    let mut named = BTreeSet::from([fault(bug.plainest())]);
+    let mut others = Vec::new();
+    for &finding in &bug.findings {
+        if let Some(fault) = fault(finding)
+            && finding.status != Status::Fixed
+            && named.insert(Some(fault))
+        {
+            let dtype = finding.contract.label.dtype;
+            others.push(format!("{fault}: {dtype} {}", first_example(finding)));
+        }
+    }
+    others.truncate(LISTED);
+    others
+}
+
+fn fault(finding: &Finding) -> Option<&str> {
+    finding.culprit.as_ref().map(|each| each.fault.as_str())
+}
+
+/// Those of the fault that the title names, in the plainest kernel, all in one form on one device.
 fn measurements<'a>(bug: &Bug<'a>) -> Vec<&'a Measurement> {
     let plainest = bug.plainest();
     let is_of_plainest = |finding: &&Finding| {
         finding.is_about(plainest.contract.label, &plainest.kernel)
             && finding.configuration == plainest.configuration
             && finding.status == plainest.status
+            && fault(finding) == fault(plainest)
             && !finding.is_about_another_program(plainest)
     };
     let findings = bug.findings.iter().copied().filter(is_of_plainest);

@@ -45,6 +45,11 @@ pub struct Note {
     pub text: String,
 }
 
+impl Note {
+    /// The label of a remedy, whose text has commands and code between backticks.
+    pub const HELP: &str = "help";
+}
+
 impl Diagnostic {
     /// Without a corpus, it suggests no command that would need one.
     pub fn new(bug: &Bug, corpus: Option<&Path>) -> Self {
@@ -65,8 +70,10 @@ impl Diagnostic {
             ("reopened", bug.reopened().map(String::from)),
             ("accepted", bug.note().map(String::from)),
         ];
+        let others = extent::other_faults(bug).into_iter();
+        facts.extend(others.map(|other| ("also", Some(other))));
         let remedies = remedy::remedies(bug, corpus).into_iter();
-        facts.extend(remedies.map(|remedy| ("help", Some(remedy))));
+        facts.extend(remedies.map(|remedy| (Note::HELP, Some(remedy))));
         let mut notes = Vec::new();
         for (label, text) in facts {
             notes.extend(text.map(|text| Note { label, text }));

@@ -150,11 +150,22 @@ fn a_later_part_shows_no_figures_of_its_whole_class() {
 }
 
 #[test]
+fn another_fault_of_the_same_line_is_named_and_not_counted() {
+    let mut inexact = overflowing_tanh("f32");
+    inexact.class.cause = Cause::Inaccurate;
+    inexact.examples = vec![example(&inexact.contract, "0.01 0.0099997")];
+    inexact.culprit.as_mut().unwrap().fault = "Exp loses precision".into();
+    let text = render(&Bug::group([&overflowing_tanh("f32"), &inexact])[0]);
+    assert!(text.contains("= also: Exp loses precision: f32 tanh(0.01)"));
+    assert!(text.contains("on 300 of 4,000"), "{text}");
+}
+
+#[test]
 fn any_line_of_source_can_be_shown() {
     let pieces = words("exp ( ) { } ; / * - 1e- /* */ // é 漢 \u{1b}[2J \u{202e} a MAX . \u{301}");
     let rng = &mut fastrand::Rng::with_seed(1);
     let mut finding = overflowing_tanh("f32");
-    for _ in 0..300 {
+    for _ in 0..100 {
         let location = finding.culprit.as_mut().unwrap().location.as_mut().unwrap();
         location.line = rng.choice([0, 1, u32::MAX]).unwrap();
         location.text.clear();

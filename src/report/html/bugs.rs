@@ -10,7 +10,7 @@ use super::{figures, source};
 use crate::corpus::{Bug, Status};
 use crate::reference::Severity;
 use crate::report::detail;
-use crate::report::diagnostic::{self, Diagnostic};
+use crate::report::diagnostic::{self, Diagnostic, Note};
 use crate::report::digest::Digest;
 use crate::report::text::{command, counted};
 use crate::triage::Verdict;
@@ -134,7 +134,7 @@ impl BugList<'_> {
                 div {
                     (source::render(bug.plainest(), diagnostic.source.as_ref()))
                     dl {
-                        @for note in &diagnostic.notes { dt { (note.label) } dd { (note.text) } }
+                        @for note in &diagnostic.notes { dt { (note.label) } dd { (note_text(note)) } }
                         @if bug.status == Status::New {
                             dt { "to accept" } dd { code { (accept) } }
                         }
@@ -143,6 +143,17 @@ impl BugList<'_> {
                 }
                 (figures::of_bug(bug, self.digest))
             }
+        }
+    }
+}
+
+fn note_text(note: &Note) -> Markup {
+    if note.label != Note::HELP {
+        return html! { (note.text) };
+    }
+    html! {
+        @for (index, piece) in note.text.split('`').enumerate() {
+            @if index % 2 == 1 { code { (piece) } } @else { (piece) }
         }
     }
 }
