@@ -46,7 +46,7 @@ fn the_page_filters_and_plots_and_users_text_stays_text() {
         &page,
         "data-status=\"new\" data-verdict=\"kernel\" open=\"\" hidden",
     );
-    assert_has(&page, "<circle cx");
+    assert_has(&page, "r=\"2\"></circle>");
     assert_has(&page, "<circle class=\"mark\"");
     assert_has(&page, "return trunc(a);");
     assert_has(&page, "&lt;img src=x");
