@@ -26,6 +26,21 @@ struct Proof {
     answer: Answer,
 }
 
+impl Proof {
+    fn judge(
+        &self,
+        subject: &Subject,
+        prober: &mut Prober,
+        verdict: Verdict,
+    ) -> RunResult<Judgement> {
+        let Self { step, answer } = self;
+        let fault = driver_fault::name(prober, step, answer)?;
+        let result = (!answer.was_never_stored()).then_some(answer.result);
+        let judgement = verdict.because(driver_fault::broken_rule(step, result));
+        Ok(judgement.blaming(subject.blame(fault, step, result)))
+    }
+}
+
 pub fn judge(
     subject: &Subject,
     programs: &ProbePrograms,
@@ -33,19 +48,32 @@ pub fn judge(
 ) -> RunResult<Judgement> {
     let mut prober = Prober::new(subject, programs);
     let mut judgement = match prove(subject, &mut prober)? {
-        Some(Proof { step, answer }) => {
-            let fault = driver_fault::name(&mut prober, &step, &answer)?;
-            let result = (!answer.was_never_stored()).then_some(answer.result);
-            let reason = driver_fault::broken_rule(&step, result);
-            let culprit = subject.blame(fault, &step, result);
-            verdict.because(reason).blaming(culprit)
-        }
+        Some(proof) => proof.judge(subject, &mut prober, verdict)?,
         None => only_within_kernel(subject, verdict),
     };
     if verdict == Verdict::Compiler {
         judgement.reason = WRONG_OUTPUT.into();
     }
     Ok(judgement)
+}
+
+/// For a permitted result that comes from an instruction which is wrong alone, if it does.
+pub fn behind_liberty(subject: &Subject, programs: &ProbePrograms) -> RunResult<Option<Judgement>> {
+    let mut prober = Prober::new(subject, programs);
+    let mut proof = None;
+    prober.replay(works_on_floats, |step, answer| {
+        let result = answer.result;
+        if answer.is_forbidden() && subject.is_observed(subject.replay_with(step, result)) {
+            proof = Some(Proof {
+                step: *step,
+                answer,
+            });
+            return ControlFlow::Break(());
+        }
+        ControlFlow::Continue(result)
+    })?;
+    let judge = |proof: Proof| proof.judge(subject, &mut prober, Verdict::Permitted);
+    proof.map(judge).transpose()
 }
 
 pub fn instruction_alone(

@@ -12,7 +12,7 @@ use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
 use super::subject::Subject;
 use crate::device::runner::RunResult;
 use crate::device::{DeviceError, Fault, POISON, PrepareError, Program};
-use crate::kernel::{self, Code, Feed, Form, Kernel, Mode, Plan};
+use crate::kernel::{self, Code, CompileError, Feed, Form, Kernel, Mode, Plan};
 use crate::reference::table::{Op, TypedOp};
 use crate::reference::{
     Batch, Contract, Limits, NO_OPERANDS, OPERAND_NAMES, Operands, Reference, Results,
@@ -179,6 +179,8 @@ impl<'a> Prober<'a> {
         let program = match self.subject.runner.backend.prepare(kernel, plan) {
             Ok(program) => Some(program),
             Err(PrepareError::Refusal(_)) => None,
+            // SPIR-V has instructions on types for which GLSL has none.
+            Err(PrepareError::Other(error)) if error.is::<CompileError>() => None,
             Err(PrepareError::Other(error)) => return Err(error.into()),
         };
         programs.insert(key, program.clone());

@@ -269,25 +269,33 @@ impl<'a> Experiments<'a> {
             fault,
             instruction: Some(instruction.to_string()),
             operands: show_operands(loss.operands.iter().copied()),
-            result: Some(loss.dtype.show(loss.result)),
-            exact: loss.exact.as_ref().map(|exact| show_exact(exact, loss)),
+            result: Some(show_result(loss)),
+            exact: loss.exact.as_ref().map(|exact| show_precisely(exact, loss)),
             location: self.subject.location(loss.id),
         })
     }
 }
 
-/// With as many digits as show how it differs from the result.
-fn show_exact(exact: &Float, loss: &Loss) -> String {
-    const MAX_DIGITS: f64 = 40.0;
-    if !loss.dtype.is_float()
-        && exact.is_integer()
-        && let Some(whole) = exact.to_integer()
-    {
-        return whole.to_string();
+/// The shortest text for a rounded result may be the very exact one, as for 1 + 0.001.
+fn show_result(loss: &Loss) -> String {
+    match loss.kind {
+        LossKind::Rounding => show_precisely(&loss.dtype.to_real(loss.result), loss),
+        _ => loss.dtype.show(loss.result),
     }
-    let needed = 3.0 - loss.relative_error().log10().floor();
+}
+
+/// With as many digits as show the loss.
+fn show_precisely(value: &Float, loss: &Loss) -> String {
+    const MAX_DIGITS: f64 = 40.0;
+    let needed = 2.0 - loss.relative_error().log10().floor();
     let digits = needed.clamp(9.0, MAX_DIGITS) as usize;
-    let text = exact.to_string_radix(10, Some(digits));
+    if let Some(whole) = value.to_integer().filter(|_| value.is_integer()) {
+        let text = whole.to_string();
+        if !loss.dtype.is_float() || text.len() <= digits {
+            return text;
+        }
+    }
+    let text = value.to_string_radix(10, Some(digits));
     match text.parse::<f64>() {
         Ok(double) if double.is_normal() && digits <= f64::DIGITS as usize => {
             Dtype::F64.show(double.to_bits())

@@ -6,10 +6,10 @@
 
 use std::ops::ControlFlow;
 
-use super::Culprit;
 use super::alone::{ProbePrograms, Prober};
 use super::liberty::{Liberty, slight_changes};
 use super::subject::{Subject, works_on_floats};
+use super::{Culprit, accused};
 use crate::device::runner::{RunError, RunResult};
 use crate::number::Dtype;
 use crate::reference::Results;
@@ -50,10 +50,18 @@ pub fn judge(
     {
         return Ok(first.judge(subject));
     }
-    match change_on_device(subject, programs)?.or(slight.first().copied()) {
-        Some(change) => Ok(change.judge(subject)),
-        None => by_search(subject, &steps, options),
+    if let Some(change) = change_on_device(subject, programs)?.or(slight.first().copied()) {
+        return Ok(change.judge(subject));
     }
+    // One instruction's liberty may cover, on paper, what another does wrong.
+    if let Some(mut judgement) = accused::behind_liberty(subject, programs)? {
+        judgement.reason = format!(
+            "the kernel as a whole may give this, but {}",
+            judgement.reason
+        );
+        return Ok(judgement);
+    }
+    by_search(subject, &steps, options)
 }
 
 impl Change {

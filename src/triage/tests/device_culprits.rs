@@ -83,6 +83,16 @@ fn a_slight_liberty_is_blamed_on_the_instruction_that_takes_it() {
 }
 
 #[test]
+fn a_fault_that_hides_behind_a_liberty_is_named() {
+    let backend = device(all_controls(), Opcode::Glsl(Glsl::Floor), |a, _| {
+        a.ceil() - 1.0
+    });
+    let kernel = source("floor_divide", Dtype::F32, FLOOR_DIVIDE);
+    let judgement = judge(&backend, kernel, DEFAULT, "6 3");
+    assert_blames(judgement, Verdict::Permitted, "Floor is wrong", 3);
+}
+
+#[test]
 fn a_drivers_fault_has_the_same_words_in_every_kernel_and_region() {
     let backend = device(all_controls(), Opcode::Glsl(Glsl::Exp), |_, ideal| {
         ideal * 1.01

@@ -60,6 +60,7 @@ fn the_sum_in_log_of_one_plus_is_blamed() {
         let culprit = culprit("log1p", Dtype::F32, &kernel, case);
         assert_blames(&culprit, "OpFAdd loses precision", 2);
         assert_eq!(culprit.operands, ["1", case]);
+        assert_ne!(culprit.result, culprit.exact);
     }
 }
 
