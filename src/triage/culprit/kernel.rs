@@ -105,12 +105,13 @@ impl<'a> Experiments<'a> {
         let stays = exact.is_some_and(|exact| self.is_same_failure(exact));
         let mending = if self.is_mended(exact) {
             Some(Trial::exact(&all))
-        } else if stays {
-            None
         } else {
-            self.partial_trials()
-                .into_iter()
-                .find(|trial| self.mends(trial))
+            let trials = if stays {
+                self.trials_relying_on(rounds_to_whole_number)
+            } else {
+                self.partial_trials()
+            };
+            trials.into_iter().find(|trial| self.mends(trial))
         };
         if let Some(judgement) = mending.and_then(|trial| self.blame_one_of(&trial)) {
             return judgement;
@@ -183,13 +184,7 @@ impl<'a> Experiments<'a> {
         let floats = self.suspects.iter().filter(|loss| loss.dtype.is_float());
         let floats: Vec<_> = floats.map(|loss| loss.id).collect();
         let mut trials = vec![Trial::exact(&floats)];
-        let when_exact = self.run_with_losses(&Trial::exact(&all)).losses;
-        for loss in when_exact.iter().take(MAX_TRIED_ALONE) {
-            trials.push(Trial {
-                relied_on: Some(loss.id),
-                ..Trial::exact(&all).without(loss.id)
-            });
-        }
+        trials.extend(self.trials_relying_on(|_| true));
         trials.extend(tried.iter().map(|&id| Trial::exact(&[id])));
         if tried.len() <= MAX_TRIED_IN_PAIRS {
             for (position, &first) in tried.iter().enumerate() {
@@ -197,6 +192,20 @@ impl<'a> Experiments<'a> {
                     trials.push(Trial::exact(&[second, first]));
                 }
             }
+        }
+        trials
+    }
+
+    /// Each leaves one loss in place, of those that pass the test, and makes all else exact.
+    fn trials_relying_on(&self, test: fn(&Loss) -> bool) -> Vec<Trial> {
+        let all_exact = Trial::exact(&self.all_suspects());
+        let losses = self.run_with_losses(&all_exact).losses;
+        let mut trials = Vec::new();
+        for loss in losses.into_iter().filter(test).take(MAX_TRIED_ALONE) {
+            trials.push(Trial {
+                relied_on: Some(loss.id),
+                ..all_exact.without(loss.id)
+            });
         }
         trials
     }
@@ -274,6 +283,12 @@ impl<'a> Experiments<'a> {
             location: self.subject.location(loss.id),
         })
     }
+}
+
+/// As `x + 2^23` is meant to.
+fn rounds_to_whole_number(loss: &Loss) -> bool {
+    let format = loss.dtype.format();
+    format.is_some_and(|format| format.ulp(format.decode(loss.result).abs()) == 1.0)
 }
 
 /// The shortest text for a rounded result may be the very exact one, as for 1 + 0.001.
