@@ -17,14 +17,6 @@ use crate::spirv::{Interpreter, Invocation, OrStop, Pipeline, Place, Stop, Store
 /// Of the invocations that store one element, so many are run.
 const MAX_WRITERS: usize = 64;
 
-/// A race, a read of what is not there, or a barrier that not all reach.
-#[derive(Clone, Copy, Debug)]
-pub struct MemoryFault {
-    /// It spoils this element, or one that is stored together with it.
-    pub element: usize,
-    pub why: Undefined,
-}
-
 pub struct ChosenInvocation {
     contents: DispatchContents,
     subgroup_size: u32,
@@ -178,13 +170,9 @@ impl InvocationFinder {
         results_over(POISON) != results_over(1)
     }
 
-    /// A fault in the use of memory that spoils an element, among those that are stored together
-    /// with the first or the last. It needs no device, on which the results may be right by luck.
-    pub fn memory_fault(
-        &self,
-        interpreter: &Interpreter,
-        operands: Operands,
-    ) -> Option<MemoryFault> {
+    /// A race, a stray read or a divergent barrier that spoils the first or the last element, or
+    /// one that is stored with them. It needs no device, on which the results may be right by luck.
+    pub fn memory_fault(&self, interpreter: &Interpreter, operands: Operands) -> Option<Undefined> {
         let contents = self.launch.contents_of(operands);
         let mut elements = vec![0, self.launch.result_elements.checked_sub(1)?];
         elements.dedup();
@@ -195,8 +183,7 @@ impl InvocationFinder {
                 (None, Some(Stop::Undefined(why))) => why,
                 (None, _) => return None,
             };
-            why.is_about_memory()
-                .then_some(MemoryFault { element, why })
+            why.is_about_memory().then_some(why)
         })
     }
 

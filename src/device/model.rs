@@ -1,11 +1,12 @@
 //! A shader under the interpreter, asked about one case.
 
-use super::invocations::{InvocationFinder, MemoryFault};
+use super::invocations::InvocationFinder;
 use super::shader_device::POISON;
 use crate::kernel::{BoundBuffer, DispatchContents, Shader};
 use crate::reference::{Operands, Results, Signature};
 use crate::spirv::{
-    Grid, Ideal, Interpreter, Invocation, ObservedRun, OrStop, Place, Stop, Store, unmodelled,
+    Grid, Ideal, Interpreter, Invocation, ObservedRun, OrStop, Place, Stop, Store, Undefined,
+    unmodelled,
 };
 
 /// The most elements that the first invocation of a program for one case reads.
@@ -103,7 +104,7 @@ impl Model {
     }
 
     /// See [`InvocationFinder::memory_fault`].
-    pub fn memory_fault(&self, operands: Operands) -> Option<MemoryFault> {
+    pub fn memory_fault(&self, operands: Operands) -> Option<Undefined> {
         self.finder
             .as_ref()?
             .memory_fault(&self.interpreter, operands)

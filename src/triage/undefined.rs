@@ -2,6 +2,7 @@
 
 use super::explainer::Explainer;
 use super::judgement::Verdict;
+use super::model::with_model;
 use crate::device::PrepareResult;
 use crate::device::runner::{KernelRunner, RunResult};
 use crate::kernel::{Form, Plan};
@@ -21,13 +22,26 @@ pub fn undefined_reliance(
     let mut cases = cases.to_vec();
     cases.retain(|&operands| is_finite_with_answer(runner.contract, operands));
     if let Some(&operands) = cases.first()
-        && let Some(fault) = model.memory_fault(operands)
+        && let Some(why) = memory_fault(runner, operands)?
     {
-        return Ok(Some((operands, fault.why)));
+        return Ok(Some((operands, why)));
     }
     for operands in cases {
         if let Err(Stop::Undefined(why)) = model.ideal_at_first(operands).results {
             return Ok(Some((operands, why)));
+        }
+    }
+    Ok(None)
+}
+
+/// Looks at the plain size, and at the least, where most invocations have no element.
+fn memory_fault(runner: &KernelRunner, operands: Operands) -> PrepareResult<Option<Undefined>> {
+    let plain = runner.plain_form();
+    let least = runner.sizes()?.map(|sizes| plain.with_length(sizes.step));
+    for form in [plain].into_iter().chain(least) {
+        let fault = with_model(runner, form, operands, |model| model.memory_fault(operands))?;
+        if let Some(why) = fault.flatten() {
+            return Ok(Some(why));
         }
     }
     Ok(None)

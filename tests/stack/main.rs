@@ -15,3 +15,4 @@ mod semantics;
 mod shader;
 mod sizes;
 mod sources;
+mod workgroups;
