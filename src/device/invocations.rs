@@ -170,7 +170,7 @@ impl InvocationFinder {
         results_over(POISON) != results_over(1)
     }
 
-    /// A race, a stray read or a divergent barrier that spoils the first or the last element, or
+    /// A race, a stray access or a divergent barrier that spoils the first or the last element, or
     /// one that is stored with them. It needs no device, on which the results may be right by luck.
     pub fn memory_fault(&self, interpreter: &Interpreter, operands: Operands) -> Option<Undefined> {
         let contents = self.launch.contents_of(operands);
@@ -206,9 +206,11 @@ impl InvocationFinder {
                 places.push(place);
             }
         }
-        match interpreter.ideal(&invocation, &places).results {
+        let ideal = interpreter.ideal(&invocation, &places);
+        match ideal.results {
             Err(Stop::Undefined(why)) => Some(why),
-            _ => None,
+            // A write that lands beyond the guard zone leaves no mark on the device.
+            _ => ideal.overrun,
         }
     }
 

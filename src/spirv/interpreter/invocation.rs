@@ -44,7 +44,7 @@ pub struct Grid {
 
 /// One number that an invocation stored.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(test), expect(dead_code, reason = "only tests emulate a device"))]
+#[cfg(test)]
 pub struct StoredValue {
     pub place: Place,
     pub bits: u64,

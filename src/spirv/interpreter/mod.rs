@@ -23,11 +23,12 @@ use anyhow::Result;
 pub use assess::{Assessment, LibertyTaker, ObservedRun};
 pub use footprint::{Footprint, Store};
 pub use ideal::Ideal;
-pub use invocation::{Grid, Invocation, Place, StoredValue};
+#[cfg(test)]
+pub use invocation::StoredValue;
+pub use invocation::{Grid, Invocation, Place};
 use machine::{DeviceModel, Machine};
 pub use search::SearchOptions;
 pub use trace::{EmulatedStep, TraceStep};
-use value::Scalar;
 pub use widening::{Loss, LossKind, WideRun, Widening};
 
 use super::module::Module;
@@ -84,6 +85,7 @@ impl Interpreter {
 
     /// Runs on a device whose arithmetic `pick` decides, and gives what was stored. Where the
     /// module is undefined, nothing is.
+    #[cfg(test)]
     pub fn emulate(
         &self,
         invocation: &Invocation,
@@ -95,7 +97,7 @@ impl Interpreter {
         }
         let mut stores = Vec::new();
         for (place, value) in machine.stores() {
-            if let Ok(Scalar::Bits(bits)) = value.scalar() {
+            if let Ok(value::Scalar::Bits(bits)) = value.scalar() {
                 stores.push(StoredValue { place, bits });
             }
         }
