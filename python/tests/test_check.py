@@ -246,4 +246,4 @@ def raises_past(length: int) -> Function:
     ],
 )
 def test_a_fault_that_depends_on_the_length_is_shrunk_to_the_least(function: Function, least: int) -> None:
-    assert {finding.get("n") for finding in findings(function, cases=None)} == {least}
+    assert {finding["examples"][0]["n"] for finding in findings(function, cases=None)} == {least}
