@@ -4,6 +4,7 @@
 use std::fmt;
 use std::rc::Rc;
 
+use anyhow::anyhow;
 use serde::{Deserialize, Serialize};
 
 use super::error::{DeviceResult, PrepareResult};
@@ -11,7 +12,7 @@ use super::model::Model;
 use super::positions::CallShape;
 use super::sizes::Sizes;
 use super::writes::WriteFault;
-use crate::kernel::{Feed, Kernel, Mode, Plan};
+use crate::kernel::{DispatchContents, Feed, Kernel, Mode, Plan, Shader};
 use crate::reference::Batch;
 use crate::reference::program::Language;
 
@@ -121,6 +122,16 @@ pub trait Program {
     /// wrongly.
     fn write_faults(&self, _cases: &Batch) -> DeviceResult<Vec<WriteFault>> {
         Ok(Vec::new())
+    }
+
+    /// Runs one dispatch of a user's module, and leaves in the buffers what it makes of them.
+    fn dispatch(&self, _: &mut DispatchContents) -> DeviceResult<()> {
+        Err(anyhow!("only a whole shader takes a dispatch of the caller's").into())
+    }
+
+    /// Its shader, before any compiler under test. `None` if it runs no SPIR-V.
+    fn shader(&self) -> Option<&Shader> {
+        None
     }
 
     /// The SPIR-V that verdicts reason about. With `None`, every wrong result is `unexplained`.

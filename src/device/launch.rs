@@ -41,12 +41,7 @@ impl Launch {
     }
 
     /// The dispatch with these lanes of a batch, which are repeated if they are too few.
-    pub(super) fn contents(
-        &self,
-        batch: &Batch,
-        lanes: Range<usize>,
-        poison: u8,
-    ) -> DispatchContents {
+    pub fn contents(&self, batch: &Batch, lanes: Range<usize>, poison: u8) -> DispatchContents {
         let mut contents = self.blank_contents(poison);
         for (index, place) in self.operands.iter().enumerate() {
             let values = values_of(&batch.inputs[index], lanes.clone(), place.width());

@@ -3,6 +3,8 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
+use anyhow::Context;
+
 use super::backend::{Compilation, Program};
 use super::error::{DeviceError, DeviceResult, Refusal};
 use super::invocations::InvocationFinder;
@@ -13,7 +15,7 @@ use super::positions::CallShape;
 use super::shader_device::{Dispatch, ShaderDevice};
 use super::via::CompilerUnderTest;
 use super::writes::WriteFault;
-use crate::kernel::{Kernel, Launch, Mode, Shader};
+use crate::kernel::{DispatchContents, Kernel, Launch, Mode, Shader};
 use crate::number::lanes::LANES;
 use crate::reference::Batch;
 use crate::spirv::Pipeline;
@@ -187,6 +189,16 @@ impl Program for ShaderProgram {
         let pipeline = self.pipeline()?;
         self.check_launch(launch)?;
         self.launcher(pipeline, launch).write_faults(cases)
+    }
+
+    fn dispatch(&self, contents: &mut DispatchContents) -> DeviceResult<()> {
+        let launch = self.original.shader.launch.as_ref();
+        let launch = launch.context("a function has no launch of its own")?;
+        self.launcher(self.pipeline()?, launch).run(contents)
+    }
+
+    fn shader(&self) -> Option<&Shader> {
+        Some(&self.original.shader)
     }
 
     fn model(&self) -> Option<&Model> {

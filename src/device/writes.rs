@@ -3,7 +3,7 @@
 use super::error::DeviceResult;
 use super::launch::{Launcher, values_of};
 use super::shader_device::POISON;
-use crate::kernel::{DispatchContents, ElementLayout, OperandPlace};
+use crate::kernel::{DispatchContents, ElementLayout, Launch, OperandPlace};
 use crate::reference::{Batch, Cause};
 use crate::spirv::Place;
 
@@ -51,18 +51,42 @@ impl Effect {
     }
 }
 
+impl Launch {
+    /// A store can leave a byte as it was, so the dispatch is run twice with other bytes there.
+    pub fn contents_for_writes(&self, cases: &Batch) -> [DispatchContents; 2] {
+        let mut second = self.contents(cases, 0..cases.len(), !POISON);
+        self.change_guards(&mut second, cases);
+        [self.contents(cases, 0..cases.len(), POISON), second]
+    }
+
+    /// Inverts each guard zone, but lets the operands go on into theirs: an op in place may well
+    /// leave arbitrary bytes as they are.
+    fn change_guards(&self, contents: &mut DispatchContents, cases: &Batch) {
+        for buffer in &mut contents.buffers {
+            for byte in &mut buffer.bytes[buffer.size..] {
+                *byte = !*byte;
+            }
+        }
+        for (place, column) in self.operands.iter().zip(&cases.inputs) {
+            if let OperandPlace::Elements(layout) = place {
+                let buffer = &mut contents.buffer_mut(layout.binding).bytes;
+                let count = layout.count_within(buffer.len());
+                layout.write(
+                    buffer,
+                    count,
+                    &values_of(column, 0..cases.len(), layout.width),
+                );
+            }
+        }
+    }
+}
+
 impl Launcher<'_> {
     /// See [`Program::write_faults`](super::Program::write_faults).
-    ///
-    /// A store can leave a byte as it was, so the dispatch is run twice with other bytes there.
     pub fn write_faults(&self, cases: &Batch) -> DeviceResult<Vec<WriteFault>> {
         let launch = self.launch;
-        let mut second = launch.contents(cases, 0..cases.len(), !POISON);
-        self.change_guards(&mut second, cases);
-        let effects = [
-            self.effect_of(launch.contents(cases, 0..cases.len(), POISON))?,
-            self.effect_of(second)?,
-        ];
+        let [first, second] = launch.contents_for_writes(cases);
+        let effects = [self.effect_of(first)?, self.effect_of(second)?];
         let mut faults = Vec::new();
         for index in 0..launch.results.len() {
             faults.extend(self.unwritten(&effects, index, cases));
@@ -84,27 +108,6 @@ impl Launcher<'_> {
             OperandPlace::Elements(layout) => Some(layout),
             OperandPlace::Shared { .. } => None,
         })
-    }
-
-    /// Inverts each guard zone, but lets the operands go on into theirs: an op in place may well
-    /// leave arbitrary bytes as they are.
-    fn change_guards(&self, contents: &mut DispatchContents, cases: &Batch) {
-        for buffer in &mut contents.buffers {
-            for byte in &mut buffer.bytes[buffer.size..] {
-                *byte = !*byte;
-            }
-        }
-        for (place, column) in self.launch.operands.iter().zip(&cases.inputs) {
-            if let OperandPlace::Elements(layout) = place {
-                let buffer = &mut contents.buffer_mut(layout.binding).bytes;
-                let count = layout.count_within(buffer.len());
-                layout.write(
-                    buffer,
-                    count,
-                    &values_of(column, 0..cases.len(), layout.width),
-                );
-            }
-        }
     }
 
     fn effect_of(&self, before: DispatchContents) -> DeviceResult<Effect> {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::project::{Project, editing_compiler, with_verdict};
 
 const BUILD: &str = "make -s -C bug runner 'CC=cc -std=c11 -Wall -Wextra -Werror'";
+const ONE_CASE: &str = "--fix a=1 --fix b=3";
 
 fn read(project: &Project, name: &str) -> String {
     fs::read_to_string(project.path(name)).unwrap()
@@ -150,11 +151,14 @@ fn a_compilers_crash_comes_again_from_its_script() {
 }
 
 #[test]
-fn a_generated_program_is_exported_as_its_own_kernel() {
+fn a_generated_program_is_cut_down_to_its_instruction() {
     let project = Project::new();
     let via = editing_compiler(&project, "s/OpShiftRightArithmetic/OpShiftRightLogical/");
     let findings = project.findings(&format!("--op fold --dtype i32 --cases 6144 {via}"));
-    assert_has(&export(&project, &findings[0], via), ">>");
+    assert_has(
+        &export(&project, &findings[0], via),
+        "OpShiftRightArithmetic",
+    );
     run(&project, "bug/before.spv", 0);
     run(&project, "bug/after.spv", 1);
 }
@@ -176,4 +180,75 @@ fn a_frameworks_script_keeps_the_tolerance() {
         "def kernel(a): return a * xp.float32(3.125)",
     );
     project.tool("python3 bug/repro.py");
+}
+
+/// A subtraction with a push constant, a uniform buffer and a specialization constant.
+fn whole_shader(project: &Project, default_sign: i32, body: &str) {
+    project.write(
+        "own.comp",
+        format!(
+            "#version 450
+             layout(local_size_x = 8) in;
+             layout(constant_id = 3) const int sign = {default_sign};
+             layout(push_constant) uniform P {{ uint count; }};
+             layout(binding = 3) uniform U {{ int scale; }};
+             layout(binding = 0) readonly buffer A {{ int a[]; }};
+             layout(binding = 1) readonly buffer B {{ int b[]; }};
+             layout(binding = 2) writeonly buffer D {{ int d[]; }};
+             int f(uint i) {{ return (a[i] + sign * b[i]) * scale; }}
+             void main() {{ uint i = gl_GlobalInvocationID.x; {body} }}"
+        ),
+    );
+    project.tool("glslangValidator --target-env vulkan1.2 own.comp -o own.spv");
+}
+
+#[track_caller]
+fn assert_launched(body: &str, operands: &str, printed: &str) {
+    let project = Project::new();
+    whole_shader(&project, 0, body);
+    let findings = project.findings(&format!(
+        "--op subtract --dtype i32 --kernel own.comp {operands} --cases 100 \
+         --set count=n --set scale=1 --set sign=-1"
+    ));
+    assert_has(&export(&project, &findings[0], ""), "push constants");
+    assert_eq!(
+        read(&project, "bug/source.comp"),
+        read(&project, "own.comp")
+    );
+    assert_has(&run(&project, "bug/shader.spv", 1), printed);
+    whole_shader(&project, -1, "if (i < count) d[i] = f(i);");
+    run(&project, "own.spv", 0);
+}
+
+#[test]
+fn a_whole_shader_is_launched_as_it_was_tested() {
+    assert_launched(
+        "if (i < count) d[i] = abs(f(i));",
+        ONE_CASE,
+        "got 0x00000002",
+    );
+}
+
+#[test]
+fn a_whole_shader_reads_a_neighbour_in_its_tail() {
+    let body = "if (i < count) d[i] = f(i == count - 1 && count % 8 == 3 ? i - 1 : i);";
+    assert_launched(body, "", "in out[2]");
+}
+
+#[test]
+fn a_whole_shader_leaves_an_element_unwritten() {
+    assert_launched(
+        "if (i < count - count % 2) d[i] = f(i);",
+        ONE_CASE,
+        "never stored",
+    );
+}
+
+#[test]
+fn a_whole_shader_writes_past_the_end() {
+    assert_launched(
+        "if (i < count + count % 2) d[i] = f(i);",
+        ONE_CASE,
+        "past the end",
+    );
 }

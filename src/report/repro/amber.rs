@@ -10,12 +10,14 @@ use super::needs::Need;
 use super::wording::passes;
 use crate::number::little_endian;
 use crate::report::text::plain;
-use crate::run::commands::repro::{Buffer, Check, CheckedDispatch, Passing};
+use crate::run::commands::repro::{Buffer, Check, CheckedDispatch, Guard, Passing};
 use crate::spirv;
 
 pub const COMMAND: &str = "amber -d -t vulkan1.2 test.amber";
-/// Amber has no loop over a buffer, so only the first values of a check are written out.
+/// Amber has no loop over a buffer, so only a few values are written out, from the first that was
+/// wrong.
 const MAX_EXPECTED: usize = 4;
+const MAX_GUARDED: usize = 16;
 const VALUES_PER_LINE: usize = 8;
 /// Amber specializes only constants of this many bytes.
 const CONSTANT_BYTES: usize = 4;
@@ -39,6 +41,7 @@ pub fn script(comments: &[String], dispatch: &CheckedDispatch, needs: &[Need]) -
     for (index, check) in dispatch.checks.iter().enumerate() {
         sections.push(expectations(dispatch, index, check));
     }
+    sections.extend(dispatch.guards.iter().map(|it| unchanged(dispatch, it)));
     sections.retain(|section| !section.is_empty());
     Ok(sections.join("\n"))
 }
@@ -233,14 +236,32 @@ impl Bounds {
 }
 
 fn expect(buffer: &str, check: &Check, comparator: &str, value: &str) -> String {
-    let count = check.count.min(MAX_EXPECTED);
+    let values = check.first_wrong..check.count.min(check.first_wrong + MAX_EXPECTED);
     let line =
         |offset, values: &str| format!("EXPECT {buffer} IDX {offset} {comparator} {values}\n");
     if check.stride == check.passing.width() {
-        return line(check.offset, &vec![value; count].join(" "));
+        return line(
+            check.offset_of(values.start),
+            &vec![value; values.len()].join(" "),
+        );
     }
-    let offsets = (0..count).map(|element| check.offset + element * check.stride);
+    let offsets = values.map(|index| check.offset_of(index));
     offsets.map(|offset| line(offset, value)).collect()
+}
+
+fn unchanged(dispatch: &CheckedDispatch, guard: &Guard) -> String {
+    let Buffer {
+        name, width, bytes, ..
+    } = &dispatch.buffers[guard.buffer];
+    let offset = guard.first_changed.unwrap_or(guard.start) / width * width;
+    let values = bytes[offset..].chunks(*width).take(MAX_GUARDED);
+    let words: Vec<_> = values.map(|it| hex(little_endian(it), *width)).collect();
+    format!(
+        "# From byte {} on, {name} is out of bounds, and must stay as it was.\n\
+         EXPECT {name} IDX {offset} EQ {}\n",
+        guard.start,
+        words.join(" ")
+    )
 }
 
 fn hex(bits: u64, width: usize) -> String {

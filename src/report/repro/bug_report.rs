@@ -1,13 +1,14 @@
 //! The reproducer's `README.md`, which can be filed as it stands. A user's text is escaped in it.
 
-use super::wording::{addressee, passes, provenance, title};
+use super::wording::{addressee, passes, provenance, source_file, title};
 use super::{amber, compiler};
 use crate::corpus::{Bug, Outcome};
 use crate::device::POISON;
 use crate::kernel::INSTRUCTION;
+use crate::number::little_endian;
 use crate::report::detail;
 use crate::report::diagnostic::{self, conditions};
-use crate::report::text::{markdown, markdown_table};
+use crate::report::text::{counted, markdown, markdown_table};
 use crate::run::commands::repro::{Compiler, Reproducer, Standard};
 use crate::triage::Verdict;
 
@@ -31,16 +32,20 @@ const DRIVER_VARIABLES: [&str; 9] = [
     "NAK_DEBUG",
 ];
 
-pub fn bug_report(reproducer: &Reproducer, kernel: &str) -> String {
+/// `function` is the GLSL of a kernel that is no whole shader.
+pub fn bug_report(reproducer: &Reproducer, function: Option<&str>) -> String {
     let title = markdown(&title(reproducer));
     let addressee = addressee(reproducer.finding.class.verdict);
     let provenance = markdown(&provenance(reproducer));
     let conditions = reproducer.example.form.in_words();
     let values = values(reproducer);
-    let kernel = indented(kernel.trim());
+    let kernel = match function {
+        Some(function) => indented(function.trim()),
+        None => launch(reproducer),
+    };
     let why = why(reproducer);
     let steps = match &reproducer.compiler {
-        Some(compiler) => steps_with_compiler(compiler),
+        Some(compiler) => steps_with_compiler(reproducer, compiler),
         None => steps(reproducer),
     };
     let facts = facts(reproducer);
@@ -51,6 +56,68 @@ pub fn bug_report(reproducer: &Reproducer, kernel: &str) -> String {
          ## To reproduce\n\n{steps}\n\
          ## Where it was seen\n\n{facts}"
     )
+}
+
+/// How a whole shader is dispatched.
+fn launch(reproducer: &Reproducer) -> String {
+    let dispatch = &reproducer.dispatch;
+    let name = markdown(&reproducer.kernel.name);
+    let elements = reproducer
+        .shader
+        .launch
+        .as_ref()
+        .map_or(0, |it| it.elements);
+    let elements = counted(elements, "element");
+    let [x, y, z] = dispatch.groups;
+    let mut text =
+        format!("{name} is dispatched over {elements}, as {x} by {y} by {z} workgroups.");
+    if let Some((buffer, element)) = dispatch.first_failure() {
+        text += &format!(" It first goes wrong at `{}[{element}]`.", buffer.name);
+    }
+    text += " `case.h` and `test.amber` have what each buffer holds. Those that the shader may \
+             write go on past their last element, so that a stray write harms nothing.\n\n";
+    let mut rows = Vec::new();
+    for buffer in &dispatch.buffers {
+        let kind = if buffer.is_uniform {
+            "uniform"
+        } else {
+            "storage"
+        };
+        let place = format!("binding {}, {kind}", buffer.binding);
+        rows.push([buffer.name.clone(), place]);
+    }
+    if !dispatch.push.is_empty() {
+        let words = dispatch.push.chunks(4).map(little_endian);
+        let words: Vec<_> = words.map(|word| format!("{word:#x}")).collect();
+        rows.push(["push constants".into(), words.join(" ")]);
+    }
+    if let Some(origin) = &reproducer.kernel.origin {
+        let settings = origin.options.set.iter();
+        rows.extend(settings.map(|setting| ["set".into(), setting.clone()]));
+    }
+    text + &markdown_table(&["", ""], rows)
+}
+
+/// What the module was made from, and how it differs from that.
+fn source(reproducer: &Reproducer) -> String {
+    let strict = reproducer.example.form.mode.strict;
+    if reproducer.shader.launch.is_none() {
+        let controls = ", but for the float controls, which GLSL cannot ask for";
+        return format!(
+            "Its source is `shader.comp`{}.",
+            if strict { controls } else { "" }
+        );
+    }
+    let mut text = match source_file(reproducer) {
+        Some((name, _)) => format!("Its source is `{name}`, without the files that it includes. "),
+        None => String::new(),
+    };
+    text += "Its buffers have been moved to set 0, and its specialization constants given their \
+             values.";
+    if strict {
+        text += " Float controls have been added.";
+    }
+    text
 }
 
 fn values(reproducer: &Reproducer) -> String {
@@ -83,7 +150,11 @@ fn reason(reproducer: &Reproducer) -> String {
 }
 
 fn why(reproducer: &Reproducer) -> String {
-    let mut text = reason(reproducer) + "\n";
+    let mut text = reason(reproducer);
+    if reproducer.finding.class.cause.is_about_writes() {
+        return text;
+    }
+    text += "\n";
     if reproducer.finding.class.verdict != Verdict::Kernel && reproducer.example.got.is_some() {
         text += &format!(
             "Vulkan's rules are in [Precision and Operation of SPIR-V Instructions]({SPEC}). "
@@ -102,19 +173,17 @@ fn why(reproducer: &Reproducer) -> String {
 }
 
 fn steps(reproducer: &Reproducer) -> String {
-    let mut text = format!(
+    format!(
         "Run `make`, or with [Amber](https://github.com/google/amber), `{}`.\n\n{RUNNER}\n\n\
-         Both run `shader.spv`, whose disassembly is `shader.spvasm`. Its source is `shader.comp`",
-        amber::COMMAND
-    );
-    if reproducer.example.form.mode.strict {
-        text += ", but for the float controls, which GLSL cannot ask for";
-    }
-    text + ".\n"
+         Both run `shader.spv`, whose disassembly is `shader.spvasm`. {}\n",
+        amber::COMMAND,
+        source(reproducer)
+    )
 }
 
-fn steps_with_compiler(compiler: &Compiler) -> String {
+fn steps_with_compiler(reproducer: &Reproducer, compiler: &Compiler) -> String {
     let command = indented(&compiler::command(&compiler.via));
+    let source = source(reproducer);
     let output = if compiler.gave_module {
         "It gave `after.spv`. The `.spvasm` files are the disassemblies of the two, and \
          `test.amber` runs `after.spv` under [Amber](https://github.com/google/amber)."
@@ -123,7 +192,7 @@ fn steps_with_compiler(compiler: &Compiler) -> String {
     };
     format!(
         "`compile.sh` has the compiler's command:\n\n{command}\n\
-         `before.spv` was made from `shader.comp`. {output}\n\n\
+         Its input is `before.spv`. {source} {output}\n\n\
          `make` runs the command again, and then its output on a Vulkan device. `make before` runs \
          its input there.\n\n{RUNNER}\n"
     )

@@ -1,12 +1,12 @@
 //! The files that show one bug without ulpfuzz. A user's text reaches a program only as a quoted
 //! word or an escaped comment.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::bug_report::bug_report;
 use super::header::header;
 use super::needs::needs;
-use super::wording::{addressee, provenance, title};
+use super::wording::{addressee, provenance, source_file, title};
 use super::{Files, amber, compiler};
 use crate::kernel::{Code, Glsl, Kernel};
 use crate::run::commands::repro::Reproducer;
@@ -23,15 +23,7 @@ pub fn shader_files(reproducer: &Reproducer) -> Result<Files> {
     let shader = &reproducer.shader;
     let dispatch = &reproducer.dispatch;
     let words = &dispatch.pipeline.words;
-    let mut body = if reproducer.example.form.mode.vector {
-        vector_variant(&reproducer.kernel, &shader.prelude)?
-    } else {
-        reproducer.kernel.standalone()?
-    };
-    if reproducer.is_cut_down {
-        body = body.lines().flat_map(|line| [line.trim(), "\n"]).collect();
-    }
-    let source = format!("{}\n{body}\n{}", shader.prelude, shader.main);
+    let function = function(reproducer)?;
     let needs = needs(&dispatch.pipeline, &spirv::load(words)?);
     let title = title(reproducer);
     let comments = [
@@ -41,8 +33,10 @@ pub fn shader_files(reproducer: &Reproducer) -> Result<Files> {
         addressee(reproducer.finding.class.verdict).into(),
     ];
     let mut files = vec![
-        ("README.md", bug_report(reproducer, &body).into()),
-        ("shader.comp", source.into()),
+        (
+            "README.md",
+            bug_report(reproducer, function.as_deref()).into(),
+        ),
         ("shader.spv", binary(words)),
         ("case.h", header(&title, dispatch, &needs).into()),
         ("runner.c", include_str!("runner.c").into()),
@@ -51,6 +45,18 @@ pub fn shader_files(reproducer: &Reproducer) -> Result<Files> {
             amber::script(&comments, dispatch, &needs)?.into(),
         ),
     ];
+    match &function {
+        Some(function) => {
+            let source = format!("{}\n{function}\n{}", shader.prelude, shader.main);
+            files.push(("shader.comp", source.into()));
+        }
+        None => {
+            if let Some((name, path)) = source_file(reproducer) {
+                let cannot = || format!("cannot read {}", path.display());
+                files.push((name, std::fs::read(path).with_context(cannot)?));
+            }
+        }
+    }
     let Some(compiler) = &reproducer.compiler else {
         files.push(("shader.spvasm", spirv::disassemble(words)?.into()));
         files.push(("Makefile", format!("{RUN}\n{BUILD}").into()));
@@ -66,6 +72,23 @@ pub fn shader_files(reproducer: &Reproducer) -> Result<Files> {
     files.push(("compile.sh", compiler::script(&compiler.via).into()));
     files.push(("Makefile", format!("{COMPILE_AND_RUN}\n{BUILD}").into()));
     Ok(files)
+}
+
+/// The GLSL of the kernel. `None` for a whole shader.
+fn function(reproducer: &Reproducer) -> Result<Option<String>> {
+    let kernel = &reproducer.kernel;
+    if reproducer.shader.launch.is_some() {
+        return Ok(None);
+    }
+    let mut glsl = if reproducer.example.form.mode.vector {
+        vector_variant(kernel, &reproducer.shader.prelude)?
+    } else {
+        kernel.standalone()?
+    };
+    if reproducer.is_cut_down {
+        glsl = glsl.lines().flat_map(|line| [line.trim(), "\n"]).collect();
+    }
+    Ok(Some(glsl))
 }
 
 fn binary(words: &[u32]) -> Vec<u8> {

@@ -31,6 +31,12 @@ pub fn header(title: &str, dispatch: &CheckedDispatch, needs: &[Need]) -> String
     let push_bytes = dispatch.push.len();
     let words = dispatch.push.chunks(4).map(little_endian);
     let push = list(words.chain([0]).map(|word| format!("{word:#x}u")));
+    let guard_count = dispatch.guards.len();
+    let mut guards = String::new();
+    for guard in &dispatch.guards {
+        guards += &format!("{{.buffer = {}, .start = {}}}, ", guard.buffer, guard.start);
+    }
+    let check_count = dispatch.checks.len();
     let buffers: String = dispatch.buffers.iter().map(buffer).collect();
     let checks: String = dispatch.checks.iter().map(check).collect();
     format!(
@@ -39,12 +45,14 @@ pub fn header(title: &str, dispatch: &CheckedDispatch, needs: &[Need]) -> String
          enum {{ MAINTENANCE8 = {maintenance8}, FLOAT_CONTROLS2 = {controls2}, ROBUST = {robust}, \
          FILLER = {POISON:#x} }};\n\
          static const uint32_t groups[3] = {{{x}, {y}, {z}}};\n\n\
-         /* C has no empty arrays, so each of these two ends with a spare item. */\n\
-         enum {{ CONSTANTS = {constant_count}, PUSH_BYTES = {push_bytes} }};\n\
-         static const struct constant constants[] = {{{constants}{{0, 0, 0}}}};\n\
-         static const uint32_t push[] = {{{push}}};\n\n\
          static const struct buffer buffers[] = {{\n{buffers}}};\n\n\
-         static const struct check checks[] = {{\n{checks}}};\n"
+         /* C has no empty arrays, so each of these ends with a spare item. */\n\
+         enum {{ CONSTANTS = {constant_count}, PUSH_BYTES = {push_bytes}, CHECKS = {check_count}, \
+         GUARDS = {guard_count} }};\n\
+         static const struct constant constants[] = {{{constants}{{0}}}};\n\
+         static const uint32_t push[] = {{{push}}};\n\
+         static const struct check checks[] = {{\n{checks}    {{0}},\n}};\n\
+         static const struct guard guards[] = {{{guards}{{0}}}};\n"
     )
 }
 

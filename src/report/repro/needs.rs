@@ -8,6 +8,7 @@ use crate::spirv::Pipeline;
 const FLOAT16_INT8: &str = "VK_KHR_shader_float16_int8";
 const STORAGE_8BIT: &str = "VK_KHR_8bit_storage";
 const STORAGE_16BIT: &str = "VK_KHR_16bit_storage";
+const MEMORY_MODEL: &str = "VK_KHR_vulkan_memory_model";
 pub const FLOAT_CONTROLS2: &str = "VK_KHR_shader_float_controls2";
 pub const MAINTENANCE8: &str = "VK_KHR_maintenance8";
 
@@ -49,6 +50,7 @@ fn of_capability(capability: Capability) -> Option<Need> {
     let arithmetic = |name| feature("v12", "Float16Int8Features", name, FLOAT16_INT8);
     let bytes = |name| feature("v12", "Storage8BitFeatures", name, STORAGE_8BIT);
     let halves = |name| feature("v11", "Storage16BitFeatures", name, STORAGE_16BIT);
+    let memory_model = |name| feature("v12", "VulkanMemoryModelFeatures", name, MEMORY_MODEL);
     Some(match capability {
         Float64 => core_feature("shaderFloat64"),
         Int16 => core_feature("shaderInt16"),
@@ -68,6 +70,8 @@ fn of_capability(capability: Capability) -> Option<Need> {
         GroupNonUniformShuffleRelative => subgroup("SHUFFLE_RELATIVE", "shuffleRelative"),
         GroupNonUniformClustered => subgroup("CLUSTERED", "clustered"),
         GroupNonUniformQuad => subgroup("QUAD", "quad"),
+        VulkanMemoryModel => memory_model("vulkanMemoryModel"),
+        VulkanMemoryModelDeviceScope => memory_model("vulkanMemoryModelDeviceScope"),
         FloatControls2 => extension_only(FLOAT_CONTROLS2),
         _ => return None,
     })

@@ -16,9 +16,11 @@ struct buffer { const char *name; uint32_t binding, uniform, size, width; const 
 struct range { uint64_t least, greatest; };
 /* Evenly spaced values in one buffer. The bits of each must lie in one of the ranges. */
 struct check { uint32_t buffer, offset, stride, count, width; uint64_t expected; int range_count; const struct range *ranges; };
+/* From its start, in bytes, a buffer is out of bounds, and must stay as it is. */
+struct guard { uint32_t buffer, start; };
 struct constant { uint32_t id, width; uint64_t bits; };
 #include "case.h"
-enum { BUFFERS = sizeof buffers / sizeof *buffers, CHECKS = sizeof checks / sizeof *checks, HANG_SECONDS = 30 };
+enum { BUFFERS = sizeof buffers / sizeof *buffers, HANG_SECONDS = 30 };
 
 /* The features of two extensions that are newer than many headers. */
 struct feature { VkStructureType type; void *next; VkBool32 enabled; };
@@ -200,6 +202,19 @@ static int is_right(const struct check *check, const char *bytes) {
     return right;
 }
 
+static int is_intact(const struct guard *guard, const char *bytes) {
+    const struct buffer *spec = &buffers[guard->buffer];
+    char *before = malloc(spec->size);
+    if (!before) exit(125);
+    fill(before, spec);
+    uint32_t at = guard->start;
+    while (at < spec->size && bytes[at] == before[at]) at++;
+    free(before);
+    if (at == spec->size) printf("right: nothing is written past the end of %s\n", spec->name);
+    else printf("WRONG: %s[%" PRIu32 "] is written, which is past the end\n", spec->name, at / spec->width);
+    return at == spec->size;
+}
+
 int main(int argc, char **argv) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     uint32_t family;
@@ -234,6 +249,7 @@ int main(int argc, char **argv) {
 
     int right = 1;
     for (int i = 0; i < CHECKS; i++) right &= is_right(&checks[i], bytes[checks[i].buffer]);
+    for (int i = 0; i < GUARDS; i++) right &= is_intact(&guards[i], bytes[guards[i].buffer]);
     /* A driver need not survive being torn down while its device is still open. */
     _exit(!right);
 }

@@ -1,5 +1,7 @@
 //! The sentences that several of a reproducer's files share.
 
+use std::path::Path;
+
 use crate::run::commands::repro::{Passing, Reproducer};
 use crate::triage::Verdict;
 
@@ -8,7 +10,7 @@ pub fn title(reproducer: &Reproducer) -> String {
     let finding = reproducer.as_exported();
     let example = &reproducer.example;
     let contract = &finding.contract;
-    if !reproducer.is_never_stored() {
+    if !reproducer.is_never_stored() || finding.class.cause.is_about_writes() {
         return format!("{}: {}", contract.label, finding.describe(example));
     }
     format!(
@@ -66,4 +68,16 @@ pub fn passes(passing: &Passing) -> String {
         parts.push("any NaN".into());
     }
     format!("What passes: {}.", parts.join(", "))
+}
+
+/// The name in the folder of a whole shader's source, and the file that it is a copy of.
+pub fn source_file(reproducer: &Reproducer) -> Option<(&'static str, &Path)> {
+    let path = reproducer.source.as_deref()?;
+    let name = match path.extension()?.to_str()? {
+        "spv" => return None,
+        "comp" => "source.comp",
+        "wgsl" => "source.wgsl",
+        _ => "source.txt",
+    };
+    Some((name, path))
 }

@@ -15,6 +15,7 @@ pub struct CheckedDispatch {
     pub push: Vec<u8>,
     pub buffers: Vec<Buffer>,
     pub checks: Vec<Check>,
+    pub guards: Vec<Guard>,
 }
 
 pub struct Buffer {
@@ -38,11 +39,29 @@ pub struct Check {
     pub stride: usize,
     pub count: usize,
     pub passing: Passing,
-    /// What the device gave.
+    /// Which of the values was the first to fail on the device, and what it was.
+    pub first_wrong: usize,
     pub got: Option<u64>,
 }
 
+/// The end of a buffer, which lies past its last element and must stay as it is.
+pub struct Guard {
+    /// An index into [`CheckedDispatch::buffers`].
+    pub buffer: usize,
+    /// These are offsets in bytes.
+    pub start: usize,
+    pub first_changed: Option<usize>,
+}
+
+impl Check {
+    pub fn offset_of(&self, value: usize) -> usize {
+        self.offset + value * self.stride
+    }
+}
+
 impl Buffer {
+    pub const RESULT_NAMES: [&str; 2] = ["out", "out2"];
+
     /// Its bytes, taken so many at a time.
     pub fn values(&self, width: usize) -> Vec<u64> {
         self.bytes.chunks(width).map(little_endian).collect()
@@ -50,6 +69,20 @@ impl Buffer {
 }
 
 impl CheckedDispatch {
+    /// The buffer and the element where it was seen to fail, if it was.
+    pub fn first_failure(&self) -> Option<(&Buffer, usize)> {
+        let mut places = Vec::new();
+        for check in self.checks.iter().filter(|check| check.got.is_some()) {
+            places.push((check.buffer, check.offset_of(check.first_wrong)));
+        }
+        for guard in &self.guards {
+            places.extend(guard.first_changed.map(|offset| (guard.buffer, offset)));
+        }
+        let (buffer, offset) = places.into_iter().min()?;
+        let buffer = &self.buffers[buffer];
+        Some((buffer, offset / buffer.width))
+    }
+
     /// For a function in our harness, with the case in every lane.
     pub fn of_function(
         shader: &Shader,
@@ -79,10 +112,11 @@ impl CheckedDispatch {
                 stride: width,
                 count: LANES,
                 passing: passing.clone(),
+                first_wrong: 0,
                 got: got.map(|got| got[index]),
             });
             buffers.push(Buffer {
-                name: RESULT_NAMES[index].into(),
+                name: Buffer::RESULT_NAMES[index].into(),
                 binding,
                 is_uniform: false,
                 width,
@@ -95,8 +129,7 @@ impl CheckedDispatch {
             push: Vec::new(),
             buffers,
             checks,
+            guards: Vec::new(),
         }
     }
 }
-
-const RESULT_NAMES: [&str; 2] = ["out", "out2"];

@@ -33,6 +33,13 @@ impl Failure {
             Trial::Wrong(mismatch, plan) => {
                 failure.example.got = Some(mismatch.got);
                 failure.plan = plan;
+                let least = runner.least_alike(example.form, example.operands, mismatch.got);
+                let least = least.ok()?;
+                if least != example.form {
+                    failure.example.form = least;
+                    failure.example.index = None;
+                    failure.plan = Plan::alone(least, example.operands);
+                }
                 explainer.judge(example.form, &mismatch).ok()?
             }
             Trial::WritesWrongly(fault) => {
@@ -57,13 +64,9 @@ pub fn instruction_alone(
     let alone = explainer
         .instruction_alone(example.form, &mismatch)
         .ok()??;
-    let mut example = *example;
-    example.form = alone.form;
+    let mut example = Example::without_result(&alone.contract, alone.form, alone.operands);
     // One instruction cannot be rearranged, so it may well need no float controls.
     example.form.mode.strict = false;
-    example.operands = alone.operands;
-    example.expected = alone.contract.expected(alone.operands);
-    example.region = alone.contract.region(alone.operands);
     let test = KernelTest::new(alone.kernel, alone.contract).ok()?;
     Some((test, example))
 }

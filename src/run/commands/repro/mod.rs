@@ -4,18 +4,20 @@ mod absent;
 mod dispatch;
 mod failure;
 mod passing;
+mod whole_shader;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-pub use dispatch::{Buffer, Check, CheckedDispatch};
+pub use dispatch::{Buffer, Check, CheckedDispatch, Guard};
 use failure::{Failure, instruction_alone};
 pub use passing::{Passing, Standard, by_reference};
+use whole_shader::LaunchedCase;
 
 use crate::corpus::{Bug, Corpus, Example, Finding};
 use crate::device::runner::KernelRunner;
 use crate::device::vulkan::is_manifest;
-use crate::device::{Backend, CompilerUnderTest, DeviceId, Model, POISON, Target};
+use crate::device::{Backend, CompilerUnderTest, DeviceId, Model, PrepareError, Target, is_poison};
 use crate::kernel::{Form, INSTRUCTION, Kernel, Mode, Plan, Shader};
 use crate::process::CompilerCommand;
 use crate::reference::{Contract, Results};
@@ -45,6 +47,8 @@ pub struct Reproducer {
     pub is_confirmed: bool,
     /// Whether the kernel is just the one instruction at fault.
     pub is_cut_down: bool,
+    /// The user's file, if the shader has just been built from it.
+    pub source: Option<PathBuf>,
     /// The driver's manifest, if the device was chosen by one.
     pub manifest: Option<PathBuf>,
 }
@@ -102,10 +106,9 @@ impl Reproducer {
     /// Whether some result still holds what its buffer was filled with. Eight bits may do so by
     /// chance.
     pub fn is_never_stored(&self) -> bool {
-        let poison = u64::from_le_bytes([POISON; 8]);
         self.dispatch.checks.iter().any(|check| {
             let dtype = check.passing.dtype;
-            dtype.bits > 8 && check.got == Some(poison & dtype.mask())
+            dtype.bits > 8 && check.got.is_some_and(|got| is_poison(dtype, got))
         })
     }
 
@@ -116,11 +119,16 @@ impl Reproducer {
             "{} runs no SPIR-V, so there is no shader to export",
             backend.device()
         );
-        let as_it_is_now = ReplayGroup::stored(finding).test(root, true);
+        let group = ReplayGroup::stored(finding);
+        let as_it_is_now = group.test(root, true);
+        let file = finding.user_kernel.as_ref().and_then(|it| it.origin.file());
+        let is_from_file = as_it_is_now.is_ok() && !group.uses_copy(root);
+        let source = file.filter(|_| is_from_file).map(|file| root.join(file));
         let test = as_it_is_now.or_else(|_| stored_test(finding, root))?;
         let explainer = test.explainer(backend);
         for example in &finding.examples {
-            if let Some(whole) = Self::failing(finding, &explainer, example)? {
+            if let Some(mut whole) = Self::failing(finding, &explainer, example)? {
+                whole.source = source;
                 return Ok(Some(whole.cut_down(&explainer)?));
             }
         }
@@ -137,7 +145,9 @@ impl Reproducer {
         let candidates = failures.map(|failure| Self::of(finding, &explainer.runner, failure));
         let mut reproducer = most_telling(candidates)?;
         if let Some(reproducer) = &mut reproducer {
-            reproducer.is_confirmed = true;
+            let is_crash =
+                reproducer.example.got.is_none() && !finding.class.cause.is_about_writes();
+            reproducer.is_confirmed = is_crash || reproducer.dispatch.first_failure().is_some();
         }
         Ok(reproducer)
     }
@@ -185,20 +195,30 @@ impl Reproducer {
 
     fn of(finding: &Finding, runner: &KernelRunner, failure: Failure) -> Result<Self> {
         let example = failure.example;
-        let shader = with_model(runner, &failure.plan, |model| model.shader.clone())?;
-        ensure!(
-            shader.launch.is_none(),
-            "the C runner cannot launch your own module"
-        );
+        let program = runner.program(&failure.plan);
+        let program = program.map_err(PrepareError::into_error)?;
+        let shader = program.shader().context("it has no shader")?.clone();
         let (standard, passing) = what_passes(finding, runner, &example)?;
-        let signature = runner.signature();
-        let dispatch = CheckedDispatch::of_function(
-            &shader,
-            signature,
-            example.operands,
-            &passing,
-            example.got,
-        );
+        let dispatch = match &shader.launch {
+            None => CheckedDispatch::of_function(
+                &shader,
+                runner.signature(),
+                example.operands,
+                &passing,
+                example.got,
+            ),
+            Some(launch) => {
+                let case = LaunchedCase {
+                    pipeline: &shader.pipeline,
+                    launch,
+                    operands: example.operands,
+                    cause: finding.class.cause,
+                    passing: &passing,
+                };
+                let failing = case.failing_dispatch(runner, &failure.plan);
+                failing.unwrap_or_else(|| case.plain_dispatch(runner))
+            }
+        };
         Ok(Self {
             finding: finding.clone(),
             kernel: runner.kernel.clone(),
@@ -213,6 +233,7 @@ impl Reproducer {
             device: runner.device().clone(),
             is_confirmed: false,
             is_cut_down: false,
+            source: None,
             manifest: None,
         })
     }
@@ -246,7 +267,8 @@ pub fn plainest_first(id: &str, corpus: &Corpus) -> Result<Vec<Finding>> {
 /// rearranged, only that one is proof.
 fn variants(finding: &Finding, example: &Example) -> Vec<Example> {
     let mut strict = *example;
-    strict.form.mode.strict |= finding.class.verdict.is_accusation() && example.got.is_some();
+    strict.form.mode.strict |=
+        finding.class.verdict.is_accusation() && finding.examples[0].got.is_some();
     let mut variants = vec![*example, strict];
     variants.dedup();
     variants
@@ -301,7 +323,7 @@ fn what_passes(
 }
 
 fn with_model<T>(runner: &KernelRunner, plan: &Plan, ask: impl FnOnce(&Model) -> T) -> Result<T> {
-    let program = runner.program(plan).map_err(|error| error.into_error())?;
+    let program = runner.program(plan).map_err(PrepareError::into_error)?;
     let model = program.model().context("its module cannot be read")?;
     Ok(ask(model))
 }

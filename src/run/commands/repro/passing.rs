@@ -25,6 +25,14 @@ pub struct Passing {
 }
 
 impl Passing {
+    pub fn exactly(dtype: Dtype, expected: u64) -> Self {
+        Self {
+            dtype,
+            expected,
+            stretches: vec![expected..=expected],
+        }
+    }
+
     /// The bytes that hold one value. The rest of its element is not read.
     pub fn width(&self) -> usize {
         self.dtype.bits.div_ceil(8) as usize
