@@ -117,9 +117,15 @@ impl<'a> Prober<'a> {
             ..Mode::default()
         };
         let mut form = Form::buffers(step.typed_op.arity(), mode);
+        // A driver may fold literals and yet compute with specialization constants.
+        let constant = if self.subject.form.feeds.contains(&Feed::Spec) {
+            Feed::Spec
+        } else {
+            Feed::Literal
+        };
         for index in 0..form.arity {
             if self.constants.has_operand(step.id, index) {
-                form.feeds[index] = Feed::Literal;
+                form.feeds[index] = constant;
             }
         }
         form.mode.vector &= !form.has_constants();

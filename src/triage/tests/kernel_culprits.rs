@@ -119,6 +119,15 @@ fn a_sum_that_wraps_is_blamed() {
 }
 
 #[test]
+fn a_difference_that_wraps_is_followed_through_a_sign_mask() {
+    let kernel = ["T gap = a - b;", "return a - (gap & (gap >> 31));"];
+    for case in ["-2147483000 649", "2147483000 -649"] {
+        let culprit = culprit("maximum", Dtype::I32, &kernel, case);
+        assert_blames(&culprit, "OpISub wraps around", 2);
+    }
+}
+
+#[test]
 fn a_product_that_wraps_is_followed_through_shifts() {
     let kernel = ["T product = a * b;", "return product >> 16 >> 16;"];
     let culprit = culprit("multiply_high", Dtype::U32, &kernel, "65536 196608");

@@ -107,6 +107,8 @@ fn on_bits(opcode: Opcode, operands: &[Float], dtype: Dtype) -> Option<Float> {
         Core::BitwiseOr => a | b,
         Core::BitwiseXor => a ^ b,
         Core::ShiftLeftLogical => a << count?,
+        // This is how a kernel asks for a mask of the sign.
+        Core::ShiftRightArithmetic if count == Some(dtype.bits - 1) => -Integer::from(a < 0),
         Core::ShiftRightLogical | Core::ShiftRightArithmetic => a >> count?,
         _ => return None,
     };
