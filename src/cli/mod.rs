@@ -5,6 +5,7 @@ mod contract;
 mod devices;
 mod eval;
 mod import;
+mod inspect;
 mod kernel;
 mod list;
 mod merge;
@@ -60,6 +61,7 @@ enum Command {
     Report(report::ReportArgs),
     Merge(merge::MergeArgs),
     Nightly(nightly::NightlyArgs),
+    Inspect(inspect::InspectArgs),
     Kernel(kernel::KernelArgs),
     Devices(devices::DevicesArgs),
     List(list::ListArgs),
@@ -85,6 +87,7 @@ impl Command {
             Command::Report(command) => command.execute(),
             Command::Merge(command) => command.execute(),
             Command::Nightly(command) => command.execute(),
+            Command::Inspect(command) => command.execute(),
             Command::Kernel(command) => command.execute(),
             Command::Devices(command) => command.execute(),
             Command::List(command) => command.execute(),

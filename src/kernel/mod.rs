@@ -34,7 +34,8 @@ pub use files::{path_from, to_hex};
 pub use form::{Feed, Form, Mode, Plan, Slot};
 pub use framework::{Framework, Python};
 pub use launch::{
-    BoundBuffer, DispatchContents, ElementLayout, Launch, OperandPlace, fill_with_copies,
+    BoundBuffer, DispatchContents, ElementLayout, Launch, LaunchGuess, OperandPlace,
+    fill_with_copies,
 };
 pub use origin::{BuildOptions, Origin, Source};
 pub use shader::Shader;

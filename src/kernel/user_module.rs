@@ -80,10 +80,7 @@ fn with_interface(error: Error, words: &[u32]) -> Error {
         text += &format!("\n  {buffer}");
     }
     for parameter in &interface.parameters {
-        text += &format!(
-            "\n  {}: {} {}",
-            parameter.address, parameter.dtype, parameter.name
-        );
+        text += &format!("\n  {parameter}");
     }
     Error::msg(text)
 }

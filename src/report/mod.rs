@@ -9,6 +9,7 @@ pub mod eval;
 pub mod folder;
 pub mod html;
 pub mod import;
+pub mod inspect;
 pub mod json;
 pub mod junit;
 mod listing;

@@ -7,6 +7,7 @@ mod fold;
 mod formulas;
 mod frameworks;
 mod glsl;
+mod inspect;
 mod launches;
 mod modules;
 mod project;

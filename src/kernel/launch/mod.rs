@@ -8,6 +8,7 @@ mod contents;
 mod elements;
 mod extent;
 mod grid;
+mod guess;
 mod inference;
 mod options;
 mod parameters;
@@ -20,6 +21,7 @@ use std::sync::{Arc, LazyLock};
 use buffers::BufferSize;
 pub use contents::{BoundBuffer, DispatchContents, ElementLayout, fill_with_copies};
 use fastrand::Rng;
+pub use guess::LaunchGuess;
 pub(super) use parameters::Settings;
 pub use rule::LaunchRule;
 

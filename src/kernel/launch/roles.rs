@@ -10,7 +10,7 @@ use crate::number::Dtype;
 use crate::reference::{OPERAND_NAMES, Signature};
 use crate::spirv::{Interface, Parameter, StorageBuffer};
 
-const RESULT_NAMES: [&str; 2] = ["out", "out2"];
+pub const RESULT_NAMES: [&str; 2] = ["out", "out2"];
 const PACKED: &str = ":packed";
 
 #[derive(Debug)]

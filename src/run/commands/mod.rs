@@ -4,6 +4,7 @@ pub mod claims;
 pub mod completeness;
 pub mod eval;
 pub mod import;
+pub mod inspect;
 pub mod merge;
 pub mod replay;
 pub mod repro;

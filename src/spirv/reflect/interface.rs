@@ -177,6 +177,13 @@ impl Parameter {
     }
 }
 
+impl fmt::Display for Parameter {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = format!("{}: {} {}", self.address, self.dtype, self.name);
+        formatter.write_str(text.trim_end())
+    }
+}
+
 #[derive(Default)]
 pub struct Interface {
     /// By set and binding, with those that the code never uses.

@@ -72,16 +72,12 @@ fn check(module: &Module) -> Result<()> {
         "it must have one entry point, a compute shader"
     );
     let header = source.header.as_ref().context("it has no header")?;
-    ensure!(
-        header.version() <= (1, 5),
-        "it is newer than SPIR-V 1.5; compile it for Vulkan 1.2"
-    );
     check_enabled(source)?;
     check_size(source, 1)?;
     let has_true_bound = module.id_bound <= header.bound as usize && header.bound <= MAX_IDS;
     ensure!(
         has_true_bound && defines_every_id(source),
-        "it uses an id that it does not define; spirv-val can say more"
+        "it uses an id that it does not define"
     );
     Ok(())
 }
