@@ -171,7 +171,8 @@ impl Check {
         }
         let given = &self.request.options;
         ensure!(!given.has("shard"), "a check cannot be split into shards");
-        let mut defaults = Options::from_environment(&[Topic::Device])?.without(&["via"]);
+        let mut defaults =
+            Options::from_environment(&[Topic::Device])?.without(&["via", "frontend", "language"]);
         defaults.set("seed", vec!["1".into()]);
         if !given.has("time") {
             defaults.set("cases", vec![DEFAULT_CASES.into()]);

@@ -90,7 +90,8 @@ impl Arguments {
             given.set("kernel", vec![Source::function_argument(name)]);
         }
 
-        let mut defaults = Options::from_environment(&[Topic::Device])?.without(&["via"]);
+        let mut defaults =
+            Options::from_environment(&[Topic::Device])?.without(&["via", "frontend", "language"]);
         defaults.set("seed", vec!["1".into()]);
         // Test runners have processes of their own for each core.
         defaults.set("jobs", vec!["1".into()]);

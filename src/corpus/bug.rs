@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::{Example, Finding, Outcome, Status, short_hash};
+use crate::device::Stage;
 use crate::generate::complexity;
 use crate::kernel::Origin;
 use crate::reference::{Cause, Severity};
@@ -162,6 +163,13 @@ fn obscurity(finding: &Finding) -> impl Ord + use<'_> {
 }
 
 impl Finding {
+    /// The compiler under test that is to blame, if one is.
+    pub fn stage(&self) -> Option<Stage> {
+        let named = self.culprit.as_ref().and_then(|culprit| culprit.stage);
+        // Older findings name none, and know of no front ends.
+        (self.class.verdict == Verdict::Compiler).then(|| named.unwrap_or(Stage::Optimiser))
+    }
+
     pub fn bug_id(&self) -> String {
         match &self.filed_under {
             Some(id) => id.clone(),
@@ -174,6 +182,9 @@ impl Finding {
         let verdict = self.class.verdict;
         let mut key = format!("bug\n{verdict}\n{}", self.scope().unwrap_or_default());
         let culprit = self.culprit.as_ref().filter(|_| !self.is_crash_or_hang());
+        if self.stage() == Some(Stage::FrontEnd) {
+            key += "\nfront end";
+        }
         let program = self.contract.reference.program();
         let Some(culprit) = culprit else {
             if let Some(program) = program {

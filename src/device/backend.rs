@@ -11,6 +11,7 @@ use super::error::{DeviceResult, PrepareResult};
 use super::model::Model;
 use super::positions::CallShape;
 use super::sizes::Sizes;
+use super::toolchain::Stage;
 use super::writes::WriteFault;
 use crate::kernel::{DispatchContents, Feed, Kernel, Mode, Plan, Shader};
 use crate::reference::Batch;
@@ -148,8 +149,19 @@ pub trait Program {
 pub enum Compilation<'a> {
     /// No compiler is under test.
     Direct,
-    /// The compiler gave no module.
-    Failed,
-    /// With the model of the compiler's module, if that can be interpreted.
-    Gave(Option<&'a Model>),
+    /// This compiler gave no module.
+    Failed(Stage),
+    /// What each compiler that has run gave, in order: the model of its module, if that can be
+    /// interpreted.
+    Gave(Vec<(Stage, Option<&'a Model>)>),
+}
+
+impl<'a> Compilation<'a> {
+    /// What the device is given, if a compiler made that and it can be interpreted.
+    pub fn last_output(&self) -> Option<&'a Model> {
+        match self {
+            Self::Gave(outputs) => outputs.last()?.1,
+            Self::Direct | Self::Failed(_) => None,
+        }
+    }
 }

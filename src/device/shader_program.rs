@@ -13,6 +13,7 @@ use super::launch_check::LaunchCheck;
 use super::model::Model;
 use super::positions::CallShape;
 use super::shader_device::{Dispatch, ShaderDevice};
+use super::toolchain::Stage;
 use super::via::CompilerUnderTest;
 use super::writes::WriteFault;
 use crate::kernel::{DispatchContents, Kernel, Launch, Mode, Shader};
@@ -24,13 +25,12 @@ pub struct ShaderProgram {
     device: Rc<RefCell<dyn ShaderDevice>>,
     kernel: Kernel,
     original: ShaderWithModel,
-    compiler: Option<CompilerUnderTest>,
-    /// The compiler's output, made when it is first run: the original is often wanted only as a
-    /// model.
-    compiled: OnceCell<ShaderWithModel>,
+    /// In order. Each one's output is made when the program is first run: the original is often
+    /// wanted only as a model.
+    compilers: Vec<(CompilerUnderTest, OnceCell<ShaderWithModel>)>,
     /// Kept because every failure's verdict may ask for this program again.
     compiler_refusal: OnceCell<Refusal>,
-    has_compiler_failed: Cell<bool>,
+    failed_stage: Cell<Option<Stage>>,
     /// What fails only at some length is a finding, so only a form with none is checked.
     needs_launch_check: Cell<bool>,
 }
@@ -56,16 +56,18 @@ impl ShaderProgram {
         kernel: Kernel,
         mode: Mode,
         shader: Shader,
-        compiler: Option<CompilerUnderTest>,
+        compilers: Vec<CompilerUnderTest>,
     ) -> Self {
         Self {
             device,
             kernel,
             original: ShaderWithModel::new(shader),
-            compiler,
-            compiled: OnceCell::new(),
+            compilers: compilers
+                .into_iter()
+                .map(|it| (it, OnceCell::new()))
+                .collect(),
             compiler_refusal: OnceCell::new(),
-            has_compiler_failed: Cell::new(false),
+            failed_stage: Cell::new(None),
             needs_launch_check: Cell::new(mode.length == 0),
         }
     }
@@ -76,24 +78,34 @@ impl ShaderProgram {
 
     /// What the device is given.
     fn pipeline(&self) -> DeviceResult<&Pipeline> {
-        let Some(compiler) = &self.compiler else {
-            return Ok(self.original_pipeline());
-        };
-        if let Some(compiled) = self.compiled.get() {
-            return Ok(&compiled.shader.pipeline);
-        }
         if let Some(refusal) = self.compiler_refusal.get() {
             return Err(refusal.clone().into());
         }
-        let mut shader = self.original.shader.clone();
-        shader.pipeline = compiler.compile(&shader.pipeline).inspect_err(|error| {
-            self.has_compiler_failed.set(true);
-            if let DeviceError::Refusal(refusal) = error {
-                self.compiler_refusal.get_or_init(|| refusal.clone());
-            }
-        })?;
-        let compiled = self.compiled.get_or_init(|| ShaderWithModel::new(shader));
-        Ok(&compiled.shader.pipeline)
+        let mut shader = &self.original.shader;
+        for (compiler, output) in &self.compilers {
+            let compiled = match output.get() {
+                Some(compiled) => compiled,
+                None => {
+                    let compiled = self.compile(compiler, shader)?;
+                    output.get_or_init(|| ShaderWithModel::new(compiled))
+                }
+            };
+            shader = &compiled.shader;
+        }
+        Ok(&shader.pipeline)
+    }
+
+    fn compile(&self, compiler: &CompilerUnderTest, shader: &Shader) -> DeviceResult<Shader> {
+        let outcome = compiler.compile(&shader.pipeline);
+        self.failed_stage
+            .set(outcome.is_err().then(|| compiler.stage()));
+        if let Err(DeviceError::Refusal(refusal)) = &outcome {
+            self.compiler_refusal.get_or_init(|| refusal.clone());
+        }
+        Ok(Shader {
+            pipeline: outcome?,
+            ..shader.clone()
+        })
     }
 
     fn model_of<'a>(&self, lazy: &'a ShaderWithModel) -> Option<&'a Model> {
@@ -114,7 +126,7 @@ impl ShaderProgram {
     /// It runs the compiler's output if there is any, and else the original.
     fn invocation_finder(&self, launch: &Launch) -> InvocationFinder {
         let mut pipeline = self.original_pipeline();
-        if !self.has_compiler_failed.get() {
+        if self.failed_stage.get().is_none() {
             pipeline = self.pipeline().unwrap_or(pipeline);
         }
         InvocationFinder::new(
@@ -206,13 +218,16 @@ impl Program for ShaderProgram {
     }
 
     fn compilation(&self) -> Compilation<'_> {
-        if self.compiler.is_none() {
+        if self.compilers.is_empty() {
             return Compilation::Direct;
         }
-        match self.compiled.get() {
-            Some(compiled) => Compilation::Gave(self.model_of(compiled)),
-            None if self.has_compiler_failed.get() => Compilation::Failed,
-            None => Compilation::Gave(None),
+        if let Some(stage) = self.failed_stage.get() {
+            return Compilation::Failed(stage);
         }
+        let mut outputs = Vec::new();
+        for (compiler, output) in &self.compilers {
+            outputs.extend(output.get().map(|it| (compiler.stage(), self.model_of(it))));
+        }
+        Compilation::Gave(outputs)
     }
 }

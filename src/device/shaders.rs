@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::time::Duration;
 
 use anyhow::Result;
 use rspirv::dr::Module;
@@ -13,9 +12,8 @@ use super::error::{DeviceResult, PrepareResult, Refusal};
 use super::shader_device::ShaderDevice;
 use super::shader_program::ShaderProgram;
 use super::sizes::Sizes;
-use super::via::CompilerUnderTest;
+use super::toolchain::Toolchain;
 use crate::kernel::{Code, Feed, Form, Kernel, Launch, Mode, Plan, Shader};
-use crate::process::CompilerCommand;
 use crate::reference::NO_OPERANDS;
 use crate::spirv::{self, Features};
 
@@ -34,7 +32,7 @@ pub struct ShaderBackend {
     /// These two are the device's, as a compiler under test changes them.
     id: DeviceId,
     features: Features,
-    compiler: Option<CompilerUnderTest>,
+    toolchain: Toolchain,
 }
 
 impl ShaderBackend {
@@ -43,23 +41,21 @@ impl ShaderBackend {
             id: device.id().clone(),
             features: device.features().clone(),
             device: Rc::new(RefCell::new(device)),
-            compiler: None,
+            toolchain: Toolchain::default(),
         }
     }
 
-    /// Puts a compiler between every kernel and the device. The two together count as a device of
-    /// their own.
-    pub fn via(mut self, via: Option<&CompilerCommand>, hang_limit: Duration) -> Self {
-        if let Some(via) = via {
-            self.id.key += &format!(" via {via}");
-            // Every compiler knows NoContraction, and few as yet know its successor.
-            self.features.float_controls2 = false;
-            self.compiler = Some(CompilerUnderTest {
-                via: via.clone(),
-                hang_limit,
-            });
-        }
+    /// Puts compilers between every kernel and the device.
+    pub fn behind(mut self, toolchain: Toolchain) -> Self {
+        self.id.key += &toolchain.name();
+        // Every compiler knows NoContraction, and few as yet know its successor.
+        self.features.float_controls2 &= toolchain.is_empty();
+        self.toolchain = toolchain;
         self
+    }
+
+    fn has_front_end(&self) -> bool {
+        self.toolchain.front_end.is_some()
     }
 
     fn plain_shader(&self, kernel: &Kernel) -> Result<Shader> {
@@ -107,13 +103,19 @@ impl Backend for ShaderBackend {
             kernel.clone(),
             plan.mode,
             shader,
-            self.compiler.clone(),
+            self.toolchain.compilers(kernel, plan)?,
         )))
     }
 
     fn modes(&self, kernel: &Kernel) -> PrepareResult<Vec<Mode>> {
         let shader = self.plain_shader(kernel)?;
         let module = self.supported_module(&shader)?;
+        if self.has_front_end() {
+            // A kernel that it cannot be given is refused.
+            self.toolchain
+                .compilers(kernel, &Plan::bulk(Mode::default(), Feed::Buffer))?;
+            return Ok(vec![Mode::default()]);
+        }
         // maintenance8 changes the meaning of these two instructions and of no other.
         let has_remainders = uses(&module, Op::SRem) || uses(&module, Op::SMod);
         let has_floats = uses(&module, Op::TypeFloat);
@@ -155,7 +157,7 @@ impl Backend for ShaderBackend {
     fn feeds(&self, kernel: &Kernel) -> &'static [Feed] {
         if kernel.glsl().is_none() {
             &[Feed::Buffer]
-        } else if self.compiler.is_some() {
+        } else if !self.toolchain.is_empty() {
             // A compiler may be told to freeze specialization constants, which is no fault of its
             // own.
             &[Feed::Buffer, Feed::Literal]
@@ -165,7 +167,7 @@ impl Backend for ShaderBackend {
     }
 
     fn can_feed_index(&self, kernel: &Kernel) -> bool {
-        kernel.glsl().is_some()
+        kernel.glsl().is_some() && !self.has_front_end()
     }
 
     fn max_slots(&self, kernel: &Kernel) -> PrepareResult<usize> {
@@ -180,20 +182,22 @@ impl Backend for ShaderBackend {
     }
 
     fn compiler_output(&self, kernel: &Kernel) -> DeviceResult<Vec<u8>> {
-        let Some(compiler) = &self.compiler else {
+        if self.toolchain.is_empty() {
             return Ok(Vec::new());
-        };
+        }
         let plan = Plan::bulk(Mode::default(), Feed::Buffer);
-        let shader = Shader::build(kernel, &plan, &self.features)?;
-        let compiled = compiler.compile(&shader.pipeline)?;
-        Ok(bytemuck::cast_slice(&compiled.words).to_vec())
+        let mut pipeline = Shader::build(kernel, &plan, &self.features)?.pipeline;
+        for compiler in self.toolchain.compilers(kernel, &plan)? {
+            pipeline = compiler.compile(&pipeline)?;
+        }
+        Ok(bytemuck::cast_slice(&pipeline.words).to_vec())
     }
 
     fn properties(&self) -> BackendProperties {
         BackendProperties {
             runs_spirv: true,
-            has_compiler: self.compiler.is_some(),
-            front_end: None,
+            has_compiler: !self.toolchain.is_empty(),
+            front_end: self.toolchain.front_end.as_ref().map(|it| it.language),
             has_slow_invocations: self.features.is_software,
         }
     }

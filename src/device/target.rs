@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::vulkan::{Isolated, Vulkan};
-use super::{Backend, PythonBackend, ShaderBackend, ShaderDevice};
+use super::{Backend, FrontEnd, PythonBackend, ShaderBackend, ShaderDevice, Toolchain};
 use crate::kernel::Framework;
 use crate::process::CompilerCommand;
 
@@ -22,6 +22,8 @@ pub struct Target {
     pub device: Option<String>,
     /// A compiler to test, which turns SPIR-V into SPIR-V, as in 'spirv-opt -O {in} -o {out}'
     pub via: Option<CompilerCommand>,
+    /// A compiler to test, which turns a shading language into SPIR-V
+    pub front_end: Option<FrontEnd>,
     /// How long one dispatch or compilation may take before it counts as a hang
     pub hang_limit: Duration,
 }
@@ -41,6 +43,14 @@ impl Target {
         self.connect_with(Vulkan::open)
     }
 
+    pub fn toolchain(&self) -> Toolchain {
+        Toolchain {
+            front_end: self.front_end.clone(),
+            via: self.via.clone(),
+            hang_limit: self.hang_limit,
+        }
+    }
+
     fn connect_with<Device: ShaderDevice + 'static>(
         &self,
         open_vulkan: impl FnOnce(Option<&str>) -> Result<Device>,
@@ -52,7 +62,7 @@ impl Target {
             return Ok(Box::new(backend));
         }
         let backend = ShaderBackend::new(open_vulkan(name)?);
-        Ok(Box::new(backend.via(self.via.as_ref(), self.hang_limit)))
+        Ok(Box::new(backend.behind(self.toolchain())))
     }
 }
 
@@ -63,6 +73,7 @@ impl Default for Target {
             python: None,
             device: None,
             via: None,
+            front_end: None,
             hang_limit: Duration::from_secs(10),
         }
     }

@@ -1,10 +1,11 @@
-//! A compiler under test: any command that turns one SPIR-V module into another.
+//! A compiler under test: any command that turns a source file or a module into a module.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result};
 
 use super::error::{DeviceResult, Fault, Refusal};
+use super::toolchain::Stage;
 use crate::kernel::validate;
 use crate::process::{CompilerCommand, CompilerInput};
 use crate::spirv::{self, Pipeline};
@@ -12,15 +13,34 @@ use crate::spirv::{self, Pipeline};
 #[derive(Clone)]
 pub struct CompilerUnderTest {
     pub via: CompilerCommand,
+    /// What a front end reads. Any other compiler reads a module.
+    pub source: Option<SourceFile>,
     pub hang_limit: Duration,
 }
 
+#[derive(Clone)]
+pub struct SourceFile {
+    pub name: &'static str,
+    pub text: String,
+}
+
 impl CompilerUnderTest {
+    pub fn stage(&self) -> Stage {
+        match self.source {
+            Some(_) => Stage::FrontEnd,
+            None => Stage::Optimiser,
+        }
+    }
+
     /// The pipeline with the compiler's module in place of its own.
     pub fn compile(&self, pipeline: &Pipeline) -> DeviceResult<Pipeline> {
         let via = &self.via;
-        let input = CompilerInput::Module(&pipeline.words);
-        let run = via.run(input, self.hang_limit).context("--via")?;
+        let (option, name, contents) = match &self.source {
+            Some(source) => ("--frontend", source.name, source.text.as_bytes()),
+            None => ("--via", "in.spv", bytemuck::cast_slice(&pipeline.words)),
+        };
+        let input = CompilerInput::Temporary(name, contents);
+        let run = via.run(input, self.hang_limit).context(option)?;
         let status = run.status.ok_or(Fault::Hang)?;
         let said = run.messages(1);
         let ending = format!("`{via}` ended with {status} ({said})");
@@ -33,19 +53,38 @@ impl CompilerUnderTest {
         let bytes = run
             .output
             .with_context(|| format!("`{via}` wrote nothing to {{out}} ({said})"))?;
-        let words = runnable_words(&bytes).map_err(|error| {
-            Refusal::Rejected(format!("what `{via}` wrote cannot be run: {error:#}"))
-        })?;
+        let words = module_words(&bytes).map_err(|error| self.cannot_run(&error))?;
+        self.check_validity(&words, pipeline)?;
         Ok(Pipeline {
             words,
             ..pipeline.clone()
         })
     }
+
+    /// An invalid module for a valid input is the compiler's fault, as a crash is. One that is only
+    /// of a later version than devices are opened with is not.
+    fn check_validity(&self, words: &[u32], input: &Pipeline) -> DeviceResult<()> {
+        let Err(error) = validate(words, spirv::Vulkan::OfDevices) else {
+            return Ok(());
+        };
+        let is_certain = validate(words, spirv::Vulkan::OfUsers).is_err()
+            && validate(&input.words, spirv::Vulkan::OfDevices).is_ok();
+        if !is_certain {
+            return Err(self.cannot_run(&error).into());
+        }
+        Err(Fault::Crash(format!("what `{}` wrote is {error:#}", self.via)).into())
+    }
+
+    fn cannot_run(&self, error: &Error) -> Refusal {
+        Refusal::Rejected(format!(
+            "what `{}` wrote cannot be run: {error:#}",
+            self.via
+        ))
+    }
 }
 
-fn runnable_words(bytes: &[u8]) -> Result<Vec<u32>> {
+fn module_words(bytes: &[u8]) -> Result<Vec<u32>> {
     let words = spirv::words(bytes)?;
     spirv::check_entry(&words)?;
-    validate(&words, spirv::Vulkan::OfDevices)?;
     Ok(words)
 }

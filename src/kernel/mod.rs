@@ -11,6 +11,7 @@ mod files;
 mod form;
 mod form_names;
 pub mod framework;
+mod front_end;
 mod glsl;
 mod harness;
 mod launch;
@@ -33,6 +34,7 @@ pub use compile::{CompileError, LimitError, validate};
 pub use files::{path_from, to_hex};
 pub use form::{Feed, Form, Mode, Plan, Slot};
 pub use framework::{Framework, Python};
+pub use front_end::source_for_front_end;
 pub use launch::{
     BoundBuffer, DispatchContents, ElementLayout, Launch, LaunchGuess, OperandPlace,
     fill_with_copies,

@@ -27,7 +27,8 @@ pub struct CompilerCommand {
 pub enum CompilerInput<'a> {
     /// Where it lies, so that the compiler finds the files beside it.
     File(&'a Path),
-    Module(&'a [u32]),
+    /// A temporary file with this name and these contents.
+    Temporary(&'a str, &'a [u8]),
 }
 
 /// What one run of the command left behind.
@@ -57,9 +58,9 @@ impl CompilerCommand {
         let folder = guard.folder().to_owned();
         let input = match input {
             CompilerInput::File(file) => file.to_owned(),
-            CompilerInput::Module(words) => {
-                let file = folder.join("in.spv");
-                fs::write(&file, bytemuck::cast_slice(words))?;
+            CompilerInput::Temporary(name, bytes) => {
+                let file = folder.join(name);
+                fs::write(&file, bytes)?;
                 file
             }
         };

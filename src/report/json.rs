@@ -77,6 +77,7 @@ pub fn finding(finding: &Finding) -> Value {
         "op": finding.contract.label.op,
         "dtype": finding.contract.label.dtype,
         "kernel": finding.kernel,
+        "stage": finding.stage(),
         "program": finding.contract.reference.program().map(GeneratedProgram::glsl),
         "forms": finding.failing_forms(),
         "passing_forms": finding.forms.passes,

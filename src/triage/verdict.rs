@@ -7,7 +7,7 @@ use super::culprit::{ProbePrograms, Subject, accused, kernel, permitted, undefin
 use super::judgement::{Judgement, Verdict};
 use super::model::{ideal_run, representative, with_model};
 use crate::device::runner::{KernelRunner, RunResult, catch_refusal};
-use crate::device::{Model, PrepareResult};
+use crate::device::{Model, PrepareResult, Stage};
 use crate::kernel::{Form, Plan};
 use crate::reference::{Contract, Mismatch, Operands, Results};
 use crate::spirv::{Assessment, Ideal, ObservedRun, SearchOptions, Stop, Undefined};
@@ -17,7 +17,8 @@ use crate::spirv::{Assessment, Ideal, ObservedRun, SearchOptions, Stop, Undefine
 pub enum Ruling {
     /// The driver or the compiler gives these results for the case alone, in a form that is rigid.
     Accused {
-        verdict: Verdict,
+        /// `None` for the driver.
+        stage: Option<Stage>,
         form: Form,
         got: Results,
     },
@@ -32,7 +33,7 @@ pub enum Ruling {
 impl Ruling {
     pub fn verdict(&self) -> Verdict {
         match self {
-            Ruling::Accused { verdict, .. } => *verdict,
+            Ruling::Accused { stage, .. } => accused::verdict(*stage),
             Ruling::Kernel => Verdict::Kernel,
             Ruling::Undefined(_) => Verdict::Undefined,
             Ruling::Permitted(_) => Verdict::Permitted,
@@ -75,8 +76,8 @@ impl<'a> CaseToJudge<'a> {
         let subject = |form, got| Subject::new(self.runner, form, operands, got);
         let any_form = representative(self.form);
         match ruling {
-            Ruling::Accused { verdict, form, got } => {
-                accused::judge(&subject(form, got)?, programs, verdict)
+            Ruling::Accused { stage, form, got } => {
+                accused::judge(&subject(form, got)?, programs, stage)
             }
             Ruling::Kernel => Ok(kernel::judge(&subject(any_form, got)?)),
             Ruling::Undefined(why) => Ok(undefined::judge(&subject(any_form, got)?, why)),
@@ -147,8 +148,8 @@ impl<'a> CaseToJudge<'a> {
         }
         let program = runner.program(&Plan::alone(rigid_form, operands))?;
         Ok(Some(match compiler::blame(&*program, operands, alone) {
-            Ok(verdict) => Ruling::Accused {
-                verdict,
+            Ok(stage) => Ruling::Accused {
+                stage,
                 form: rigid_form,
                 got: alone,
             },

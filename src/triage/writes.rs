@@ -4,7 +4,7 @@ use super::culprit::Culprit;
 use super::judgement::{Judgement, Verdict};
 use super::model::ideal_run;
 use crate::device::runner::{KernelRunner, RunResult};
-use crate::device::{Compilation, Model, PrepareResult, WriteFault, is_poison};
+use crate::device::{Model, PrepareResult, WriteFault, is_poison};
 use crate::kernel::{Code, Form, Launch, Plan};
 use crate::reference::{Cause, Mismatch, Operands};
 use crate::spirv::{OrStop, Stop, Store};
@@ -62,7 +62,7 @@ pub fn judge_write(
     if shows(fault, store) {
         return Ok(Some(blame_kernel(model, fault, store)));
     }
-    if let Compilation::Gave(Some(compiled)) = program.compilation()
+    if let Some(compiled) = program.compilation().last_output()
         && ideal_store(compiled, operands, fault).is_ok_and(|store| shows(fault, store))
     {
         let reason = format!("{seen} by the compiler's output, and not by its input");

@@ -3,7 +3,8 @@
 use super::operator::Operator;
 use super::syntax::Type;
 use crate::number::{Dtype, Kind};
-use crate::reference::table::Op;
+use crate::reference::NO_OPERANDS;
+use crate::reference::table::{Op, TypedOp, oracle};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
@@ -15,19 +16,21 @@ pub enum Language {
 }
 
 impl Language {
-    /// The ending by which compilers know a compute shader in it.
-    pub fn extension(self) -> &'static str {
+    /// With the ending by which compilers know a compute shader in it.
+    pub fn file_name(self) -> &'static str {
         match self {
-            Self::Glsl => "comp",
-            Self::Wgsl => "wgsl",
-            Self::Slang => "slang",
+            Self::Glsl => "source.comp",
+            Self::Wgsl => "source.wgsl",
+            Self::Slang => "source.slang",
         }
     }
 
-    /// WGSL's 64-bit types are an extension, which a front end may refuse.
+    /// Some front ends give WGSL more types, but no specification says what they mean.
     pub fn has_dtype(self, dtype: Dtype) -> bool {
-        let is_narrow_integer = !dtype.is_float() && dtype.bits < 32;
-        dtype.is_native() && !(self == Self::Wgsl && is_narrow_integer)
+        match self {
+            Self::Wgsl => matches!(dtype, Dtype::I32 | Dtype::U32 | Dtype::F32 | Dtype::F16),
+            Self::Glsl | Self::Slang => dtype.is_native(),
+        }
     }
 
     pub fn scalar_name(self, dtype: Dtype) -> &'static str {
@@ -66,8 +69,6 @@ impl Language {
         let suffix = match (self, dtype) {
             (_, Dtype::U32) => "u",
             (Self::Wgsl, Dtype::I32) => "i",
-            (Self::Wgsl, Dtype::I64) => "li",
-            (Self::Wgsl, _) => "lu",
             (_, Dtype::I32) => "",
             (Self::Glsl, Dtype::I64) => "l",
             (Self::Glsl, Dtype::U64) => "ul",
@@ -89,8 +90,7 @@ impl Language {
             (Self::Glsl, _) => return dtype.glsl_literal(bits),
             (_, Dtype::F16) => "h",
             (_, Dtype::F32) => "f",
-            (Self::Wgsl, _) => "lf",
-            (Self::Slang, _) => "l",
+            _ => "l",
         };
         format!("{value:?}{suffix}")
     }
@@ -112,10 +112,34 @@ impl Language {
     }
 
     /// An op of the table on scalars, as [`Self::spell`] writes it.
-    pub fn spell_op(self, op: Op, dtype: Dtype, arguments: &[String]) -> Option<String> {
-        let ty = Type::scalar(dtype);
-        let result = crate::reference::table::TypedOp { op, dtype }.output(0);
-        self.spell(op.into(), ty, Type::scalar(result), arguments)
+    pub fn spell_op(self, typed_op: TypedOp, arguments: &[String]) -> Option<String> {
+        let ty = Type::scalar(typed_op.dtype);
+        let result = Type::scalar(typed_op.output(0));
+        self.spell(typed_op.op.into(), ty, result, arguments)
+    }
+
+    /// Whether an op may be written with those of its operands that are given as constants. WGSL
+    /// makes errors of some constant expressions that have a value at run time.
+    pub fn takes_constants(self, typed_op: TypedOp, constants: &[Option<u64>]) -> bool {
+        let dtype = typed_op.dtype;
+        let ordinal = |bits: u64| dtype.ordinal(bits);
+        match (self, typed_op.op, constants) {
+            (Self::Glsl | Self::Slang, ..) => true,
+            (_, Op::Clip, &[_, Some(low), Some(high)]) if ordinal(low) > ordinal(high) => false,
+            (_, Op::LeftShift, &[Some(value), Some(count)]) => {
+                let (least, greatest) = dtype.finite_ordinals();
+                (least..=greatest).contains(&(ordinal(value) << (count % 64)))
+            }
+            _ if constants.contains(&None) || !typed_op.output(0).is_float() => true,
+            _ => {
+                let mut operands = NO_OPERANDS;
+                for (operand, bits) in operands.iter_mut().zip(constants.iter().flatten()) {
+                    *operand = *bits;
+                }
+                let result = oracle::expected(typed_op, operands)[0];
+                typed_op.output(0).to_f64(result).is_finite()
+            }
+        }
     }
 
     /// `ty` is that of the first argument, and each argument binds as tightly as a name. `None` if

@@ -20,7 +20,7 @@ use anyhow::{Result, ensure};
 pub use combine::Layout;
 pub use evaluate::{Evaluation, Latitude};
 pub use generate::Dialect;
-pub use language::Language;
+pub use language::{Language, enclosed};
 pub use pattern::Shape;
 pub use simplify::Candidate;
 use syntax::Expression;

@@ -5,13 +5,19 @@ use super::operator::Operator;
 use super::syntax::{Block, Expression, GeneratedProgram, Node, Statement, Type};
 use crate::number::Dtype;
 use crate::reference::OPERAND_NAMES;
-use crate::reference::table::Op;
+use crate::reference::table::{Op, TypedOp};
 
 impl GeneratedProgram {
     /// For ulpfuzz's own glslang. Each constant expression has a variable in it, so that its folding
     /// is left to the compiler or driver under test.
     pub fn glsl(&self) -> String {
         Writer::new(Language::Glsl, true).function(self)
+    }
+
+    /// In GLSL, for a person to read.
+    pub fn on_one_line(&self) -> String {
+        let text = Writer::new(Language::Glsl, false).function(self);
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     /// As a person would write it, for a front end under test. `None` if the language lacks one of
@@ -24,11 +30,26 @@ impl GeneratedProgram {
 
     /// Whether a front end for this language may be held to it.
     pub fn is_generated_in(&self, language: Language) -> bool {
-        self.nodes().into_iter().all(|node| match &node.node {
-            Node::Apply(operator, arguments) => language.generates(*operator, arguments[0].ty),
-            _ => true,
-        })
+        self.nodes()
+            .into_iter()
+            .all(|node| is_generated_in(node, language))
     }
+}
+
+fn is_generated_in(expression: &Expression, language: Language) -> bool {
+    let Node::Apply(operator, arguments) = &expression.node else {
+        return true;
+    };
+    let Type { dtype, lanes } = arguments[0].ty;
+    let values: Vec<_> = arguments.iter().map(Expression::constant_value).collect();
+    let takes_lane = |lane: usize| match *operator {
+        Operator::Table(op) => {
+            let constants = values.iter().map(|value| Some(value.as_ref()?[lane]));
+            language.takes_constants(TypedOp { op, dtype }, &constants.collect::<Vec<_>>())
+        }
+        _ => true,
+    };
+    language.generates(*operator, arguments[0].ty) && (0..lanes).all(takes_lane)
 }
 
 struct Writer {

@@ -17,11 +17,8 @@ pub fn subjects(bug: &Bug) -> String {
     let plainest = bug.plainest();
     let label = plainest.contract.label;
     let mut text = subject(plainest);
-    let limits = &plainest.contract.limits;
-    if plainest.contract.reference.program().is_some() {
-        text += &format!(", {limits}");
-    } else if !limits.is_default() {
-        text += &format!(", within {limits}");
+    if !plainest.contract.limits.is_default() && plainest.contract.reference.program().is_none() {
+        text += &format!(", within {}", plainest.contract.limits);
     }
     if bug.device().is_some() {
         text += &format!(", on {}", plainest.last_failure());

@@ -58,8 +58,14 @@ impl Diagnostic {
         let values = bug.culprit().filter(|_| !has_text).and_then(values);
         let plainest = bug.plainest();
         let verdict = format!("{}: {}", bug.verdict, plainest.reason);
+        let program = plainest
+            .contract
+            .reference
+            .program()
+            .map(|it| it.on_one_line());
         let mut facts = vec![
             ("in", Some(extent::subjects(bug))),
+            ("program", program),
             ("simplest", Some(case(plainest, &plainest.examples[0]))),
             ("culprit", values),
             ("worst", worst_case(bug)),

@@ -44,9 +44,9 @@ pub fn bug_report(reproducer: &Reproducer, function: Option<&str>) -> String {
         None => launch(reproducer),
     };
     let why = why(reproducer);
-    let steps = match &reproducer.compiler {
-        Some(compiler) => steps_with_compiler(reproducer, compiler),
-        None => steps(reproducer),
+    let steps = match &reproducer.compilers[..] {
+        [] => steps(reproducer),
+        compilers => steps_with_compilers(reproducer, compilers),
     };
     let facts = facts(reproducer);
     format!(
@@ -181,20 +181,27 @@ fn steps(reproducer: &Reproducer) -> String {
     )
 }
 
-fn steps_with_compiler(reproducer: &Reproducer, compiler: &Compiler) -> String {
-    let command = indented(&compiler::command(&compiler.via));
+fn steps_with_compilers(reproducer: &Reproducer, compilers: &[Compiler]) -> String {
+    let command = indented(&compiler::commands(compilers));
+    let input = match &compilers[0].run.source {
+        Some(file) => format!(
+            "Its input is `{}`, and a right module for that is `before.spv`.",
+            file.name
+        ),
+        None => "Its input is `before.spv`.".into(),
+    };
     let source = source(reproducer);
-    let output = if compiler.gave_module {
+    let output = if compilers.iter().all(|compiler| compiler.output.is_some()) {
         "It gave `after.spv`. The `.spvasm` files are the disassemblies of the two, and \
          `test.amber` runs `after.spv` under [Amber](https://github.com/google/amber)."
     } else {
-        "It gave no module. `before.spvasm` is the disassembly of its input."
+        "It gave no module. `before.spvasm` is the disassembly of `before.spv`."
     };
     format!(
         "`compile.sh` has the compiler's command:\n\n{command}\n\
-         Its input is `before.spv`. {source} {output}\n\n\
+         {input} {source} {output}\n\n\
          `make` runs the command again, and then its output on a Vulkan device. `make before` runs \
-         its input there.\n\n{RUNNER}\n"
+         `before.spv` there.\n\n{RUNNER}\n"
     )
 }
 

@@ -57,7 +57,7 @@ pub fn shader_files(reproducer: &Reproducer) -> Result<Files> {
             }
         }
     }
-    let Some(compiler) = &reproducer.compiler else {
+    let Some(last) = reproducer.compilers.last() else {
         files.push(("shader.spvasm", spirv::disassemble(words)?.into()));
         files.push(("Makefile", format!("{RUN}\n{BUILD}").into()));
         return Ok(files);
@@ -65,11 +65,14 @@ pub fn shader_files(reproducer: &Reproducer) -> Result<Files> {
     let input = &shader.pipeline.words;
     files.push((compiler::INPUT, binary(input)));
     files.push(("before.spvasm", spirv::disassemble(input)?.into()));
-    if compiler.gave_module {
+    if let Some(source) = &reproducer.compilers[0].run.source {
+        files.push((source.name, source.text.clone().into()));
+    }
+    if last.output.is_some() {
         files.push(("after.spv", binary(words)));
         files.push(("after.spvasm", spirv::disassemble(words)?.into()));
     }
-    files.push(("compile.sh", compiler::script(&compiler.via).into()));
+    files.push(("compile.sh", compiler::script(&reproducer.compilers).into()));
     files.push(("Makefile", format!("{COMPILE_AND_RUN}\n{BUILD}").into()));
     Ok(files)
 }

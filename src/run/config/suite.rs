@@ -1,6 +1,6 @@
 //! The units into which a command's work is divided.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::corpus::Corpus;
 use crate::number::Dtype;
@@ -29,6 +29,10 @@ pub struct KernelSet {
 
 impl Suite {
     pub fn new(options: Options) -> Result<Self> {
+        ensure!(
+            options.has("language") || !options.has("frontend"),
+            "a device's frontend is under test, and needs a language"
+        );
         Ok(Self {
             settings: options.settings()?,
             options,

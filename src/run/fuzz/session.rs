@@ -135,7 +135,7 @@ fn open_device(target: &Target) -> Result<ShaderBackend> {
     let remedy = "cannot open the device. If `ulpfuzz devices` shows it, its driver does not load \
                   under the sanitizer: use `cargo fuzz run --sanitizer none`";
     let vulkan = Vulkan::open(name).context(remedy)?;
-    Ok(ShaderBackend::new(vulkan).via(target.via.as_ref(), target.hang_limit))
+    Ok(ShaderBackend::new(vulkan).behind(target.toolchain()))
 }
 
 /// Replaces this process by the same command with these variables, unless it has them already.

@@ -104,7 +104,7 @@ fn tasks<'a>(
 
 /// The variables that give a target this work; `None` if it needs an option that has none.
 fn variables(suite: &Suite, kernels: &KernelSet) -> Option<Variables> {
-    if suite.options.has("via") {
+    if suite.options.has("via") || suite.options.has("language") {
         return None;
     }
     let device = suite.options.only(&[Topic::Device]);

@@ -1,4 +1,4 @@
-//! What the night does for each suite: replay, libFuzzer, `run` and the plots.
+//! What the night does for each suite: replay, libFuzzer, generated programs, `run` and the plots.
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
@@ -20,6 +20,7 @@ use crate::run::search::{Budget, Campaign, LabelFilter, Work};
 /// Each stage may take this share of the time that is left when it starts. The plots have the rest.
 const REPLAY_SHARE: f64 = 0.5;
 const LIBFUZZER_SHARE: f64 = 0.4;
+const PROGRAMS_SHARE: f64 = 0.3;
 const RUN_SHARE: f64 = 0.97;
 /// The slot's own deadline ends them.
 const PLOTS: PlotBudget = PlotBudget {
@@ -62,7 +63,19 @@ impl Stages<'_> {
         }
 
         put_least_tested_first(&mut work, slot);
-        self.search(slot, &work, record)?;
+        let programs = slot.split_off_programs(&mut work)?;
+        if !programs.tests.is_empty() {
+            let part = if work.tests.is_empty() {
+                RUN_SHARE
+            } else {
+                PROGRAMS_SHARE
+            };
+            self.search(slot, &programs, part, record)?;
+        }
+        if !work.tests.is_empty() {
+            self.search(slot, &work, RUN_SHARE, record)?;
+        }
+        work.extend(programs);
         let findings = open_findings(slot, &work, &replay)?;
         plot(slot, &work, &findings, record);
         Ok(findings)
@@ -83,13 +96,20 @@ impl Stages<'_> {
         Replay::run(slot.corpus, &slot.device, &groups, pool)
     }
 
-    fn search(&self, slot: &TimeSlot, work: &Work, record: &mut RunRecord) -> Result<()> {
+    /// For this part of the time that is left.
+    fn search(
+        &self,
+        slot: &TimeSlot,
+        work: &Work,
+        part: f64,
+        record: &mut RunRecord,
+    ) -> Result<()> {
         let settings = &slot.suite.settings;
         let connect = || settings.connect();
         let campaign = Campaign {
             work,
             corpus: slot.corpus,
-            pool: slot.pool(&connect, RUN_SHARE),
+            pool: slot.pool(&connect, part),
             budget: Budget::Time,
             seed: settings.seed_or_random(),
         };
@@ -173,8 +193,11 @@ fn open_findings(slot: &TimeSlot, work: &Work, replay: &Replay) -> Result<Vec<Fi
     let mut findings = slot.corpus.for_device(&slot.device).load_all()?;
     findings.retain(|each| {
         let key = (each.contract.label, &each.kernel, &each.configuration);
+        let is_generated = work.tests.iter().any(|test| {
+            test.stands_for_many_programs() && test.contract.label == each.contract.label
+        });
         let is_open = each.status != Status::Fixed && each.applies_to(&slot.device);
-        is_open && (tested.contains(&key) || failing.contains(&each.order()))
+        is_open && (tested.contains(&key) || is_generated || failing.contains(&each.order()))
     });
     Ok(findings)
 }

@@ -96,9 +96,17 @@ impl Options {
 
     pub fn only(&self, topics: &[Topic]) -> Self {
         let mut options = self.clone();
-        let is_wanted = |name: &str| definitions(topics).any(|option| option.name == name);
+        let is_wanted = |name: &str| self.topic_of(name).is_some_and(|own| topics.contains(&own));
         options.0.retain(|name, _| is_wanted(name));
         options
+    }
+
+    /// A front end belongs to the device if it is under test, and else to the kernels that it compiles.
+    fn topic_of(&self, name: &str) -> Option<Topic> {
+        match name {
+            "frontend" if !self.has("language") => Some(Topic::Kernels),
+            _ => definition(name).map(|option| option.topic),
+        }
     }
 
     pub fn without(&self, names: &[&str]) -> Self {
@@ -141,6 +149,10 @@ impl Options {
         ensure!(
             !(has_backend && self.has("via")),
             "--via cannot be used with --backend, since a framework runs no SPIR-V"
+        );
+        ensure!(
+            !(has_backend && self.has("language")),
+            "--language cannot be used with --backend, since a framework runs no SPIR-V"
         );
         Ok(parsed)
     }

@@ -6,8 +6,11 @@ use super::values::{
     parse_cases, parse_duration, parse_flag, parse_hang_limit, parse_variant, push, set,
     variant_names,
 };
+use crate::device::FrontEnd;
 use crate::reference::Semantics;
+use crate::reference::program::Language;
 use crate::triage::Verdict;
+use anyhow::Context;
 
 /// What most options have.
 const USUAL: Definition = Definition {
@@ -30,7 +33,7 @@ pub const DEFINITIONS: &[Definition] = &[
         arity: Arity::List,
         value_name: "OPS",
         help: "Ops or named formulas, or the families division, rounding, arithmetic, \
-               elementary and cast; fold tries expression trees [default: the op table]",
+               elementary and cast; fold tries generated programs [default: the op table]",
         store: |to, text| push(&mut to.selection.op, text),
         ..USUAL
     },
@@ -99,15 +102,6 @@ pub const DEFINITIONS: &[Definition] = &[
         value_name: "NAME",
         help: "The entry point of a WGSL file that has several",
         store: |to, text| set(&mut to.selection.kernels.entry, text),
-        ..USUAL
-    },
-    Definition {
-        name: "frontend",
-        topic: Topic::Kernels,
-        value_name: "COMMAND",
-        help: "A compiler that turns the kernel's file into SPIR-V, as in 'slangc {in} -target \
-               spirv -o {out}'",
-        store: |to, text| set(&mut to.selection.kernels.shaders.frontend, text),
         ..USUAL
     },
     Definition {
@@ -325,6 +319,32 @@ pub const DEFINITIONS: &[Definition] = &[
         help: "A compiler to test, which turns SPIR-V into SPIR-V, as in 'spirv-opt -O {in} -o \
                {out}'",
         store: |to, text| set(&mut to.settings.target.via, text),
+        ..USUAL
+    },
+    Definition {
+        name: "frontend",
+        variable: Some("ULPFUZZ_FRONTEND"),
+        topic: Topic::Device,
+        value_name: "COMMAND",
+        help: "A compiler that turns a source file into SPIR-V, as in 'slangc {in} -target spirv -o \
+               {out}'. It compiles --kernel, or with --language is itself tested",
+        store: |to, text| set(&mut to.selection.kernels.shaders.frontend, text),
+        ..USUAL
+    },
+    Definition {
+        name: "language",
+        variable: Some("ULPFUZZ_LANGUAGE"),
+        topic: Topic::Device,
+        value_name: "LANGUAGE",
+        choices: Some(variant_names::<Language>),
+        help: "Test the --frontend itself, on shaders that are written for it in this language",
+        store: |to, text| {
+            let language = parse_variant(text)?;
+            let command = to.selection.kernels.shaders.frontend.take();
+            let command = command.context("it needs a --frontend to test")?;
+            to.settings.target.front_end = Some(FrontEnd { command, language });
+            Ok(())
+        },
         ..USUAL
     },
     Definition {

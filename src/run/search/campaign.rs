@@ -122,7 +122,7 @@ impl Campaign<'_> {
         shared_memory: &ProgramMemory,
     ) -> Result<JobResult> {
         // A number of cases is to be repeated exactly, so its jobs must not learn from each other.
-        let own_memory = ProgramMemory::default();
+        let own_memory = shared_memory.without_patterns();
         let (cases, memory) = match self.budget {
             Budget::Cases(_) => (job.cases, &own_memory),
             Budget::Pass | Budget::Time => (

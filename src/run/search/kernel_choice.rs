@@ -98,7 +98,7 @@ impl KernelChoice {
     pub fn origins(&self, root: &Path) -> Result<Vec<Origin>> {
         ensure!(
             self.shaders.frontend.is_none() || self.kernel.iter().any(|name| Self::is_file(name)),
-            "--frontend compiles a file; name that with --kernel"
+            "--frontend compiles a file; name that with --kernel, or test the front end with --language"
         );
         let mut origins = Vec::new();
         for source in self.sources() {

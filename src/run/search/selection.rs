@@ -11,7 +11,7 @@ use crate::reference::{self, FORMULA, Label, Limits, OpName};
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     /// Ops or named formulas, or the families division, rounding, arithmetic, elementary and cast;
-    /// fold tries expression trees
+    /// fold tries generated programs
     pub op: Vec<String>,
     /// Operand types
     pub dtype: Vec<String>,

@@ -6,14 +6,12 @@ use std::ops::ControlFlow;
 use super::alone::{Answer, InstructionAlone, ProbePrograms, Prober};
 use super::subject::{Subject, works_on_floats};
 use super::{Culprit, driver_fault};
-use crate::device::Fault;
 use crate::device::runner::RunResult;
+use crate::device::{Fault, Stage};
 use crate::kernel::Feed;
 use crate::spirv::EmulatedStep;
 use crate::triage::{Judgement, Verdict};
 
-const WRONG_OUTPUT: &str = "even on an ideal device, the compiler's output gives a result \
-                            that its input does not permit";
 const NONE_ALONE: &str =
     "no error that Vulkan permits gives this result, but no instruction failed alone";
 
@@ -41,18 +39,30 @@ impl Proof {
     }
 }
 
+/// `stage` is that of the guilty compiler, or `None` for the driver.
+pub fn verdict(stage: Option<Stage>) -> Verdict {
+    match stage {
+        Some(_) => Verdict::Compiler,
+        None => Verdict::Driver,
+    }
+}
+
 pub fn judge(
     subject: &Subject,
     programs: &ProbePrograms,
-    verdict: Verdict,
+    stage: Option<Stage>,
 ) -> RunResult<Judgement> {
+    let verdict = verdict(stage);
     let mut prober = Prober::new(subject, programs);
     let mut judgement = match prove(subject, &mut prober)? {
         Some(proof) => proof.judge(subject, &mut prober, verdict)?,
         None => only_within_kernel(subject, verdict),
     };
-    if verdict == Verdict::Compiler {
-        judgement.reason = WRONG_OUTPUT.into();
+    if let (Some(stage), Some(culprit)) = (stage, &mut judgement.culprit) {
+        culprit.stage = Some(stage);
+        judgement.reason = format!(
+            "even on an ideal device, the {stage}'s output gives a result that its input does not permit"
+        );
     }
     Ok(judgement)
 }

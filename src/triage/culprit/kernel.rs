@@ -275,6 +275,7 @@ impl<'a> Experiments<'a> {
         };
         let judgement = Verdict::Kernel.because(format!("{fault}, {shown}"));
         judgement.blaming(Culprit {
+            stage: None,
             fault,
             instruction: Some(instruction.to_string()),
             operands: show_operands(loss.operands.iter().copied()),

@@ -15,6 +15,7 @@ pub use old_reasons::fault_of_old_reason;
 use serde::{Deserialize, Serialize};
 pub use subject::Subject;
 
+use crate::device::Stage;
 use crate::spirv::Location;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +35,8 @@ pub struct Culprit {
     /// What it would have had to give.
     pub exact: Option<String>,
     pub location: Option<Location>,
+    /// For the verdict `compiler`: which of them.
+    pub stage: Option<Stage>,
 }
 
 impl Culprit {

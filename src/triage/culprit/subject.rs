@@ -124,6 +124,7 @@ impl<'a> Subject<'a> {
     pub fn blame(&self, fault: impl ToString, step: &EmulatedStep, result: Option<u64>) -> Culprit {
         let dtype = step.result_dtype();
         Culprit {
+            stage: None,
             fault: fault.to_string(),
             instruction: Some(step.instruction.to_string()),
             operands: show_operands(step.typed_operands()),

@@ -39,7 +39,10 @@ impl GeneratedProgram {
             declared: 0,
         };
         let program = generator.program().ok()?;
-        (program.nodes().len() <= MAX_NODES && program.is_well_formed()).then_some(program)
+        let is_fit = program.nodes().len() <= MAX_NODES
+            && program.is_well_formed()
+            && program.is_generated_in(dialect.language);
+        is_fit.then_some(program)
     }
 }
 

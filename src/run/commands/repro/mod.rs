@@ -19,7 +19,6 @@ use crate::device::runner::KernelRunner;
 use crate::device::vulkan::is_manifest;
 use crate::device::{Backend, CompilerUnderTest, DeviceId, Model, PrepareError, Target, is_poison};
 use crate::kernel::{Form, INSTRUCTION, Kernel, Mode, Plan, Shader};
-use crate::process::CompilerCommand;
 use crate::reference::{Contract, Results};
 use crate::run::config::Request;
 use crate::run::replay::{ReplayGroup, runs_spirv};
@@ -41,7 +40,9 @@ pub struct Reproducer {
     pub standard: Standard,
     /// For each result.
     pub passing: Vec<Passing>,
-    pub compiler: Option<Compiler>,
+    /// Those under test, in order, up to the first that gave no module.
+    pub compilers: Vec<Compiler>,
+    plan: Plan,
     pub device: DeviceId,
     /// Whether this very shader has just failed on the device.
     pub is_confirmed: bool,
@@ -56,9 +57,9 @@ pub struct Reproducer {
 /// A compiler under test that the shader went through.
 pub struct Compiler {
     /// From this command's own options, and never from a corpus.
-    pub via: CompilerCommand,
+    pub run: CompilerUnderTest,
     /// If it gave none, the dispatch has its input.
-    pub gave_module: bool,
+    pub output: Option<Vec<u32>>,
 }
 
 impl Reproducer {
@@ -81,7 +82,7 @@ impl Reproducer {
                 let path = target.device.as_ref().filter(|name| is_manifest(name));
                 manifest = path.map(std::fs::canonicalize).transpose()?;
                 if let Some(mut reproducer) = Self::confirmed(finding, &root, &*backend)? {
-                    reproducer.compile(target);
+                    reproducer.compile(target)?;
                     reproducer.manifest = manifest;
                     return Ok(reproducer);
                 }
@@ -177,7 +178,7 @@ impl Reproducer {
         if finding.class.verdict == Verdict::Compiler {
             bail!(
                 "it needs its compiler, whose output is not stored, and it does not fail here; \
-                 give --via and --device as for {device}"
+                 give --device, and --via or --frontend and --language, as for {device}"
             );
         }
         let test = stored_test(finding, root).context("there is no shader to export")?;
@@ -229,7 +230,8 @@ impl Reproducer {
             dispatch,
             standard,
             passing,
-            compiler: None,
+            compilers: Vec::new(),
+            plan: failure.plan,
             device: runner.device().clone(),
             is_confirmed: false,
             is_cut_down: false,
@@ -238,21 +240,19 @@ impl Reproducer {
         })
     }
 
-    /// Puts the shader through the target's compiler under test, if it has one.
-    fn compile(&mut self, target: &Target) {
-        let Some(via) = target.via.clone() else {
-            return;
-        };
-        let compiler = CompilerUnderTest {
-            via: via.clone(),
-            hang_limit: target.hang_limit,
-        };
-        let output = compiler.compile(&self.dispatch.pipeline).ok();
-        let gave_module = output.is_some();
-        if let Some(pipeline) = output {
-            self.dispatch.pipeline = pipeline;
+    /// Puts the shader through the target's compilers under test.
+    fn compile(&mut self, target: &Target) -> Result<()> {
+        let compilers = target.toolchain().compilers(&self.kernel, &self.plan);
+        for run in compilers.map_err(PrepareError::into_error)? {
+            let compiled = run.compile(&self.dispatch.pipeline).ok();
+            let output = compiled.as_ref().map(|pipeline| pipeline.words.clone());
+            self.compilers.push(Compiler { run, output });
+            match compiled {
+                Some(pipeline) => self.dispatch.pipeline = pipeline,
+                None => break,
+            }
         }
-        self.compiler = Some(Compiler { via, gave_module });
+        Ok(())
     }
 }
 

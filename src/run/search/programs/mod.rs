@@ -297,8 +297,8 @@ impl<'a> ProgramSearch<'a> {
         let explainer = test.explainer(self.backend);
         let signature = test.contract.signature;
         // Which case is behind a crash or hang is not known yet.
-        let mut cases = vec![reduced.case];
-        cases.extend(program.draw_cases(&mut self.rng, CASES_PER_PROGRAM as usize));
+        let mut cases = program.draw_cases(&mut self.rng, CASES_PER_PROGRAM as usize);
+        cases.push(reduced.case);
         let mut collector = Collector::new(&test, &explainer);
         collector.collect(|collector| {
             let plan = runner.harness.plan(program);
