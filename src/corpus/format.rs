@@ -181,6 +181,11 @@ fn finding(op: OpName, text: FindingText) -> Result<Finding> {
         .as_accepted
         .map(|text| finding(op, *text))
         .transpose()?;
+    let mut user_kernel = text.source;
+    // A generated program is the same however an earlier release wrote it in GLSL.
+    if let (Some(user), Some(program)) = (&mut user_kernel, contract.reference.program()) {
+        user.copy = program.glsl();
+    }
     Ok(Finding {
         id: text.id,
         configuration,
@@ -200,7 +205,7 @@ fn finding(op: OpName, text: FindingText) -> Result<Finding> {
             passes: text.passes,
         },
         history,
-        user_kernel: text.source,
+        user_kernel,
         artifacts: text.artifact,
         measurements,
         as_accepted: as_accepted.map(Box::new),

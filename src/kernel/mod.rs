@@ -125,6 +125,8 @@ impl Kernel {
     /// expanded. Fails with a [`CompileError`] if the harness cannot call it.
     pub fn standalone(&self) -> Result<String> {
         match &self.code {
+            // A generated program has neither includes nor macros, and always compiles.
+            Code::Glsl(glsl) if self.origin.is_some() && glsl.is_built_in => Ok(glsl.text.clone()),
             Code::Library(framework) => Ok(framework.definition(&*self.reference)),
             Code::Python(python) => Ok(python.text.clone()),
             Code::Module { module, .. } => {

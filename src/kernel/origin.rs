@@ -379,6 +379,7 @@ impl Origin {
         match self.file() {
             Some(file) => root.join(file).display().to_string(),
             None if matches!(self.source, Source::Text(_)) || self.is_function() => self.name(),
+            None if matches!(self.source, Source::Program(_)) => "program".into(),
             None => "--expr".into(),
         }
     }

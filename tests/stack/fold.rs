@@ -137,3 +137,20 @@ fn a_front_end_gets_programs_and_constants_in_its_source() {
 
     project.refuses("run --op fold --language wgsl", "needs a --frontend");
 }
+
+#[test]
+fn an_accepted_program_of_format_version_1_stays_accepted() {
+    let project = Project::new();
+    let via = editing_compiler(&project, "s/OpShiftRightArithmetic/OpShiftRightLogical/");
+    let device = project.json(&format!("run --op abs --dtype i32 --cases 8 {via}"));
+    let key = device["device"].as_str().unwrap();
+    let version = device["version"].as_str().unwrap();
+    let stored =
+        include_str!("fold-version-1.toml").replace("DEVICE", &format!("{key} @ {version}"));
+    std::fs::create_dir_all(project.path("old")).unwrap();
+    project.write("old/fold.toml", stored);
+    let replay = project.json(&format!("replay --corpus old {via}"));
+    let findings = replay["findings"].as_array().unwrap();
+    assert_eq!(findings.len(), 1, "{replay}");
+    assert_eq!(findings[0]["status"], "known", "{replay}");
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Vulkan;
 use crate::device::runner::{RunError, RunResult};
-use crate::device::{Backend, Refusal, ShaderBackend};
+use crate::device::{Backend, Refusal, ShaderBackend, Toolchain};
 use crate::reference::Results;
 use crate::testing::{instruction, kernel_test, operands};
 
@@ -59,7 +59,11 @@ fn a_manifest_that_names_no_driver_is_an_error() {
 fn a_compilers_output_does_not_run_in_this_process() {
     let compiler = "cp {in} {out}".parse().unwrap();
     let backend = ShaderBackend::new(Vulkan::open(None).unwrap());
-    let backend = backend.via(Some(&compiler), Duration::from_secs(60));
+    let backend = backend.behind(Toolchain {
+        front_end: None,
+        via: Some(compiler),
+        hang_limit: Duration::from_secs(60),
+    });
     let result = add_two_and_three(&backend);
     assert!(
         matches!(result, Err(RunError::Refusal(Refusal::Rejected(_)))),

@@ -86,6 +86,7 @@ fn overflowing_tanh(dtype: &str) -> Finding {
     finding.worst = Some(example(&finding.contract, "50 nan"));
     finding.culprit = Some(Culprit {
         fault: "Exp overflows".into(),
+        stage: None,
         instruction: Some("Exp".into()),
         operands: words("88"),
         result: Some("inf".into()),

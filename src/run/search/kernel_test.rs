@@ -220,6 +220,10 @@ impl KernelTest {
     /// Whether such failures are only what a built-in kernel's header declares. They count if the
     /// user has asked for that very kernel.
     pub fn expects(&self, class: Class) -> bool {
+        // Nobody means a random program to be right where Vulkan leaves room.
+        if self.contract.reference.program().is_some() {
+            return !class.verdict.is_accusation() && class.verdict != Verdict::Unexplained;
+        }
         class.verdict == Verdict::Kernel && self.kernel.is_declared_wrong() && !self.named.built_in
     }
 

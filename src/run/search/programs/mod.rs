@@ -23,7 +23,6 @@ use crate::kernel::Mode;
 use crate::number::Dtype;
 use crate::reference::program::{Candidate, Dialect, GeneratedProgram, Layout};
 use crate::reference::{Contract, Limits, Mismatch, NO_OPERANDS, Reference};
-use crate::triage::Verdict;
 
 pub const CASES_PER_PROGRAM: u64 = 128;
 /// A pipeline's fixed cost is that of about ten programs, and past this many a compiler's time grows
@@ -311,10 +310,6 @@ impl<'a> ProgramSearch<'a> {
             }
             Ok(OtherForms::Skip)
         })?;
-        let mut findings = collector.findings;
-        findings.retain(|finding| {
-            finding.class.verdict.is_accusation() || finding.class.verdict == Verdict::Unexplained
-        });
-        Ok(findings)
+        Ok(collector.findings)
     }
 }
