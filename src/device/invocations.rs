@@ -155,15 +155,7 @@ impl InvocationFinder {
         let [_, probe, _] = probes(self.reference.signature());
         let mut chosen = self.first(interpreter, probe);
         let mut results_over = |byte: u8| {
-            for buffer in &mut chosen.contents.buffers {
-                if chosen
-                    .places
-                    .iter()
-                    .any(|own| own.binding == buffer.binding)
-                {
-                    buffer.bytes.fill(byte);
-                }
-            }
+            self.launch.poison_results(&mut chosen.contents, byte);
             let ideal = interpreter.ideal(&chosen.invocation(), &chosen.places);
             ideal.results.ok().filter(|_| !ideal.unwritten)
         };

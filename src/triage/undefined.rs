@@ -27,8 +27,14 @@ pub fn undefined_reliance(
         return Ok(Some((operands, why)));
     }
     for operands in cases {
-        if let Err(Stop::Undefined(why)) = model.ideal_at_first(operands).results {
+        let ideal = model.ideal_at_first(operands);
+        let is_store_unknown = matches!(ideal.results, Err(Stop::Unmodelled(_)));
+        if let Err(Stop::Undefined(why)) = ideal.results {
             return Ok(Some((operands, why)));
+        }
+        // Each further case would take another search of the whole dispatch.
+        if model.shader.launch.is_some() && (ideal.unwritten || is_store_unknown) {
+            break;
         }
     }
     Ok(None)

@@ -5,12 +5,13 @@ use super::error::RunResult;
 use crate::device::positions::{CallShape, Placement, PositionSearch};
 use crate::device::{DeviceError, PrepareResult, Sizes, WriteFault};
 use crate::kernel::{Feed, Form, Mode, Plan};
-use crate::reference::{Batch, Cause, MAX_OPERANDS, Operands, Results};
+use crate::reference::{Batch, Cause, MAX_OPERANDS, Mismatch, Operands, Results};
 
 /// In a form with no length, a list of so few cases has each tried at every element.
 const FEW_CASES: usize = 16;
 /// In a form with a length, the first cases of any list are, as long as they fill no more lanes.
 const LANES_FOR_FIRST_CASES: usize = 1 << 18;
+const LANES_FOR_EVERYWHERE: usize = 1 << 20;
 /// The share of a back end's affordable calls that those take.
 const CALLS_PER_FIRST_CASE: u32 = 8;
 
@@ -71,6 +72,44 @@ impl KernelRunner<'_> {
             batch.set_results(lane, results);
         }
         Ok(())
+    }
+
+    /// As [`Self::evaluate`], but with each case at many elements, and a wrong result if it gets one
+    /// at any. In a form with a length it is at every element, and the batch has only as many of the
+    /// first cases as that leaves time for.
+    pub fn evaluate_everywhere(&self, form: Form, cases: &[Operands]) -> RunResult<Batch> {
+        if form.has_constants() || cases.is_empty() {
+            return self.evaluate(form, cases);
+        }
+        let shape = self.call_shape(&Plan::bulk(form.mode, Feed::Buffer))?;
+        let Some(shape) = shape.filter(|shape| !shape.shared.contains(&true)) else {
+            return self.evaluate(form, cases);
+        };
+        let elements = shape.elements;
+        let mut count = cases.len();
+        let mut calls = count.div_ceil(elements);
+        if form.mode.length > 0 {
+            count = count.min((LANES_FOR_EVERYWHERE / elements).max(1));
+            calls = count;
+        }
+        let case_at = |lane: usize| match form.mode.length {
+            0 => lane % count,
+            _ => (lane / elements + lane % elements) % count,
+        };
+        let lanes: Vec<_> = (0..calls * elements).map(case_at).collect();
+        let mut batch = Batch::of(self.signature(), &cases[..count]);
+        let mut spread = batch.select(self.signature(), &lanes);
+        self.run_buffers(form.mode, &mut spread)?;
+        let mut kept: Vec<Option<Results>> = vec![None; count];
+        for (lane, &case) in lanes.iter().enumerate() {
+            let results = spread.results(lane);
+            let is_right = |got| Mismatch::confirm(self.contract, cases[case], got).is_none();
+            if kept[case].is_none_or(|earlier| earlier != results && is_right(earlier)) {
+                kept[case] = Some(results);
+                batch.set_results(case, results);
+            }
+        }
+        Ok(batch)
     }
 
     fn position_search(&self, plan: &Plan) -> PrepareResult<Option<PositionSearch<'_>>> {

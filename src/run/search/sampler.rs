@@ -11,7 +11,7 @@ use super::size_search::{SizeSearch, SizeSet};
 use super::variation::Variation;
 use crate::device::runner::{KernelRunner, RunResult};
 use crate::generate::simple_cases;
-use crate::kernel::{Feed, Form, Mode};
+use crate::kernel::{Code, Feed, Form, Mode};
 use crate::reference::{Batch, Checker, Operands};
 use crate::triage::undefined_reliance;
 
@@ -59,6 +59,10 @@ impl<'job, 'test> Sampler<'job, 'test> {
             test.generator
                 .sample(&mut Rng::with_seed(0), INTERPRETED_CASES, 2),
         );
+        // A module that is launched wrongly fails here, before the interpreter looks for its stores.
+        if matches!(test.kernel.code, Code::Module { .. }) {
+            self.runner.evaluate(self.runner.plain_form(), &cases)?;
+        }
         if let Some((operands, why)) = undefined_reliance(self.runner, &cases)? {
             self.collector.warning = Some(Warning {
                 contract: test.contract.clone(),

@@ -47,8 +47,10 @@ impl<'a> Probes<'a> {
             ResultSource::Device(form) => form,
             ResultSource::IdealDevice => runner.plain_form(),
         };
-        let cases = sample(runner, generator, form)?;
-        let batch = runner.evaluate(form, &cases)?;
+        let mut cases = sample(runner, generator, form)?;
+        // A fault in a tail would else seem to spare most of the cases that it predicts.
+        let batch = runner.evaluate_everywhere(form, &cases)?;
+        cases.truncate(batch.len());
         let mut fails_on_device = vec![false; cases.len()];
         for (lane, _region) in Checker::new(contract, 0).wrong_lanes(&batch)? {
             fails_on_device[lane] = true;
