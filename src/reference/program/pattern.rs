@@ -184,12 +184,13 @@ fn pattern_of(expression: &Expression) -> String {
     format!("{name}({})", parts.join(", "))
 }
 
-/// Compilers turn one comparison into another, so they share two names.
+/// Operators that compilers turn into each other share a name.
 fn operator_name(expression: &Expression) -> Option<String> {
     let operator = expression.operator()?;
     let from = expression.arguments()[0].ty.dtype;
     let name = match operator {
         Operator::Table(Op::Cast(&to)) => cast_name(from, to),
+        Operator::Table(Op::Subtract) if expression.arguments()[1].is_constant() => "add",
         Operator::Table(Op::Equal | Op::NotEqual) => "equal",
         _ if operator.is_comparison() => "compare",
         Operator::Swizzle { .. } => "swizzle",

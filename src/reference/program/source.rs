@@ -233,8 +233,7 @@ impl Writer {
         let ty = expression.ty;
         let arguments = expression.arguments();
         let mut texts: Vec<_> = arguments.iter().map(|it| self.expression(it)).collect();
-        if self.hides_constants && operator != Operator::Vector && arguments.iter().all(is_literal)
-        {
+        if self.needs_variable(operator, expression) {
             texts[0] = self.temporary(arguments[0].ty, &texts[0]);
         }
         let results = match operator {
@@ -261,6 +260,21 @@ impl Writer {
             return self.temporary(ty, &text);
         }
         text
+    }
+
+    /// Whether its first argument must come from a variable, so that glslang makes an ordinary
+    /// instruction of it. ulpfuzz cannot read the OpSpecConstantOp that takes a vector apart.
+    fn needs_variable(&self, operator: Operator, expression: &Expression) -> bool {
+        let arguments = expression.arguments();
+        if operator == Operator::Vector || self.language != Language::Glsl {
+            return false;
+        }
+        if arguments.iter().all(is_literal) {
+            return self.hides_constants;
+        }
+        let is_spec = |node: &&Expression| matches!(node.node, Node::Spec(_));
+        let takes_apart = matches!(operator, Operator::Swizzle { .. } | Operator::Component);
+        takes_apart && arguments[0].nodes().iter().any(is_spec)
     }
 
     /// GLSL forbids rearrangement only of what is assigned to a `precise` variable.

@@ -5,6 +5,8 @@
 
 mod memory;
 mod reducer;
+#[cfg(test)]
+mod tests;
 mod trial;
 
 use anyhow::Result;

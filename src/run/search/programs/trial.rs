@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::device::{Backend, DeviceError, Fault, PrepareResult, Program, Refusal};
-use crate::kernel::{Form, Kernel, Mode, Origin, Plan, Source};
+use crate::kernel::{CompileError, Form, Kernel, Mode, Origin, Plan, Source};
 use crate::reference::program::{Evaluation, GeneratedProgram, Latitude, Layout};
 use crate::reference::{Batch, NO_OPERANDS, Operands, Reference};
 
@@ -116,6 +116,10 @@ impl TrialRunner<'_> {
             Ok(batch) => Ok(Outcome::Ran(self.suspects(trials, &batch))),
             Err(DeviceError::Fault(fault)) => Ok(Outcome::Faulted(fault)),
             Err(DeviceError::Refusal(refusal)) => Ok(Outcome::Refused(refusal)),
+            // A fault of ulpfuzz's own glslang costs one program, and not the search.
+            Err(DeviceError::Other(error)) if error.is::<CompileError>() => {
+                Ok(Outcome::Refused(Refusal::Rejected(error.to_string())))
+            }
             Err(DeviceError::Other(error)) => Err(error),
         }
     }
