@@ -13,3 +13,4 @@ mod support;
 mod sweep;
 mod text;
 mod verdicts;
+mod walkthrough;
