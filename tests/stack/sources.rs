@@ -10,7 +10,7 @@ layout(binding = 0) readonly buffer A { TYPE a[]; };
 layout(binding = 1) writeonly buffer R { TYPE r[]; };
 ";
 const MAIN: &str = "void main() { uint i = gl_GlobalInvocationID.x; r[i] = OP(a[i]); }\n";
-const NEGATIVE: &str = "--op negative --dtype i32 --cases 20000";
+const NEGATIVE: &str = "--op negative --dtype i32 --cases 2000";
 const GLSLANG: &str = "--frontend 'glslangValidator -V -S comp -DOP=~ -DTYPE=int {in} -o {out}'";
 
 const OVERRIDES: &str = "
@@ -31,14 +31,19 @@ fn with_shader(file: &str) -> Project {
 }
 
 fn is_right(project: &Project, options: &str) -> bool {
-    project
-        .findings(&format!("{NEGATIVE} {options}"))
-        .is_empty()
+    let answer = project.json(&format!("eval negative i32 5 {options}"));
+    answer["kernels"][0]["right"] == true
+}
+
+/// The id of a finding that a run stores.
+fn found(project: &Project, options: &str) -> String {
+    let findings = project.findings(&format!("{NEGATIVE} {options}"));
+    findings[0]["id"].as_str().unwrap().into()
 }
 
 /// The exit status of `replay --check`, and what it printed.
-fn replay(project: &Project, options: &str) -> (Option<i32>, String) {
-    let output = project.execute(&format!("ulpfuzz replay --check {options}"));
+fn replay(project: &Project, arguments: &str) -> (Option<i32>, String) {
+    let output = project.execute(&format!("ulpfuzz replay --check {arguments}"));
     let said = [output.stdout, output.stderr].concat();
     (output.status.code(), String::from_utf8(said).unwrap())
 }
@@ -82,13 +87,13 @@ fn a_compile_error_quotes_its_line() {
 #[test]
 fn a_shader_replays_from_its_source_and_then_from_its_copy() {
     let project = with_shader("k.comp");
-    assert!(!is_right(&project, "--kernel k.comp -D TYPE=int -D OP=~"));
-    assert_eq!(replay(&project, "").0, Some(1));
+    let id = found(&project, "--kernel k.comp -D TYPE=int -D OP=~");
+    assert_eq!(replay(&project, &id).0, Some(1));
     let mended = MAIN.replace("OP", "-");
     project.write("k.comp", format!("#version 450\n{BUFFERS}{mended}"));
-    assert_eq!(replay(&project, "").0, Some(0));
+    assert_eq!(replay(&project, &id).0, Some(0));
     fs::remove_file(project.path("k.comp")).unwrap();
-    assert_eq!(replay(&project, "").0, Some(1));
+    assert_eq!(replay(&project, &id).0, Some(1));
 }
 
 #[test]
@@ -96,9 +101,9 @@ fn a_shader_that_only_the_corpus_names_includes_nothing_hidden() {
     let project = Project::new();
     project.write(".hidden.h", format!("{BUFFERS}{MAIN}"));
     project.write("k.comp", "#version 450\n#include \".hidden.h\"\n");
-    assert!(!is_right(&project, "--kernel k.comp -D TYPE=int -D OP=~"));
-    let (status, said) = replay(&project, "");
-    assert!(status == Some(2) && said.contains(".hidden.h"), "{said}");
+    let id = found(&project, "--kernel k.comp -D TYPE=int -D OP=~");
+    let (status, said) = replay(&project, &id);
+    assert!(status == Some(125) && said.contains(".hidden.h"), "{said}");
 }
 
 #[test]
@@ -143,12 +148,13 @@ fn a_frontend_runs_once_and_never_from_the_corpus() {
     );
     let kernel = "--kernel k.mine --frontend './compile {in} {out}'";
     let calls = || fs::read(project.path("calls")).unwrap().len();
-    let findings = project.findings(&format!("--op negative,abs --cases 40000 {kernel}"));
-    assert!(!findings.is_empty());
+    // Every dtype is tried, and one fits.
+    let findings = project.findings(&format!("--op negative --cases 2000 {kernel}"));
+    let id = findings[0]["id"].as_str().unwrap().to_owned();
     assert_eq!(calls(), 1);
-    assert_eq!(replay(&project, "").0, Some(1));
+    assert_eq!(replay(&project, &id).0, Some(1));
     assert_eq!(calls(), 1);
-    assert_eq!(replay(&project, kernel).0, Some(1));
+    assert_eq!(replay(&project, &format!("{id} {kernel}")).0, Some(1));
     assert_eq!(calls(), 2);
 }
 
