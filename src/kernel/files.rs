@@ -37,6 +37,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(cannot)
 }
 
+/// Without a byte order mark, and with one kind of line ending.
 pub fn read_source(path: &Path) -> Result<String> {
     let text = String::from_utf8_lossy(&read(path)?).into_owned();
     ensure!(
@@ -44,7 +45,8 @@ pub fn read_source(path: &Path) -> Result<String> {
         "{} is not UTF-8 text; save it as UTF-8",
         path.display()
     );
-    Ok(text.trim_start_matches('\u{feff}').into())
+    let text = text.trim_start_matches('\u{feff}');
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// The start of a text that may be too long for a message.

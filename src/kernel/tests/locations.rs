@@ -153,7 +153,7 @@ fn a_whole_shader_and_its_copy_have_lines() {
         format!("{head}#include \"main.h\""),
     );
     write(root.path(), "gpu/main.h", main);
-    write(root.path(), "gpu/k.wgsl", WGSL.replace('\n', "\r\n"));
+    write(root.path(), "gpu/k.wgsl", WGSL.replace('\n', "\r"));
     for (file, place) in [
         (
             "gpu/k.comp",
