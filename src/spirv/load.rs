@@ -1,5 +1,7 @@
 //! Words to a module.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result, anyhow, ensure};
 use rspirv::binary::{Consumer, ParseAction, parse_words};
 use rspirv::dr::{Instruction, Loader, Module, ModuleHeader, Operand};
@@ -7,6 +9,7 @@ use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
 use rspirv::spirv::{Decoration, MAGIC_NUMBER, Op, SourceLanguage, Word};
 
 use super::demands::check_enabled;
+use super::query::ids;
 
 pub const HEADER_WORDS: usize = 5;
 /// They bring nothing but remarks for debuggers and tools, and each would need a device extension.
@@ -129,11 +132,15 @@ pub fn load(words: &[u32]) -> Result<Module> {
         loader: Loader::new(),
         modes: Vec::new(),
         remark_sets: Vec::new(),
+        remarks: HashSet::new(),
     };
     parse_words(&words, &mut filter)
         .map_err(|error| anyhow!("not a valid SPIR-V module: {error}"))?;
     let mut module = filter.loader.module();
     module.execution_modes.extend(filter.modes);
+    // Slang names its debug variables.
+    let names_a_remark = |name: &Instruction| ids(name).any(|id| filter.remarks.contains(&id));
+    module.debug_names.retain(|name| !names_a_remark(name));
     Ok(module)
 }
 
@@ -143,6 +150,8 @@ struct RemarkFilter {
     /// Each OpExecutionModeId, which float_controls2 needs.
     modes: Vec<Instruction>,
     remark_sets: Vec<Word>,
+    /// The ids of their instructions.
+    remarks: HashSet<Word>,
 }
 
 impl Consumer for RemarkFilter {
@@ -167,7 +176,10 @@ impl Consumer for RemarkFilter {
                 self.remark_sets.extend(instruction.result_id)
             }
             (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, [Operand::IdRef(set), ..])
-                if self.remark_sets.contains(set) => {}
+                if self.remark_sets.contains(set) =>
+            {
+                self.remarks.extend(instruction.result_id)
+            }
             (Op::Extension, [Operand::LiteralString(name)]) if REMARKS.contains(&name.as_str()) => {
             }
             (Op::DecorateString | Op::MemberDecorateString, _)

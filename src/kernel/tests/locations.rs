@@ -2,6 +2,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use rspirv::binary::Assemble;
 use rspirv::spirv::Op;
 
 use crate::kernel::{Form, Kernel, Mode, Origin, Plan, Shader, Source};
@@ -171,6 +172,25 @@ fn a_whole_shader_and_its_copy_have_lines() {
             .copy(Path::new("/"), &kernel.reference, &text);
         assert_eq!(places(&copy.unwrap(), Op::FDiv), [place]);
     }
+}
+
+#[test]
+fn a_debug_instruction_is_dropped_with_its_name() {
+    let mut builder = rspirv::dr::Builder::new();
+    let set = builder.ext_inst_import("NonSemantic.Shader.DebugInfo.100");
+    let void = builder.type_void();
+    let function_type = builder.type_function(void, []);
+    let control = rspirv::spirv::FunctionControl::NONE;
+    builder
+        .begin_function(void, None, control, function_type)
+        .unwrap();
+    builder.begin_block(None).unwrap();
+    let remark = builder.ext_inst(void, None, set, 0, []).unwrap();
+    builder.name(remark, "x");
+    builder.ret().unwrap();
+    builder.end_function().unwrap();
+    let module = spirv::load(&builder.module().assemble()).unwrap();
+    assert!(module.debug_names.is_empty());
 }
 
 #[test]
