@@ -53,6 +53,9 @@ impl CompilerUnderTest {
         let bytes = run
             .output
             .with_context(|| format!("`{via}` wrote nothing to {{out}} ({said})"))?;
+        if self.stage() == Stage::FrontEnd {
+            check_capabilities(&bytes)?;
+        }
         let words = module_words(&bytes).map_err(|error| self.cannot_run(&error))?;
         self.check_validity(&words, pipeline)?;
         Ok(Pipeline {
@@ -87,4 +90,13 @@ fn module_words(bytes: &[u8]) -> Result<Vec<u32>> {
     let words = spirv::words(bytes)?;
     spirv::check_entry(&words)?;
     Ok(words)
+}
+
+/// A front end chooses capabilities for itself, and may ask for more than a device is opened with.
+fn check_capabilities(bytes: &[u8]) -> Result<(), Refusal> {
+    let Ok(module) = spirv::words(bytes).and_then(|words| spirv::load(&words)) else {
+        return Ok(());
+    };
+    spirv::check_enabled(&module)
+        .map_err(|error| Refusal::Unsupported(format!("from the front end, {error}")))
 }
