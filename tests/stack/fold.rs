@@ -43,7 +43,7 @@ fn a_wrong_rule_is_reduced_to_its_op_and_replays() {
 fn each_planted_peephole_is_caught() {
     let project = Project::new();
     let via = peepholes(&project, "cancel-product cancel-shift merge-shifts");
-    let findings = project.findings(&format!("--op fold --dtype i32 --cases 100000 {via}"));
+    let findings = project.findings(&format!("--op fold --dtype i32 --cases 400000 {via}"));
     let accused = with_verdict(&findings, "compiler");
     for ops in [
         "multiply+trunc_divide",
