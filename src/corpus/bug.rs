@@ -39,13 +39,15 @@ impl<'a> Bug<'a> {
         let mut bugs: Vec<_> = bugs.collect();
         bugs.sort_by_cached_key(|bug| {
             let plainest = bug.plainest();
-            let region = plainest.examples[0].region;
-            let failures = plainest.measurements.first().map(|first| first.failed());
+            let example = &plainest.examples[0];
+            // What users can mend in their own kernel comes before what is their device's.
+            let is_theirs = bug.verdict.belongs_to_kernel() && plainest.user_kernel.is_some();
             (
                 Reverse(bug.severity),
+                Reverse(is_theirs),
                 bug.verdict,
-                region,
-                Reverse(failures),
+                example.region,
+                complexity(plainest.contract.signature, example.operands),
             )
         });
         bugs
