@@ -42,9 +42,11 @@ impl Finding {
     /// Gives a sighting that is not stored the status of its bug. `parts` are the stored findings of
     /// its class.
     pub(super) fn inherit_acceptance(&mut self, accepted: &AcceptedBugs, parts: &[Finding]) {
-        // An acceptance is measured over its whole class, whichever lines a longer run blames.
+        // An acceptance covers the small errors of its class, whichever lines a longer run blames.
+        let is_small = !self.is_gross(self.worst_example());
         let covers_class = |part: &&Finding| {
-            part.status == Status::Known
+            is_small
+                && part.status == Status::Known
                 && part.has_same_text(self)
                 && part.severity() >= self.severity()
                 && !part.class.verdict.is_accusation()
@@ -63,15 +65,17 @@ impl Finding {
 
     /// Takes the sighting's worst case if its severity is no news, because the bug was accepted with
     /// that severity elsewhere, or because none is on record.
-    pub(super) fn follow_accepted_severity(&mut self, seen: &Finding, accepted: &AcceptedBugs) {
+    pub(super) fn follow_accepted_severity(&mut self, seen: &mut Finding, accepted: &AcceptedBugs) {
         if self.status != Status::Known || !self.has_same_text(seen) || seen.worst.is_none() {
             return;
         }
         let is_worse = seen.severity() > self.severity();
         if self.worst.is_none() {
             self.take_culprit(seen);
+            seen.sets_severity = true;
         }
-        if self.worst.is_none() || (is_worse && accepted.covering(seen).is_some()) {
+        let is_covered = seen.sets_severity || accepted.covering(seen).is_some();
+        if self.worst.is_none() || (is_worse && is_covered) {
             self.worst = Some(*seen.worst_example());
         }
     }

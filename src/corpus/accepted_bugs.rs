@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Bug, Finding, Status};
+use crate::triage::Verdict;
 
 #[derive(Debug, Default)]
 pub struct AcceptedBugs {
@@ -40,7 +41,17 @@ fn covers(accepted: &Finding, seen: &Finding) -> bool {
         let device = &seen.history[0].device;
         return accepted.outcome_on(device).is_some() && is_same_subject(accepted, seen);
     }
+    let has_instruction = seen.culprit.iter().any(|each| each.instruction.is_some());
+    if seen.class.verdict == Verdict::Kernel && !has_instruction && !fails_alike(accepted, seen) {
+        return false;
+    }
     seen.class.verdict.is_accusation() || is_same_subject(accepted, seen)
+}
+
+/// Two mistakes of logic have no culprit to tell them apart, so they must look the same.
+fn fails_alike(accepted: &Finding, seen: &Finding) -> bool {
+    let simplest = |finding: &Finding| finding.contract.show_call(finding.examples[0].operands);
+    accepted.class == seen.class && simplest(accepted) == simplest(seen)
 }
 
 /// An acceptance of a user's kernel is about its text and contract as they were.

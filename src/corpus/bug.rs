@@ -102,8 +102,11 @@ impl<'a> Bug<'a> {
         self.plainest().scope()
     }
 
-    /// Why it was accepted.
+    /// Why it was accepted. A new bug has none, though some of its findings may.
     pub fn note(&self) -> Option<&'a str> {
+        if self.status == Status::New {
+            return None;
+        }
         let mut notes = self.findings.iter().filter_map(|each| each.note.as_deref());
         notes.find(|note| !note.is_empty())
     }
@@ -207,11 +210,7 @@ impl Finding {
             (None, _) => self.kernel_and_op(),
             (Some(_), _) if is_about_device => return key,
             (Some(instruction), None) => format!("{}\n{instruction}", self.kernel_and_op()),
-            // The line's text outlasts edits above it, and its number does not.
-            (Some(_), Some(location)) => match location.text.trim() {
-                "" => format!("{}\n{}:{}", self.kernel, location.file, location.line),
-                text => format!("{}\n{}\n{text}", self.kernel, location.file),
-            },
+            (Some(_), Some(location)) => format!("{}\n{}", self.kernel, location.identity()),
         };
         format!("{key}\n{place}")
     }

@@ -154,6 +154,8 @@ pub struct Finding {
     pub class: Class,
     /// 0, unless the failures of its class need several fixes, and so are several findings.
     pub part: u8,
+    /// Whether its class has other parts, whose failures its measurements count too.
+    pub is_split: bool,
     pub status: Status,
     /// Why it was accepted; present from then on, even if empty.
     pub note: Option<String>,
@@ -180,6 +182,8 @@ pub struct Finding {
     pub comparison: Comparison,
     /// For a sighting: the bug that the corpus has it under, where an edit may have changed a line.
     pub filed_under: Option<String>,
+    /// For a sighting: whether its command is the first to learn an accepted finding's severity.
+    pub sets_severity: bool,
     /// The kernel's name in format version 1, if that was another.
     pub former_kernel: Option<String>,
     /// Whether its devices' keys are those of format version 1, which left out what a name has in
@@ -229,6 +233,7 @@ impl Finding {
         Finding {
             comparison: Comparison::NotMade,
             filed_under: None,
+            sets_severity: false,
             ..self.clone()
         }
     }

@@ -211,6 +211,8 @@ fn finding(op: OpName, text: FindingText) -> Result<Finding> {
         as_accepted: as_accepted.map(Box::new),
         comparison: Comparison::NotMade,
         filed_under: None,
+        sets_severity: false,
+        is_split: false,
         former_kernel: text.former_kernel,
         short_device_keys: text.short_device_keys,
     })

@@ -5,7 +5,9 @@ use std::cmp::{Ordering, Reverse};
 
 use anyhow::Result;
 
-use super::{Comparison, Corpus, Event, Example, Finding, Measurement, Outcome, Status, migration};
+use super::{
+    Comparison, Corpus, Event, Example, Finding, Measurement, Outcome, Status, migration, parts,
+};
 use crate::generate::complexity;
 use crate::reference::{OpName, Signature};
 
@@ -13,7 +15,9 @@ impl Corpus {
     /// Takes in another corpus's findings of one op.
     pub fn join(&self, op: OpName, findings: &[Finding]) -> Result<()> {
         self.update(op, |stored| {
-            stored.extend_from_slice(findings);
+            let mut incoming = Finding::in_order(findings.to_vec());
+            parts::renumber(&mut incoming, stored);
+            stored.append(&mut incoming);
             Finding::sort(stored);
             stored.dedup_by(|later, kept| {
                 let is_same = later.is(kept);

@@ -11,6 +11,7 @@ mod join;
 mod measurement;
 mod migration;
 mod named;
+pub mod parts;
 mod root;
 mod tested;
 #[cfg(test)]
@@ -195,6 +196,7 @@ impl Corpus {
                 .iter_mut()
                 .for_each(|finding| migration::from_version_1(finding, &holder, &root));
         }
+        parts::mark_split(&mut findings);
         if let Some(device) = &self.device {
             findings
                 .iter_mut()
@@ -250,8 +252,7 @@ impl Corpus {
                         stored[index].absorb(finding);
                     }
                     Err(index) => {
-                        let parts = earlier_parts(stored, index, finding);
-                        finding.inherit_acceptance(accepted, parts);
+                        finding.inherit_acceptance(accepted, earlier_parts(stored, index, finding));
                         // Hundreds of built-in kernels can show one bug, and it is on record.
                         if finding.status == Status::New || finding.user_kernel.is_some() {
                             stored.insert(index, finding.to_store());
@@ -260,8 +261,10 @@ impl Corpus {
                 }
             }
             migration::separate_ids(stored);
+            parts::mark_split(stored);
             for finding in seen {
                 if let Ok(index) = position(stored, finding) {
+                    finding.is_split = stored[index].is_split;
                     finding.id = stored[index].id.clone();
                 }
             }

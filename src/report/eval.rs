@@ -102,7 +102,10 @@ fn reasons(outcome: &EvalOutcome) -> String {
 
 fn culprit_lines(culprit: &Culprit) -> Vec<String> {
     let mut lines = Vec::new();
-    if let Some(Location { file, line, text }) = &culprit.location {
+    if let Some(Location {
+        file, line, text, ..
+    }) = &culprit.location
+    {
         lines.push(format!("  {file}:{line}: {}", text.trim()));
     }
     if let Some(instruction) = &culprit.instruction

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock};
 
 use rspirv::spirv::Word;
@@ -23,6 +24,8 @@ pub struct Location {
     /// The line itself, without its line ending. It is empty if the source is not at hand.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub text: String,
+    /// How many lines of code above it in the file read the same, if any do.
+    pub repeats: Option<NonZeroUsize>,
 }
 
 /// A file that a compiler read.
@@ -70,6 +73,23 @@ impl fmt::Debug for Locations {
     }
 }
 
+impl Location {
+    /// What tells the line from the file's others. Unlike its number, this outlasts edits elsewhere.
+    pub fn identity(&self) -> String {
+        match (code_of(&self.text).as_str(), self.repeats) {
+            ("", _) => format!("{}:{}", self.file, self.line),
+            (code, None) => format!("{}\n{code}", self.file),
+            (code, Some(repeats)) => format!("{}\n{code}\n{repeats}", self.file),
+        }
+    }
+}
+
+/// A line without its blanks and its last comment.
+fn code_of(line: &str) -> String {
+    let code = line.split_once("//").map_or(line, |(code, _)| code);
+    code.split_whitespace().collect()
+}
+
 fn table(words: &[u32], files: &[SourceFile], rename: &dyn Fn(&str) -> Option<String>) -> Table {
     let info = DebugInfo::read(words);
     let embedded: Vec<_> = info.sources().collect();
@@ -82,11 +102,22 @@ fn table(words: &[u32], files: &[SourceFile], rename: &dyn Fn(&str) -> Option<St
     }
     let mut locations = HashMap::new();
     let mut table = Table::new();
-    for (&id, &line) in info.lines.iter().filter(|(_, line)| line.number > 0) {
+    let mut lines: Vec<_> = info
+        .lines
+        .iter()
+        .filter(|(_, line)| line.number > 0)
+        .collect();
+    lines.sort_by_key(|(_, line)| line.number);
+    let mut counts = HashMap::new();
+    for (&id, &line) in lines {
         let location = locations.entry(line).or_insert_with(|| {
             let name = info.name(line.file)?;
             let text = texts.get(&name, line.number);
+            let count = counts.entry((line.file, code_of(&text))).or_insert(0);
+            let repeats = NonZeroUsize::new(*count).filter(|_| !text.is_empty());
+            *count += 1;
             Some(Arc::new(Location {
+                repeats,
                 file: rename(&name)?,
                 line: line.number,
                 text: text.chars().take(MAX_LINE_CHARACTERS).collect(),

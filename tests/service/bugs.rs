@@ -153,3 +153,77 @@ fn what_a_built_in_kernel_declares_is_listed_only_if_it_is_named() {
     let named = project.json(&format!("{run} --kernel floor-of-quotient"), 1);
     assert_eq!(bugs(&named)[0]["culprit"]["instruction"], "OpFDiv");
 }
+
+/// Two lines that read the same and overflow, the first only within a narrow band.
+const TWO_OVERFLOWS: &str = "T kernel(T a) {
+    T scale = abs(a) < T(1000) ? T(30000) : T(4);
+    if (a > T(3.3) && a < T(3.31)) {
+        precise T large = a * scale;
+        return large / scale;
+    }
+    if (abs(a) < T(1000)) return a;
+    precise T large = a * scale;
+    return large / scale;
+}
+";
+
+#[test]
+fn an_accepted_line_covers_no_other_and_stays_accepted_in_a_merge() {
+    let project = Project::new();
+    project.write("k.glsl", TWO_OVERFLOWS);
+    let options = "--ref a --dtype f16 --kernel k.glsl -j1";
+    let status_by_line = |corpus: &str| {
+        let stored = project.json(&format!("triage --corpus {corpus}"), 0);
+        let line = |bug: &Value| format!("{} {}", bug["culprit"]["line"], bug["status"]);
+        let mut lines: Vec<_> = with_verdict(&stored, "kernel")
+            .into_iter()
+            .map(line)
+            .collect();
+        lines.sort();
+        lines.join(", ").replace('"', "")
+    };
+    let swept = project.json(&format!("sweep {options} --corpus swept"), 1);
+    assert_eq!(status_by_line("swept"), "4 new, 8 new");
+    for bug in with_verdict(&swept, "kernel") {
+        let shown = project.text(&format!("triage show {} --corpus swept", bug["id"]), 0);
+        assert!(
+            !shown.contains("= fails:"),
+            "the figures are of both: {shown}"
+        );
+    }
+
+    for corpus in ["corpus", "merged"] {
+        project.text(
+            &format!("run {options} --cases 100 --seed 1 --corpus {corpus}"),
+            1,
+        );
+        project.text(&format!("triage accept --all --corpus {corpus}"), 0);
+        assert_eq!(status_by_line(corpus), "8 known");
+    }
+    project.text(&format!("sweep {options}"), 1);
+    assert_eq!(status_by_line("corpus"), "4 new, 8 known");
+    project
+        .command("merge swept --corpus merged")
+        .output()
+        .unwrap();
+    assert_eq!(status_by_line("merged"), "4 new, 8 known");
+}
+
+#[test]
+fn an_accepted_mistake_of_logic_covers_no_other_in_another_dtype() {
+    let project = Project::new();
+    let kernel =
+        "T kernel(T a) { return a == T(-7) || (DTYPE_BITS == 16 && a < T(0)) ? a : abs(a); }";
+    project.write("k.glsl", kernel);
+    let run = "run --op abs --kernel k.glsl --range a=-9..9 --cases 2000 --seed 1 -j1 --dtype";
+    project.accept_baseline(&format!("{run} i32"));
+    project.text(&format!("{run} i8"), 0);
+    project.text(&format!("{run} i16"), 1);
+}
+
+#[test]
+fn an_overflow_is_not_called_wrong_logic_for_the_sign_of_a_zero() {
+    let case = "eval remainder f32 256 -7.523164e-37 --expr 'a - b * floor(a / b)'";
+    let output = Project::new().command(case).output().unwrap();
+    assert_has(&String::from_utf8_lossy(&output.stdout), "OpFDiv overflows");
+}

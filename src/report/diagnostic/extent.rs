@@ -83,6 +83,10 @@ pub fn failing_ranges(bug: &Bug, operand: usize) -> Vec<String> {
         let words = stored.flat_map(|range| range.split(".."));
         ends.extend(words.filter_map(|word| dtype.parse(word).ok()));
     }
+    if !ends.is_empty() {
+        // The fixed cases need not hold the simplest one.
+        ends.push(bug.plainest().examples[0].operands[operand]);
+    }
     ranges(dtype, ends.into_iter())
 }
 
@@ -140,8 +144,8 @@ fn measurements<'a>(bug: &Bug<'a>) -> Vec<&'a Measurement> {
             && !finding.is_about_another_program(plainest)
     };
     let findings = bug.findings.iter().copied().filter(is_of_plainest);
-    // A measurement counts a whole class, of which a later part is only some.
-    let findings = findings.filter(|finding| finding.part == 0 && plainest.part == 0);
+    // A measurement counts a whole class, of which a part is only some.
+    let findings = findings.filter(|finding| !finding.is_split && !plainest.is_split);
     let mut all: Vec<_> = findings.flat_map(|each| &each.measurements).collect();
     all.retain(|each| each.failed() > 0);
     if let Some(&first) = all.first() {

@@ -92,6 +92,7 @@ fn overflowing_tanh(dtype: &str) -> Finding {
         result: Some("inf".into()),
         exact: Some("1.65e38".into()),
         location: Some(Location {
+            repeats: None,
             file: "own.glsl".into(),
             line: 4,
             text: "  T e = exp(2.0 * a);".into(),

@@ -38,7 +38,6 @@ pub fn replay_group(group: &ReplayGroup, root: &Path, backend: &dyn Backend) -> 
     let explainer = test.explainer(backend);
     let mut replayer = Replayer {
         test: &test,
-        findings: &group.findings,
         explainer: &explainer,
         runner: KernelRunner::new(backend, &test.kernel, &test.contract),
         others: Collector::new(&test, &explainer),
@@ -63,7 +62,6 @@ pub fn replay_group(group: &ReplayGroup, root: &Path, backend: &dyn Backend) -> 
 
 struct Replayer<'a> {
     test: &'a KernelTest,
-    findings: &'a [Finding],
     explainer: &'a Explainer<'a>,
     /// Unlike the explainer's, it runs what is known to crash.
     runner: KernelRunner<'a>,
@@ -272,11 +270,8 @@ impl Replayer<'_> {
 
     /// What the search nearby has found of this finding, and not of another part of its class.
     fn found_again<'b>(&'b self, finding: &'b Finding) -> impl Iterator<Item = &'b Finding> {
-        let mut siblings = self.findings.iter();
-        let is_split = finding.part > 0
-            || siblings.any(|other| other.is_part_of_same(finding) && other.part > 0);
         let found = self.nearby.found_of(finding.class);
-        found.filter(move |found| !is_split || !found.needs_another_fix(finding))
+        found.filter(move |found| !finding.is_split || !found.needs_another_fix(finding))
     }
 
     /// Finds how many of the fixed cases crash or hang now, since an acceptance covers only so

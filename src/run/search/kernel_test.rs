@@ -255,6 +255,7 @@ impl KernelTest {
         };
         let mut finding = self.finding(device, earlier.class, judgement, example);
         finding.worst = earlier.worst;
+        finding.is_split = earlier.is_split;
         if is_first {
             finding.forms = earlier.forms.clone();
         } else {
@@ -300,6 +301,8 @@ impl KernelTest {
             as_accepted: None,
             comparison: Comparison::NotMade,
             filed_under: None,
+            sets_severity: false,
+            is_split: false,
             former_kernel: None,
             short_device_keys: false,
         }

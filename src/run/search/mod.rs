@@ -19,7 +19,6 @@ mod kernel_choice;
 mod kernel_test;
 mod measurer;
 mod named;
-mod parts;
 mod pool;
 mod programs;
 mod ranges;

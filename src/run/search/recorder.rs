@@ -8,9 +8,9 @@ use anyhow::Result;
 
 use super::job_result::{JobResult, Warning};
 use super::kernel_test::KernelTest;
-use super::parts;
 use super::summary::{Summary, Tested};
 use super::work::Work;
+use crate::corpus::parts;
 use crate::corpus::{self, Corpus, Finding, Status};
 use crate::device::DeviceId;
 use crate::triage::Verdict;

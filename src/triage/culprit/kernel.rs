@@ -167,7 +167,11 @@ impl<'a> Experiments<'a> {
     /// To pass is not enough: any small change may take a result that barely fails across the line.
     fn is_mended(&self, results: Option<Results>) -> bool {
         let passes = results.is_some_and(|results| !self.subject.is_wrong(results));
-        passes && self.error(results) <= self.error(Some(self.ideal)) / 2.0
+        let error = self.error(results);
+        let ideal_error = self.error(Some(self.ideal));
+        // A zero's sign that is still wrong is another fault.
+        let has_right_value = error == 0.0 && ideal_error > 0.0;
+        has_right_value || (passes && error <= ideal_error / 2.0)
     }
 
     fn is_same_failure(&self, results: Results) -> bool {

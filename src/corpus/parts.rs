@@ -1,7 +1,7 @@
 //! Failures of one kernel that share a verdict and a cause, yet need two fixes, are two findings.
 //! Each is one part of its class.
 
-use crate::corpus::Finding;
+use super::Finding;
 
 /// Adds a sighting to the finding that it is part of. Gives it back if there is none.
 pub fn join(findings: &mut [Finding], sighting: Finding) -> Option<Finding> {
@@ -36,6 +36,37 @@ pub fn choose(sighting: &Finding, seen: &[Finding], stored: &[Finding]) -> u8 {
     let stored_parts = unseen.iter().map(|finding| finding.part);
     let last = stored_parts.chain(seen_parts).max();
     last.map_or(0, |last| last.saturating_add(1))
+}
+
+/// Marks the findings whose class has several parts. They must be in order.
+pub(super) fn mark_split(findings: &mut [Finding]) {
+    for class in findings.chunk_by_mut(|left, right| left.is_part_of_same(right)) {
+        let is_split = class.len() > 1 || class[0].part > 0;
+        class.iter_mut().for_each(|part| part.is_split = is_split);
+    }
+}
+
+/// Gives another corpus's findings the parts that their culprits have among the `stored` ones, since
+/// parts are numbered as they are found. Both must be in order.
+pub(super) fn renumber(incoming: &mut [Finding], stored: &[Finding]) {
+    for class in incoming.chunk_by_mut(|left, right| left.is_part_of_same(right)) {
+        let key = class[0].order().0;
+        let start = stored.partition_point(|other| other.order().0 < key);
+        let count = stored[start..].partition_point(|other| other.order().0 == key);
+        let siblings = &stored[start..start + count];
+        if siblings.is_empty() {
+            continue;
+        }
+        // Those whose culprit is stored choose first.
+        class.sort_by_key(|part| !siblings.iter().any(|other| other.has_same_culprit(part)));
+        for index in 0..class.len() {
+            let part = choose(&class[index], &class[..index], siblings);
+            if part != class[index].part {
+                class[index].part = part;
+                class[index].id = class[index].current_id();
+            }
+        }
+    }
 }
 
 fn closest(candidates: &[&Finding], sighting: &Finding) -> Option<usize> {
