@@ -20,7 +20,7 @@ mod verdict;
 mod writes;
 
 pub use crash::judge_crash;
-pub use culprit::{Culprit, InstructionAlone, fault_of_old_reason};
+pub use culprit::{Culprit, fault_of_old_reason};
 pub use explainer::Explainer;
 pub use judgement::{Class, Judgement, Verdict};
 pub use least_size::{least_crash, least_size, wrong_element};

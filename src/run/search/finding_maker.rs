@@ -1,5 +1,7 @@
 //! From a failure to a finding with a simple example and a culprit.
 
+use std::time::Instant;
+
 use super::fixed_cases::FixedResults;
 use super::kernel_test::KernelTest;
 use crate::corpus::{Badness, Example, Finding};
@@ -167,7 +169,9 @@ fn judged(
     form: Form,
     mismatch: &Mismatch,
 ) -> RunResult<Finding> {
+    let start = Instant::now();
     let judgement = explainer.judge(form, mismatch)?;
+    tracing::debug!(seconds = start.elapsed().as_secs_f64(), "culprit");
     let example = Example::of(form, mismatch);
     Ok(test.finding(explainer.runner.device(), class, judgement, example))
 }
