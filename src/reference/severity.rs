@@ -34,7 +34,7 @@ impl Contract {
     /// The severity of results that are known to be wrong.
     pub fn severity(&self, operands: Operands, expected: Results, got: Results) -> Severity {
         let mut inputs = self.signature.inputs().zip(operands);
-        if !inputs.all(|(dtype, bits)| is_normal_or_zero(dtype, bits)) {
+        if !inputs.all(|(dtype, bits)| is_plain(dtype, bits)) {
             return Severity::Edge;
         }
         let mut severity = Severity::Edge;
@@ -67,8 +67,10 @@ impl Contract {
     }
 }
 
-fn is_normal_or_zero(dtype: Dtype, bits: u64) -> bool {
-    dtype.to_f64(bits).is_finite() && !dtype.is_subnormal(bits)
+/// A failure at +0 too has a case of its own, so one at -0 is about the sign.
+fn is_plain(dtype: Dtype, bits: u64) -> bool {
+    let is_negative_zero = dtype.is_float() && bits == dtype.sign_bit();
+    dtype.to_f64(bits).is_finite() && !dtype.is_subnormal(bits) && !is_negative_zero
 }
 
 #[cfg(test)]
@@ -103,6 +105,7 @@ mod tests {
             ("tanh", "f32", "100", "nan", Wrong),
             ("tanh", "f32", "inf", "nan", Edge),
             ("cos", "f32", "0", "nan", Wrong),
+            ("atan2", "f32", "-0 1", "3.1415927", Edge),
             ("ceil", "f32", "1e-45", "0", Edge),
             ("trunc", "f32", "-0.5", "0", Edge),
             ("multiply", "f32", "1e-30 1e-10", "0", Edge),
