@@ -75,6 +75,8 @@ fn finding(op: &str, dtype: &str, case: &str) -> Finding {
         as_accepted: None,
         comparison: Comparison::NotMade,
         filed_under: None,
+        sets_severity: false,
+        is_split: false,
         former_kernel: None,
         short_device_keys: false,
         contract,

@@ -6,10 +6,9 @@ use anyhow::Result;
 
 use crate::corpus::Corpus;
 use crate::device::DeviceId;
-use crate::reference::FOLD;
-use crate::run::config::{KernelSet, Suite};
+use crate::run::config::Suite;
 use crate::run::history::{RunRecord, TestRecord};
-use crate::run::search::{Connect, KernelTest, Work, WorkerPool};
+use crate::run::search::{Connect, WorkerPool};
 
 pub struct TimeSlot<'a> {
     pub suite: &'a Suite,
@@ -45,31 +44,6 @@ impl<'a> TimeSlot<'a> {
             deadline: Some(share(self.end, part)),
             ..self.suite.settings.pool(connect)
         }
-    }
-
-    /// Takes the tests of generated programs out of the work. They need time rather than cases, so
-    /// they get a share of their own. A suite that audits a Vulkan device with every built-in kernel
-    /// has them without asking.
-    pub fn split_off_programs(&self, work: &mut Work) -> Result<Work> {
-        let mut programs = Work::default();
-        let is_program = |test: &mut KernelTest| test.stands_for_many_programs();
-        programs.tests.extend(work.tests.extract_if(.., is_program));
-        let runs_spirv = self.suite.settings.target.backend.is_none();
-        let mut sets = self.suite.kernel_sets.iter();
-        let audit = sets.find(|set| set.options.without(&["dtype"]).is_empty());
-        if let Some(audit) = audit
-            && runs_spirv
-            && programs.tests.is_empty()
-            && audit.labels.iter().any(|label| label.dtype.is_native())
-        {
-            let mut options = audit.options.clone();
-            options.set("op", vec![FOLD.into()]);
-            programs = KernelSet::new(options)?.work(self.corpus)?;
-            for test in &mut programs.tests {
-                test.named = Default::default();
-            }
-        }
-        Ok(programs)
     }
 
     pub fn tests_before(&self) -> impl Iterator<Item = &TestRecord> {

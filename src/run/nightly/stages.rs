@@ -63,7 +63,12 @@ impl Stages<'_> {
         }
 
         put_least_tested_first(&mut work, slot);
-        let programs = slot.split_off_programs(&mut work)?;
+        // Generated programs need time rather than cases, so they get a share of their own.
+        let mut programs = Work::default();
+        let generated = work
+            .tests
+            .extract_if(.., |test| test.stands_for_many_programs());
+        programs.tests.extend(generated);
         if !programs.tests.is_empty() {
             let part = if work.tests.is_empty() {
                 RUN_SHARE
