@@ -23,7 +23,7 @@ use crate::number::Dtype;
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Cause {
-    /// The process or device died
+    /// The process or device died, or the call raised an exception
     Crash,
     /// No answer came within the time limit
     Hang,

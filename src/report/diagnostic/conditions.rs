@@ -1,6 +1,7 @@
 //! The forms in which a bug shows, in plain words.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use crate::corpus::{Bug, Finding};
 use crate::kernel::{Feed, Form, Mode};
@@ -17,9 +18,9 @@ struct Condition {
 }
 
 impl Condition {
-    fn new(text: impl Into<String>, holds: impl Fn(&Form) -> bool + 'static) -> Self {
+    fn new(text: impl Display, holds: impl Fn(&Form) -> bool + 'static) -> Self {
         Self {
-            text: text.into(),
+            text: format!("only {text}"),
             holds: Box::new(holds),
         }
     }
@@ -47,7 +48,7 @@ fn of_findings(findings: &[&Finding]) -> Option<String> {
     for Condition { text, holds } in candidates(&failing, form.arity) {
         if failing.iter().all(&holds) && !passing.iter().all(&holds) {
             passing.retain(&holds);
-            needed.push(format!("only {text}"));
+            needed.push(text);
         }
     }
     if !needed.is_empty() {
@@ -90,9 +91,10 @@ fn candidates(failing: &BTreeSet<Form>, arity: usize) -> Vec<Condition> {
     let operands = || OPERAND_NAMES.into_iter().enumerate().take(arity);
     let mut conditions = Vec::new();
     if !lengths.contains(&0) {
-        let text = at_lengths(&lengths);
-        let holds = move |form: &Form| lengths.contains(&form.mode.length);
-        conditions.push(Condition::new(text, holds));
+        // Only some lengths are tried, so this cannot say "only".
+        let text = format!("seen {}, and not at every length", at_lengths(&lengths));
+        let holds = Box::new(move |form: &Form| lengths.contains(&form.mode.length));
+        conditions.push(Condition { text, holds });
     }
     conditions.extend([
         Condition::new("on strided arrays", |form| form.mode.stride > 0),

@@ -30,7 +30,8 @@ fn sound_kernel(finding: &Finding) -> Option<String> {
     let kernels = kernel::built_in(&finding.contract.reference);
     let exists = kernels.iter().any(|kernel| kernel.name == SOUND);
     let Label { op, dtype } = finding.contract.label;
-    (exists && finding.kernel != SOUND).then(|| {
+    let is_arithmetic = finding.examples[0].got.is_some();
+    (exists && is_arithmetic && finding.kernel != SOUND).then(|| {
         format!(
             "`ulpfuzz kernel {op} {dtype}` prints GLSL that is right on every conformant device"
         )

@@ -222,7 +222,7 @@ fn forms_are_said_in_words() {
         (
             "buffer,buffer+len67",
             "any buffer,buffer+len1",
-            "only at length 67",
+            "seen at length 67, and not at every length",
         ),
         (
             "any buffer,buffer+len2",

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use rug::Float;
+use rug::{Float, Rational};
 
 use super::arithmetic::{abs, binary};
 use super::real::{NoValue, Real};
@@ -27,13 +27,25 @@ pub fn passes(
         Err(reason) if !dtype.is_float() => return Err(reason),
         _ => {}
     }
-    if let Ok(got) = finite_value(dtype, got)
+    if let Ok(got) = nearest_meaning(dtype, got)
         && !exact.is_infinite()
         && is_within(dtype, exact, &Real::Exact(got), tolerance, precision)?
     {
         return Ok(true);
     }
     expected.map(|_| false)
+}
+
+/// An infinity stands for every value that overflows, of which this gives the least in magnitude.
+fn nearest_meaning(dtype: Dtype, got: u64) -> Result<Rational, NoValue> {
+    let value = dtype.to_f64(got);
+    let Some(format) = dtype.format().filter(|_| value.is_infinite()) else {
+        return finite_value(dtype, got);
+    };
+    let greatest = finite_value(dtype, format.max_finite())?;
+    let below = finite_value(dtype, format.max_finite() - 1)?;
+    let threshold = (greatest.clone() - below) / 2_u32 + greatest;
+    Ok(if value < 0.0 { -threshold } else { threshold })
 }
 
 fn is_within(

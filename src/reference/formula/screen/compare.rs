@@ -125,6 +125,7 @@ vectorised! {
         let greatest = &mut Aligned([0.0; LANES]).0;
         approximate::narrow(format, &exact.low, least);
         approximate::narrow(format, &exact.high, greatest);
+        let greatest_finite = format.decode(format.max_finite());
         for (i, &got) in got.iter().enumerate() {
             // A format without infinities overflows to NaN.
             let overflows =
@@ -136,8 +137,13 @@ vectorised! {
 
             let magnitude = exact.greatest_magnitude(i);
             let limit = allowed(tolerance, magnitude, format.ulp(magnitude));
-            let far =
-                !got.is_finite() | (lesser(least_error(exact, i, got), f64::MAX) > limit * MARGIN);
+            let toward_got = if got < 0.0 { -exact.low[i] } else { exact.high[i] };
+            let error = if got.is_infinite() {
+                greatest_finite - toward_got
+            } else {
+                least_error(exact, i, got)
+            };
+            let far = got.is_nan() | (lesser(error, f64::MAX) > limit * MARGIN);
             let right = (out.answers[i] == Answer::Right) | is_rounding;
             out.answers[i] = answer(exact.state[i], right, not_rounding & far);
         }

@@ -225,6 +225,28 @@ fn the_tolerance_includes_its_limit_and_no_more() {
             true,
         ),
         ("exp(a)", "1e30", "inf", none, true),
+        ("a", "3.4028235e38", "inf", none, false),
+        (
+            "a",
+            "3.4028235e38",
+            "inf",
+            Tolerance::assert_close(Dtype::F32),
+            true,
+        ),
+        (
+            "a",
+            "3.4028235e38",
+            "-inf",
+            Tolerance::assert_close(Dtype::F32),
+            false,
+        ),
+        (
+            "a",
+            "3.4e38",
+            "inf",
+            Tolerance::assert_close(Dtype::F32),
+            false,
+        ),
         (
             "exp(a)",
             "1000",
