@@ -41,7 +41,7 @@ use crate::terminal;
 Example:
   ulpfuzz run --op floor_divide --dtype f32 --expr 'floor(a / b)'
 
-Exit status: 0, nothing new; 1, a new finding; 2, it could not do what was asked.
+Exit status: 0, nothing new; 1, a new bug; 2, it could not do what was asked.
 Set ULPFUZZ_LOG to info or debug for logs."
 )]
 struct Cli {

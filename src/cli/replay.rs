@@ -11,7 +11,7 @@ use crate::run::commands::replay::ReplayRequest;
 use crate::run::options::Topic;
 use crate::terminal::plain;
 
-/// Run stored findings again, and say what is still failing, fixed, back again or flaky
+/// Run stored bugs again, and say what is still failing, fixed, back again or flaky
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -20,7 +20,7 @@ Examples:
   git bisect run ulpfuzz replay 3fa --check")]
 #[command(args = arguments(Topic::SELECTION), args = arguments(&[Topic::Device, Topic::Exit]))]
 pub struct ReplayArgs {
-    /// Only these findings; any unique start of an id will do
+    /// Only these bugs or findings; any unique start of an id will do
     ids: Vec<String>,
     /// Write nothing and ignore status: exit with 0 if right, 1 if it fails, 125 if it could not be run
     #[arg(long, requires = "ids")]

@@ -11,7 +11,7 @@ use crate::number::Dtype;
 use crate::reference::{Cause, Severity};
 use crate::report::text::counted;
 use crate::report::triage;
-use crate::run::commands::triage::{FindingFilter, accept, prune, reopen, select};
+use crate::run::commands::triage::{FindingFilter, accept, current_news, prune, reopen, select};
 use crate::terminal::StyledText;
 use crate::triage::Verdict;
 
@@ -51,7 +51,7 @@ enum Action {
     Accept {
         #[arg(required_unless_present = "all")]
         ids: Vec<String>,
-        /// Every new bug that the filters let through
+        /// Every new bug that the filters let through, unless its kernel has been edited since it was seen
         #[arg(long, conflicts_with = "ids")]
         all: bool,
         /// Why it is accepted
@@ -179,7 +179,9 @@ impl TriageArgs {
                 filter,
             } => {
                 let mut findings = self.select(&corpus, ids, filter)?;
-                findings.retain(|finding| !all || finding.status == Status::New);
+                if *all {
+                    findings = current_news(&corpus, findings)?;
+                }
                 let accepted = accept(&corpus, &findings, note.as_deref())?;
                 self.print(&accepted, || triage::changed("accepted", &accepted))
             }

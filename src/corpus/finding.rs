@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Measurement, short_hash};
-use crate::device::DeviceId;
+use crate::device::{DeviceId, is_poison};
 use crate::kernel::{Form, Mode, Origin};
 use crate::reference::{Cause, Contract, Label, Mismatch, Operands, Region, Results};
 use crate::triage::{Class, Culprit, Verdict};
@@ -321,6 +321,10 @@ impl Finding {
         let length = example.form.mode.length;
         let index = example.index.unwrap_or(0);
         let text = match (example.got, self.class.cause) {
+            (Some(_), _) if self.is_never_stored(example) => format!(
+                "{call} is never stored, expected {}",
+                signature.show_results(example.expected)
+            ),
             (Some(got), _) => format!(
                 "{call} = {}, expected {}",
                 signature.show_results(got),
@@ -341,6 +345,13 @@ impl Finding {
             Some(index) if length > 1 => format!("{text}, at element {index} of {length}"),
             _ => text,
         }
+    }
+
+    /// Whether the device dropped the store, so that the result is only what its buffer held.
+    fn is_never_stored(&self, example: &Example) -> bool {
+        let dtype = self.contract.signature.output(0);
+        let holds_poison = example.got.is_some_and(|got| is_poison(dtype, got[0]));
+        holds_poison && self.class.verdict != Verdict::Kernel
     }
 
     /// Takes in the regions that `other` adds, and the larger errors that it has seen.

@@ -227,3 +227,17 @@ fn an_overflow_is_not_called_wrong_logic_for_the_sign_of_a_zero() {
     let output = Project::new().command(case).output().unwrap();
     assert_has(&String::from_utf8_lossy(&output.stdout), "OpFDiv overflows");
 }
+
+#[test]
+fn accepting_all_after_a_fix_does_not_accept_the_mended_bug() {
+    let project = Project::new();
+    let run = format!("{RUN_TANH} --dtype f32");
+    project.write("tanh.glsl", TANH);
+    project.text(&run, 1);
+    project.write("tanh.glsl", TANH.replace("* a)", "* min(a, T(20)))"));
+    project.command(&run).output().unwrap();
+    project.text("triage accept --all", 0);
+    project.text(&run, 0);
+    project.write("tanh.glsl", TANH);
+    project.text(&run, 1);
+}

@@ -1,6 +1,7 @@
 //! `triage`: choosing stored findings, and accepting or reopening them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 
@@ -45,6 +46,37 @@ pub fn select(corpus: &Corpus, ids: &[String], filters: &[FindingFilter]) -> Res
         "the filters leave none of those findings"
     );
     Ok(findings)
+}
+
+/// What `accept --all` takes: the new findings, but for those of a kernel that has been edited since
+/// they were seen. The edit may have mended them, and undoing it would then fail no run.
+pub fn current_news(corpus: &Corpus, mut findings: Vec<Finding>) -> Result<Vec<Finding>> {
+    let root = corpus.root()?;
+    let mut edited = HashMap::new();
+    findings.retain(|finding| finding.status == Status::New);
+    findings.retain(|finding| {
+        let text = finding.text().map(String::from);
+        let key = (finding.contract.label, finding.kernel.clone(), text);
+        !*edited
+            .entry(key)
+            .or_insert_with(|| is_edited(finding, &root))
+    });
+    Ok(findings)
+}
+
+/// False if that cannot be told.
+fn is_edited(finding: &Finding, root: &Path) -> bool {
+    let Some(user) = &finding.user_kernel else {
+        return false;
+    };
+    if user.digest.is_none() || user.origin.file().is_none() {
+        return false;
+    }
+    let Ok(kernel) = user.origin.load_confined(root, &finding.contract.reference) else {
+        return false;
+    };
+    user.digest != Some(kernel.source_digest())
+        && kernel.standalone().is_ok_and(|text| text != user.copy)
 }
 
 /// Gives the findings as they then stand.

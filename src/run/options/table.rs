@@ -365,7 +365,7 @@ pub const DEFINITIONS: &[Definition] = &[
         arity: Arity::List,
         value_name: "VERDICTS",
         choices: Some(variant_names::<Verdict>),
-        help: "Exit with 1 only for new findings with these verdicts [default: any]",
+        help: "Exit with 1 only for new bugs with these verdicts [default: any]",
         store: |to, text| {
             to.settings.fail_on.0.push(parse_variant(text)?);
             Ok(())

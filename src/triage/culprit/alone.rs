@@ -11,7 +11,7 @@ use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
 
 use super::subject::Subject;
 use crate::device::runner::RunResult;
-use crate::device::{DeviceError, Fault, POISON, PrepareError, Program};
+use crate::device::{DeviceError, Fault, PrepareError, Program, is_poison};
 use crate::kernel::{self, Code, CompileError, Feed, Form, Kernel, Mode, Plan};
 use crate::reference::table::{Op, TypedOp};
 use crate::reference::{
@@ -50,7 +50,7 @@ impl Answer {
 
     pub fn was_never_stored(&self) -> bool {
         let dtype = self.case.kernel.signature.output(0);
-        dtype.bits > 8 && self.result == u64::from_le_bytes([POISON; 8]) & dtype.mask()
+        is_poison(dtype, self.result)
     }
 }
 

@@ -3,7 +3,7 @@
 use rspirv::spirv::GlslStd450Op as Glsl;
 
 use crate::reference::Operands;
-use crate::reference::table::{Bound, Op, oracle};
+use crate::reference::table::{Bound, oracle};
 use crate::spirv::{EmulatedStep, Opcode, TraceStep};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray)]
@@ -83,7 +83,7 @@ impl Liberty {
             Liberty::NanChoice
         } else if step.instruction == Opcode::Glsl(Glsl::Round) {
             Liberty::Tie
-        } else if step.typed_op.op == Op::Ldexp && dtype.to_f64(result) == 0.0 {
+        } else if dtype.is_float() && dtype.to_f64(result) == 0.0 {
             Liberty::Flush
         } else {
             Liberty::Rounding
