@@ -351,7 +351,8 @@ impl Finding {
     fn is_never_stored(&self, example: &Example) -> bool {
         let dtype = self.contract.signature.output(0);
         let holds_poison = example.got.is_some_and(|got| is_poison(dtype, got[0]));
-        holds_poison && self.class.verdict != Verdict::Kernel
+        // One byte is so too often by chance.
+        holds_poison && dtype.bits > 8 && self.class.verdict != Verdict::Kernel
     }
 
     /// Takes in the regions that `other` adds, and the larger errors that it has seen.

@@ -3,17 +3,11 @@
 use super::backend::DeviceId;
 use super::error::DeviceResult;
 use crate::number::Dtype;
-use crate::number::Dtype;
 use crate::spirv::{Features, Pipeline};
 
 /// What outputs hold at first: in every width, a large negative number with no round form, which is
 /// next to never right.
 pub const POISON: u8 = 0xdb;
-
-/// Whether a result is still what its buffer held. One byte is so too often by chance.
-pub fn is_poison(dtype: Dtype, bits: u64) -> bool {
-    dtype.bits > 8 && bits == u64::from_le_bytes([POISON; 8]) & dtype.mask()
-}
 
 pub fn is_poison(dtype: Dtype, bits: u64) -> bool {
     bits == u64::from_le_bytes([POISON; 8]) & dtype.mask()

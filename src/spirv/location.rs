@@ -113,7 +113,7 @@ fn table(words: &[u32], files: &[SourceFile], rename: &dyn Fn(&str) -> Option<St
         let location = locations.entry(line).or_insert_with(|| {
             let name = info.name(line.file)?;
             let text = texts.get(&name, line.number);
-            let count = counts.entry((line.file, code_of(&text))).or_insert(0);
+            let count = counts.entry((line.file, code_of(text))).or_insert(0);
             let repeats = NonZeroUsize::new(*count).filter(|_| !text.is_empty());
             *count += 1;
             Some(Arc::new(Location {

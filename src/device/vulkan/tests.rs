@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Vulkan;
-use crate::device::runner::{RunError, RunResult};
-use crate::device::{Backend, Refusal, ShaderBackend, Toolchain};
+use crate::device::runner::RunResult;
+use crate::device::{Backend, ShaderBackend, Toolchain};
 use crate::reference::Results;
 use crate::testing::{instruction, kernel_test, operands};
 
@@ -56,17 +56,17 @@ fn a_manifest_that_names_no_driver_is_an_error() {
 }
 
 #[test]
-fn a_compilers_output_does_not_run_in_this_process() {
-    let compiler = "cp {in} {out}".parse().unwrap();
-    let backend = ShaderBackend::new(Vulkan::open(None).unwrap());
-    let backend = backend.behind(Toolchain {
-        front_end: None,
-        via: Some(compiler),
-        hang_limit: Duration::from_secs(60),
-    });
-    let result = add_two_and_three(&backend);
-    assert!(
-        matches!(result, Err(RunError::Refusal(Refusal::Rejected(_)))),
-        "{result:?}"
-    );
+fn only_a_valid_output_of_a_compiler_runs_in_this_process() {
+    let behind = |compiler: &str| {
+        let backend = ShaderBackend::new(Vulkan::open(None).unwrap());
+        add_two_and_three(&backend.behind(Toolchain {
+            front_end: None,
+            via: Some(compiler.parse().unwrap()),
+            hang_limit: Duration::from_secs(60),
+        }))
+    };
+    assert_eq!(behind("cp {in} {out}").unwrap(), [5, 0]);
+    // The last word of a module ends its last function.
+    let cut_short = behind("sh -c 'head -c -4 \"$0\" >\"$1\"' {in} {out}");
+    assert!(cut_short.is_err(), "{cut_short:?}");
 }

@@ -50,7 +50,7 @@ impl Answer {
 
     pub fn was_never_stored(&self) -> bool {
         let dtype = self.case.kernel.signature.output(0);
-        is_poison(dtype, self.result)
+        dtype.bits > 8 && is_poison(dtype, self.result)
     }
 }
 
