@@ -150,6 +150,34 @@ impl InvocationFinder {
         chosen
     }
 
+    /// The same invocations, in a dispatch that has this case at every element.
+    pub fn with_operands(&self, chosen: &ChosenInvocation, operands: Operands) -> ChosenInvocation {
+        ChosenInvocation {
+            contents: self.launch.contents_of(operands),
+            indices: chosen.indices.clone(),
+            places: chosen.places.clone(),
+            doubt: None,
+            ..*chosen
+        }
+    }
+
+    /// The first store past the end of an operand's or result's buffer that no guard zone can show.
+    pub fn store_beyond_guards(
+        &self,
+        interpreter: &Interpreter,
+        operands: Operands,
+    ) -> Option<Store> {
+        let contents = self.launch.contents_of(operands);
+        let is_beyond = |store: &Store| {
+            let place = store.place;
+            self.launch.layout_in(place.binding).is_some()
+                && place.end() > contents.buffer(place.binding).bytes.len()
+        };
+        let mut search =
+            StoreSearch::new(interpreter, contents.clone(), self.subgroup_size).ok()?;
+        search.first_store(interpreter, is_beyond)
+    }
+
     /// Whether the first element's results change with what their buffers held before.
     pub fn reads_old_results(&self, interpreter: &Interpreter) -> bool {
         let [_, probe, _] = probes(self.reference.signature());

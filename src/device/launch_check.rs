@@ -164,7 +164,19 @@ impl LaunchCheck<'_> {
     }
 
     fn remedy(&self) -> String {
-        let unset = self.launcher.launch.rule.unset.join(", ");
+        let rule = &self.launcher.launch.rule;
+        let unset = rule.unset.join(", ");
+        if rule.knows_size() && rule.grid.is_given() {
+            return format!(
+                "Give each of its parameters a value with --set, even if that is 0. Not set: [{unset}]"
+            );
+        }
+        if rule.knows_size() {
+            return format!(
+                "Give its dispatch with --groups or --group-elements, and each of its parameters a value \
+                 with --set, even if that is 0. Not set: [{unset}]"
+            );
+        }
         format!(
             "Give it its length with --set NAME=n, its strides likewise, and its dispatch with --groups or \
              --group-elements. Not set: [{unset}]"

@@ -30,6 +30,7 @@ mod writes;
 pub use backend::{Backend, Compilation, DeviceId, Program};
 pub use error::{DeviceError, DeviceResult, Fault, PrepareError, PrepareResult, Refusal};
 pub use model::Model;
+pub use positions::probes;
 pub use positions::{Placement, PositionSearch};
 pub use python::{PythonBackend, attach_caller};
 pub use shader_device::{Dispatch, POISON, ShaderDevice, is_poison};

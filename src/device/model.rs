@@ -77,6 +77,28 @@ impl Model {
         })
     }
 
+    /// As [`Self::observe`], but the invocations that computed the case are given `others` in its
+    /// place. `None` unless it is a user's module.
+    pub fn observe_with_operands<T>(
+        &self,
+        operands: Operands,
+        others: Operands,
+        ask: impl FnOnce(&ObservedRun) -> T,
+    ) -> Option<T> {
+        let finder = self.finder.as_ref()?;
+        let chosen = finder.with_operands(&finder.find(&self.interpreter, operands), others);
+        let stored = paired(chosen.places.clone(), Results::default());
+        Some(ask(&self
+            .interpreter
+            .observe(&chosen.invocation(), &stored)))
+    }
+
+    /// See [`InvocationFinder::store_beyond_guards`].
+    pub fn store_beyond_guards(&self, operands: Operands) -> Option<Store> {
+        let finder = self.finder.as_ref()?;
+        finder.store_beyond_guards(&self.interpreter, operands)
+    }
+
     /// See [`Interpreter::forbids`].
     pub fn forbids(&self, operands: Operands, got: Results) -> bool {
         self.doubt(operands).is_none()

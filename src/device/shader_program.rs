@@ -18,8 +18,11 @@ use super::via::CompilerUnderTest;
 use super::writes::WriteFault;
 use crate::kernel::{DispatchContents, Kernel, Launch, Mode, Shader};
 use crate::number::lanes::LANES;
-use crate::reference::Batch;
+use crate::reference::{Batch, Cause};
 use crate::spirv::Pipeline;
+
+/// Up to so many elements, and at the least size, the interpreter watches stores too.
+const FEW_ELEMENTS: usize = 33;
 
 pub struct ShaderProgram {
     device: Rc<RefCell<dyn ShaderDevice>>,
@@ -146,6 +149,16 @@ impl ShaderProgram {
         }
     }
 
+    /// A write past the end that leaves no mark on the device. WGSL lets a device drop it.
+    fn interpreted_overrun(&self, launch: &Launch, cases: &Batch) -> Option<WriteFault> {
+        let is_small = launch.elements <= FEW_ELEMENTS.max(launch.rule.step());
+        if !is_small || cases.len() != 1 || self.kernel.is_wgsl() {
+            return None;
+        }
+        let store = self.model()?.store_beyond_guards(cases.operands(0))?;
+        launch.write_past_end(store.place)
+    }
+
     /// Refuses a user's module that is not launched as it needs to be.
     fn check_launch(&self, launch: &Launch) -> DeviceResult<()> {
         if !self.needs_launch_check.get() {
@@ -200,7 +213,11 @@ impl Program for ShaderProgram {
         };
         let pipeline = self.pipeline()?;
         self.check_launch(launch)?;
-        self.launcher(pipeline, launch).write_faults(cases)
+        let mut faults = self.launcher(pipeline, launch).write_faults(cases)?;
+        if faults.iter().all(|it| it.cause != Cause::WritePastEnd) {
+            faults.extend(self.interpreted_overrun(launch, cases));
+        }
+        Ok(faults)
     }
 
     fn dispatch(&self, contents: &mut DispatchContents) -> DeviceResult<()> {

@@ -17,6 +17,8 @@ const MAX_STEPS: u64 = 12_000_000;
 /// units, whichever is more.
 const NEARBY_STEPS: u64 = 400_000;
 const NEARBY_UNITS: u64 = 8;
+/// A look at all of a dispatch's stores ends after so many.
+const GLANCE_STEPS: u64 = 50_000;
 /// It remembers so many stores.
 const MAX_REMEMBERED: usize = 1 << 18;
 /// A store within so many bytes of a place is of a neighbouring element.
@@ -210,6 +212,30 @@ impl StoreSearch {
         }
         writers.found.sort_by_key(|writer| writer.index);
         writers
+    }
+
+    /// The first that passes the test, among those of the dispatch's first units. One that is
+    /// undefined or cannot be followed ends the search.
+    pub fn first_store(
+        &mut self,
+        interpreter: &Interpreter,
+        test: impl Fn(&Store) -> bool,
+    ) -> Option<Store> {
+        let mut steps = 0;
+        for unit in 0..self.units {
+            let footprint = self.footprint(interpreter, unit);
+            if footprint.stop.is_some() {
+                break;
+            }
+            if let Some(&store) = footprint.stores.iter().find(|store| test(store)) {
+                return Some(store);
+            }
+            steps += footprint.steps;
+            if steps > GLANCE_STEPS {
+                break;
+            }
+        }
+        None
     }
 
     /// The unit that seems to store nearest to the place.

@@ -52,6 +52,30 @@ impl Effect {
 }
 
 impl Launch {
+    /// That of a result or operand in the buffer with this binding, if any is there.
+    pub(super) fn layout_in(&self, binding: u32) -> Option<&ElementLayout> {
+        let mut layouts = self.results.iter().chain(self.operand_layouts());
+        layouts.find(|layout| layout.binding == binding)
+    }
+
+    fn operand_layouts(&self) -> impl Iterator<Item = &ElementLayout> {
+        self.operands.iter().filter_map(|place| match place {
+            OperandPlace::Elements(layout) => Some(layout),
+            OperandPlace::Shared { .. } => None,
+        })
+    }
+
+    /// For a store to a place past the end of an operand's or result's buffer.
+    pub(super) fn write_past_end(&self, place: Place) -> Option<WriteFault> {
+        Some(WriteFault {
+            cause: Cause::WritePastEnd,
+            array: self.rule.buffer_name(place.binding),
+            element: self.layout_in(place.binding)?.count_within(place.offset),
+            count: 1,
+            place: Some(place),
+        })
+    }
+
     /// A store can leave a byte as it was, so the dispatch is run twice with other bytes there.
     pub fn contents_for_writes(&self, cases: &Batch) -> [DispatchContents; 2] {
         let mut second = self.contents(cases, 0..cases.len(), !POISON);
@@ -91,23 +115,16 @@ impl Launcher<'_> {
         for index in 0..launch.results.len() {
             faults.extend(self.unwritten(&effects, index, cases));
         }
-        for layout in launch.results.iter().chain(self.operand_layouts()) {
+        for layout in launch.results.iter().chain(launch.operand_layouts()) {
             faults.extend(self.past_end(&effects, layout));
         }
-        for layout in self.operand_layouts() {
+        for layout in launch.operand_layouts() {
             if !launch.results.contains(layout) {
                 faults.extend(self.overwritten(&effects, layout));
             }
         }
         faults.dedup_by_key(|fault| fault.cause);
         Ok(faults)
-    }
-
-    fn operand_layouts(&self) -> impl Iterator<Item = &ElementLayout> {
-        self.launch.operands.iter().filter_map(|place| match place {
-            OperandPlace::Elements(layout) => Some(layout),
-            OperandPlace::Shared { .. } => None,
-        })
     }
 
     fn effect_of(&self, before: DispatchContents) -> DeviceResult<Effect> {

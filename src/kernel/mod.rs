@@ -95,6 +95,10 @@ pub struct Glsl {
 }
 
 impl Kernel {
+    pub fn is_wgsl(&self) -> bool {
+        self.origin.as_ref().is_some_and(|it| it.source.is_wgsl())
+    }
+
     pub fn glsl(&self) -> Option<&Glsl> {
         match &self.code {
             Code::Glsl(glsl) => Some(glsl),

@@ -95,6 +95,16 @@ impl Source {
         matches!(self, Self::Python { .. } | Self::Function { .. })
     }
 
+    pub fn is_wgsl(&self) -> bool {
+        matches!(
+            self,
+            Self::Shader {
+                language: Language::Wgsl,
+                ..
+            }
+        )
+    }
+
     pub fn is_whole_shader(&self) -> bool {
         matches!(self, Self::Module(_) | Self::Shader { .. })
     }
@@ -160,15 +170,8 @@ impl Origin {
             "--bind, --set, --groups and --group-elements are for whole shaders, and {} is none",
             self.name()
         );
-        let is_wgsl = matches!(
-            self.source,
-            Source::Shader {
-                language: Language::Wgsl,
-                ..
-            }
-        );
         ensure!(
-            self.options.entry.is_none() || is_wgsl,
+            self.options.entry.is_none() || self.source.is_wgsl(),
             "--entry is for WGSL, and {} is none",
             self.name()
         );

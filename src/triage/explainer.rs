@@ -5,14 +5,16 @@ use std::collections::HashMap;
 
 use super::culprit::{InstructionAlone, ProbePrograms, Subject, accused};
 use super::judgement::{Class, Judgement, Verdict};
-use super::model::ideal_results;
+use super::model::{ideal_results, ideal_run};
 use super::ranking::{Rankings, ResultSource};
 use super::verdict::{CaseToJudge, Ruling};
 use super::writes::is_unwritten;
+use crate::device::probes;
 use crate::device::runner::{KernelRunner, RunResult};
 use crate::generate::Generator;
-use crate::kernel::Form;
+use crate::kernel::{Code, Form};
 use crate::reference::{Cause, Mismatch, Observation, Operands, Results};
+use crate::spirv::{Stop, Undefined};
 
 /// The cache of rulings is emptied when it holds this many.
 const MAX_CACHED_RULINGS: usize = 1024;
@@ -23,6 +25,8 @@ pub struct Explainer<'a> {
     pub generator: &'a Generator,
     rankings: &'a Rankings,
     rulings: RefCell<HashMap<(Form, Operands, Results), Ruling>>,
+    /// For each form in which a fault of memory has been met, that fault if any case has it.
+    memory_faults: RefCell<HashMap<Form, Option<Undefined>>>,
     probes: ProbePrograms,
 }
 
@@ -33,6 +37,7 @@ impl<'a> Explainer<'a> {
             generator,
             rankings,
             rulings: RefCell::default(),
+            memory_faults: RefCell::default(),
             probes: ProbePrograms::default(),
         }
     }
@@ -98,13 +103,18 @@ impl<'a> Explainer<'a> {
             expected: mismatch.expected,
             got: mismatch.got,
         };
-        let ranking = self.rankings.get(&self.runner, self.generator, source)?;
-        for &cause in ranking.iter() {
-            if is_plausible(cause, verdict, symptom)
+        let fits = |cause: Cause| {
+            is_plausible(cause, verdict, symptom)
                 && reference.predicts(cause, contract, &observation)
-            {
-                return Ok(cause);
-            }
+        };
+        // Each form's ranking takes many calls, and an undefined value seldom has a name.
+        if verdict == Verdict::Undefined && !reference.hypotheses().iter().any(|it| fits(it.cause))
+        {
+            return Ok(Cause::UndefinedValue);
+        }
+        let ranking = self.rankings.get(&self.runner, self.generator, source)?;
+        if let Some(&cause) = ranking.iter().find(|&&cause| fits(cause)) {
+            return Ok(cause);
         }
         Ok(match verdict {
             Verdict::Undefined => Cause::UndefinedValue,
@@ -119,17 +129,46 @@ impl<'a> Explainer<'a> {
     }
 
     fn ruling(&self, form: Form, mismatch: &Mismatch) -> RunResult<Ruling> {
+        // A race spoils thousands of cases, and each ruling would run a whole workgroup.
+        if let Some(&Some(why)) = self.memory_faults.borrow().get(&form) {
+            return Ok(Ruling::Undefined(why));
+        }
         let key = (form, mismatch.operands, mismatch.got);
         let mut rulings = self.rulings.borrow_mut();
         if let Some(ruling) = rulings.get(&key) {
             return Ok(ruling.clone());
         }
         let ruling = self.case(form, mismatch)?.rule()?;
+        if let Ruling::Undefined(why) = ruling
+            && why.is_about_memory()
+        {
+            self.note_memory_fault(form)?;
+        }
         if rulings.len() == MAX_CACHED_RULINGS {
             rulings.clear();
         }
         rulings.insert(key, ruling.clone());
         Ok(ruling)
+    }
+
+    /// Finds out, once for each form of a whole shader, whether it has such a fault whatever the
+    /// operands are.
+    fn note_memory_fault(&self, form: Form) -> RunResult<()> {
+        let is_whole_shader = matches!(self.runner.kernel.code, Code::Module { .. });
+        if !is_whole_shader || self.memory_faults.borrow().contains_key(&form) {
+            return Ok(());
+        }
+        let mut faults = Vec::new();
+        for probe in probes(self.runner.signature()) {
+            let ideal = ideal_run(&self.runner, form, probe)?;
+            faults.push(match ideal.map(|ideal| ideal.results) {
+                Some(Err(Stop::Undefined(why))) if why.is_about_memory() => Some(why),
+                _ => None,
+            });
+        }
+        let general = faults[0].filter(|_| !faults.contains(&None));
+        self.memory_faults.borrow_mut().insert(form, general);
+        Ok(())
     }
 }
 

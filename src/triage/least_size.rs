@@ -12,6 +12,8 @@ use crate::reference::{Mismatch, Operands};
 const MAX_TRIALS: usize = 256;
 /// Where each length costs a pipeline.
 const MAX_COMPILED_TRIALS: usize = 32;
+/// So many of the least lengths are tried one by one.
+const SCANNED_LENGTHS: u32 = 128;
 
 /// A form that fails, and how.
 pub struct AtSize<T> {
@@ -24,6 +26,7 @@ pub struct AtSize<T> {
 ///
 /// Failing lengths are seldom one range: a tail, for one, comes back with each workgroup. So the
 /// usual lengths are tried in order, and then the first that fails is cut by ever smaller steps.
+/// Last, every short length below that is tried.
 pub fn least_size<T>(
     runner: &KernelRunner,
     form: Form,
@@ -39,7 +42,7 @@ pub fn least_size<T>(
         tried: HashSet::new(),
         trials_left: match sizes.is_compiled_per_length {
             true => MAX_COMPILED_TRIALS,
-            false => MAX_TRIALS,
+            false => MAX_TRIALS + SCANNED_LENGTHS as usize,
         },
         best: None,
     };
@@ -74,7 +77,24 @@ impl<T, Fails: FnMut(Form) -> RunResult<Option<T>>> SizeShrinker<'_, T, Fails> {
             self.trials_left += 1;
             self.attempt(form.with_length(own))?;
         }
-        self.descend()
+        self.descend()?;
+        self.scan()
+    }
+
+    fn scan(&mut self) -> RunResult<()> {
+        let Some(form) = self.best.as_ref().map(|best| best.form) else {
+            return Ok(());
+        };
+        if self.sizes.is_compiled_per_length {
+            return Ok(());
+        }
+        for multiple in 1..=SCANNED_LENGTHS {
+            let length = multiple.saturating_mul(self.sizes.step);
+            if length >= form.mode.length || self.attempt(form.with_length(length))? {
+                break;
+            }
+        }
+        Ok(())
     }
 
     fn least_stride(&mut self, form: Form) -> RunResult<Form> {

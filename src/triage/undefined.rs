@@ -7,7 +7,7 @@ use crate::device::PrepareResult;
 use crate::device::runner::{KernelRunner, RunResult};
 use crate::kernel::{Form, Plan};
 use crate::reference::{Contract, Mismatch, NO_OPERANDS, Operands, Signature};
-use crate::spirv::{Stop, Undefined};
+use crate::spirv::{Stop, Store, Undefined};
 
 /// The first of these cases that has finite operands and an answer, yet leaves the kernel
 /// undefined.
@@ -50,7 +50,14 @@ fn memory_fault(runner: &KernelRunner, operands: Operands) -> PrepareResult<Opti
             return Ok(Some(why));
         }
     }
-    Ok(None)
+    // In other languages such a store is a finding.
+    let Some(least) = least.filter(|_| runner.kernel.is_wgsl()) else {
+        return Ok(None);
+    };
+    let store = with_model(runner, least, operands, |model| {
+        model.store_beyond_guards(operands)
+    })?;
+    Ok(store.flatten().map(Store::as_overrun))
 }
 
 fn is_finite_with_answer(contract: &Contract, operands: Operands) -> bool {

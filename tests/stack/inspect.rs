@@ -56,6 +56,26 @@ fn its_entry_runs_a_shader_of_vectors_that_works_in_place() {
 }
 
 #[test]
+fn its_entry_counts_scalars_beside_vectors_and_names_one_parameter() {
+    let project = Project::new();
+    project.write(
+        "k.comp",
+        "#version 450
+        layout(local_size_x = 32) in;
+        layout(binding = 0) buffer V { ivec4 vectors[]; };
+        layout(binding = 0) buffer S { int scalars[]; };
+        layout(constant_id = 0) const uint n = 0;
+        layout(push_constant) uniform P { uint n; } p;
+        void main() {
+            uint i = gl_GlobalInvocationID.x, count = n == 0 ? p.n : n;
+            if (4 * i + 4 <= count) vectors[i] = -vectors[i];
+            else for (uint j = 4 * i; j < count; j++) scalars[j] = -scalars[j];
+        }",
+    );
+    assert!(passes(&project, "k.comp", "negative"));
+}
+
+#[test]
 fn its_entry_runs_wgsl_with_several_groups() {
     let project = Project::new();
     project.example("floor_divide.wgsl");

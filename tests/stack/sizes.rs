@@ -52,6 +52,44 @@ fn a_wrong_tail_is_shrunk_to_the_least_size() {
 }
 
 #[test]
+fn a_tail_that_reads_a_neighbour_is_one_fault_of_logic() {
+    let declarations = format!("{} {COUNT}", BUFFERS.replace("int ", "float "));
+    let body = "uint whole = count / 4 * 4;
+        if (i < whole) d[i] = a[i] + b[i]; else if (i < count) d[i] = a[i] + b[whole];";
+    let shader = Shader::new(&declarations, body);
+    for finding in shader.fails(&format!("--op add --dtype f32 --set count=n {FEW_CASES}")) {
+        assert_eq!(finding["verdict"], "kernel", "{finding}");
+        assert!(!finding.to_string().contains("fraction"), "{finding}");
+    }
+}
+
+#[test]
+fn a_size_that_is_not_a_usual_one_can_be_the_least() {
+    let body = "if (i < count && (i > 0 || count % 37 != 36)) d[i] = a[i] - b[i];";
+    let finding = Shader::counted(body).fails_once(&counted(""));
+    assert_eq!(place(&finding), json!(["kernel", "unwritten", 36, 0]));
+}
+
+#[test]
+fn a_write_past_the_end_is_found_where_no_guard_zone_shows_it() {
+    for (body, index) in [
+        ("if (i <= d.length()) d[i] = a[i] - b[i];", 1),
+        (
+            "if (i < count) d[i] = a[i] - b[i]; if (i == 0) d[count + 2000] = 0;",
+            2001,
+        ),
+    ] {
+        let shader = Shader::counted(body);
+        let finding = shader.fails_once(&counted("--groups 'ceil(n/64)'"));
+        assert_eq!(
+            place(&finding),
+            json!(["undefined", "write-past-end", 1, index])
+        );
+        assert_eq!(shader.replay(&finding), Some(1));
+    }
+}
+
+#[test]
 fn an_index_that_wraps_is_found_at_a_long_size() {
     let shader = Shader::counted("if (i < count) d[i] = a[i & 0xffff] - b[i];");
     for finding in shader.fails(&counted(FEW_CASES)) {

@@ -1,6 +1,7 @@
 //! A likely launch of a whole shader, for a person to check. Unlike `inference`, it goes by names
 //! and habit, so nothing is ever run on it unasked.
 
+use super::parameters::find;
 use super::roles::RESULT_NAMES;
 use crate::number::Dtype;
 use crate::reference::OPERAND_NAMES;
@@ -51,7 +52,7 @@ impl LaunchGuess {
         let mut parameters: Vec<_> = interface.parameters.iter().collect();
         parameters.retain(|parameter| parameter.is_used && parameter.offset.is_some());
         let is_measured = results.iter().chain(&operands).any(|it| it.usage.measured);
-        guess.set_parameters(&parameters, per_item, is_measured);
+        guess.set_parameters(interface, &parameters, per_item, is_measured);
         let has_rows = parameters.iter().any(|it| has_word(it, &OUTER_WORDS));
         let invocations = if has_rows {
             group_size[0]
@@ -62,13 +63,19 @@ impl LaunchGuess {
         guess
     }
 
-    fn set_parameters(&mut self, parameters: &[&Parameter], per_item: u64, is_measured: bool) {
+    fn set_parameters(
+        &mut self,
+        interface: &Interface,
+        parameters: &[&Parameter],
+        per_item: u64,
+        is_measured: bool,
+    ) {
         let is_integer = |parameter: &Parameter| !parameter.dtype.is_float();
         let mut integers = parameters.iter().filter(|it| is_integer(it));
         let has_named_count = integers.clone().any(|it| has_word(it, &COUNT_WORDS));
         let unnamed_count = integers.next().filter(|_| !has_named_count && !is_measured);
         for parameter in parameters {
-            let label = parameter.label();
+            let label = unambiguous_name(interface, parameter);
             let is_count = has_word(parameter, &COUNT_WORDS)
                 || unnamed_count.is_some_and(|count| count.is(parameter));
             let is_one = has_word(parameter, &STRIDE_WORDS) || has_word(parameter, &OUTER_WORDS);
@@ -77,13 +84,25 @@ impl LaunchGuess {
             } else if is_integer(parameter) && is_count {
                 self.set.push(format!("{label}={}", share_of_n(per_item)));
             } else {
-                self.unset.push(label.into());
+                self.unset.push(label);
             }
         }
     }
 }
 
-/// One block for each binding. An array of fixed length beside others of none holds constants.
+/// The plainest name by which `--set` finds this parameter and no other.
+fn unambiguous_name(interface: &Interface, parameter: &Parameter) -> String {
+    let label = parameter.label();
+    let mut names = vec![label.to_string()];
+    if !parameter.block.is_empty() {
+        names.push(format!("{}.{label}", parameter.block));
+    }
+    names.retain(|name| find(interface, name).is_ok_and(|found| found.is(parameter)));
+    names.first().unwrap_or(&parameter.address).clone()
+}
+
+/// One block for each binding: that with the narrowest items, since a shader which has it beside
+/// vectors counts in those. An array of fixed length beside others of none holds constants.
 fn data_buffers(
     interface: &Interface,
     is_meant: fn(&StorageBuffer) -> bool,
@@ -92,6 +111,7 @@ fn data_buffers(
     let has_open = interface.buffers.iter().any(is_open);
     let mut buffers: Vec<_> = interface.buffers.iter().collect();
     buffers.retain(|it| is_meant(it) && it.array.is_some() && is_open(it) == has_open);
+    buffers.sort_by_key(|buffer| (buffer.slot(), buffer.array.as_ref().map(|it| it.stride)));
     buffers.dedup_by_key(|buffer| buffer.slot());
     buffers
 }

@@ -70,7 +70,7 @@ impl LaunchRule {
     }
 
     /// Whether the module is told its size, or measures it.
-    pub(super) fn knows_size(&self) -> bool {
+    pub fn knows_size(&self) -> bool {
         self.settings.sized_parameters().next().is_some()
             || self.bindings.iter().any(Binding::tells_size)
     }

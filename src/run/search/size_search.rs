@@ -7,8 +7,8 @@
 use fastrand::Rng;
 
 use super::collector::Collector;
-use crate::device::Sizes;
 use crate::device::runner::{KernelRunner, RunError, RunResult};
+use crate::device::{Sizes, probes};
 use crate::generate::simple_cases;
 use crate::kernel::{Feed, Form, Plan, fill_with_copies};
 use crate::reference::{Batch, Cause, Checker, Column, Mismatch, Operands};
@@ -23,6 +23,8 @@ const CALLS_PER_SHARE: u32 = 8;
 /// Of the results that differ at one size, so many are checked, and so many get a verdict.
 const CHECKED_PER_SIZE: usize = 256;
 const FAILURES_PER_SIZE: usize = 2;
+/// So many of one size's failures are tried alone, in search of those.
+const TRIED_ALONE_PER_SIZE: usize = 16;
 /// The simplest so many cases are searched for one with which to watch writes.
 const WRITE_PROBE_CANDIDATES: usize = 256;
 /// Up to this length, writes are watched with the whole pool too.
@@ -48,6 +50,8 @@ pub struct SizeSearch<'job, 'test> {
     write_probe: Option<Operands>,
     /// The first in which a wrong result has been added.
     failing_form: Option<Form>,
+    /// The first wrong result of a case that is right when it is tried alone.
+    wrong_only_in_pool: Option<(Form, Mismatch)>,
 }
 
 impl<'job, 'test> SizeSearch<'job, 'test> {
@@ -66,6 +70,7 @@ impl<'job, 'test> SizeSearch<'job, 'test> {
             sizes,
             rng,
             failing_form: None,
+            wrong_only_in_pool: None,
         }))
     }
 
@@ -84,7 +89,26 @@ impl<'job, 'test> SizeSearch<'job, 'test> {
                 outcome => self.collector.test.allow_refused_form(outcome)?,
             }
         }
-        Ok(())
+        self.add_failure_of_pool()
+    }
+
+    /// A case that fails only beside certain others can be neither explained nor replayed, so it is
+    /// a finding only for want of a better one.
+    fn add_failure_of_pool(&mut self) -> RunResult<()> {
+        let Some((form, mismatch)) = self.wrong_only_in_pool.take() else {
+            return Ok(());
+        };
+        if self.failing_form.is_some() {
+            return Ok(());
+        }
+        for operands in probes(self.runner.signature()) {
+            if self.runner.contract.admits(operands)
+                && let Some(wrong) = wrong_element(self.runner, form, operands)?
+            {
+                return self.add_failure(form, wrong.mismatch);
+            }
+        }
+        self.collector.add_failure(form, mismatch)
     }
 
     /// The shortest first.
@@ -185,10 +209,24 @@ impl<'job, 'test> SizeSearch<'job, 'test> {
         });
         let differing = batch.select(contract.signature, &lanes);
         let mut checker = Checker::new(contract, 0);
-        let failures = checker.sample(&differing)?;
+        let mut failures = checker.sample(&differing)?;
         self.collector.tally.wrong_at_other_lengths += checker.tally.wrong;
-        for (_, mismatch) in self.rng.choose_multiple(failures, FAILURES_PER_SIZE) {
-            self.add_failure(form, mismatch)?;
+        self.rng.shuffle(&mut failures);
+        failures.truncate(match self.failing_form {
+            Some(_) => FAILURES_PER_SIZE,
+            None => TRIED_ALONE_PER_SIZE,
+        });
+        let mut added = 0;
+        for (_, found) in failures {
+            let Some(alone) = wrong_element(self.runner, form, found.operands)? else {
+                self.wrong_only_in_pool.get_or_insert((form, found));
+                continue;
+            };
+            self.add_failure(form, alone.mismatch)?;
+            added += 1;
+            if added == FAILURES_PER_SIZE {
+                break;
+            }
         }
         Ok(())
     }
@@ -210,10 +248,8 @@ impl<'job, 'test> SizeSearch<'job, 'test> {
 
     /// A failure goes under an earlier size that gives the same result, since each size has its own
     /// cost in verdicts.
-    fn add_failure(&mut self, form: Form, found: Mismatch) -> RunResult<()> {
+    fn add_failure(&mut self, form: Form, mismatch: Mismatch) -> RunResult<()> {
         let runner = self.runner;
-        let alone = wrong_element(runner, form, found.operands)?;
-        let mismatch = alone.map_or(found, |wrong| wrong.mismatch);
         if let Some(earlier) = self.failing_form
             && let Some(there) = wrong_element(runner, earlier, mismatch.operands)?
             && runner.signature().same(there.mismatch.got, mismatch.got)

@@ -9,9 +9,10 @@ use rug::Float;
 
 use super::Culprit;
 use super::subject::{Subject, as_results, show_operands};
+use crate::device::probes;
 use crate::number::Dtype;
 use crate::reference::Results;
-use crate::spirv::{Loss, LossKind, WideRun, Widening};
+use crate::spirv::{Loss, LossKind, ObservedRun, WideRun, Widening};
 use crate::triage::{Judgement, Verdict};
 
 const WRONG_LOGIC: &str = "the logic is wrong";
@@ -263,7 +264,21 @@ impl<'a> Experiments<'a> {
                 keeps_everything: Some(loss.id),
                 ..Trial::exact(all)
             };
-            !is_made_up_for && self.mends(&trial)
+            !is_made_up_for && self.mends(&trial) && !self.ignores_operands(loss)
+        })
+    }
+
+    /// Whether a whole shader has the very same loss for other cases. Such arithmetic is on sizes and
+    /// indices, where a fraction that is kept mends a result only by steering round the fault.
+    fn ignores_operands(&self, loss: &Loss) -> bool {
+        let subject = self.subject;
+        let has_same_loss = |run: &ObservedRun| {
+            let mut losses = run.widened(Widening::NONE).losses.into_iter();
+            losses.any(|other| other.id == loss.id && other.operands == loss.operands)
+        };
+        let model = subject.model();
+        probes(subject.runner.signature()).into_iter().all(|probe| {
+            model.observe_with_operands(subject.operands, probe, has_same_loss) == Some(true)
         })
     }
 
