@@ -147,9 +147,9 @@ wrong[ID]: Exp overflows
 }
 
 #[test]
-fn a_later_part_shows_no_figures_of_its_whole_class() {
+fn a_part_shows_no_figures_of_its_whole_class() {
     let mut finding = overflowing_tanh("f32");
-    finding.part = 1;
+    finding.is_split = true;
     assert!(!rendered(&finding).contains("= fails"));
 }
 
