@@ -192,6 +192,11 @@ impl Finding {
         }
         let program = self.contract.reference.program();
         let Some(culprit) = culprit else {
+            // A built-in kernel is a few instructions, so its unexplained results go together.
+            let is_built_in = self.user_kernel.is_none();
+            if verdict == Verdict::Unexplained && is_built_in && !self.is_crash_or_hang() {
+                return format!("{key}\n{}", self.kernel_and_op());
+            }
             if let Some(program) = program {
                 return format!("{key}\n{}\n{}", program.pattern(), self.class.cause);
             }
