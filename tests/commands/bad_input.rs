@@ -115,7 +115,7 @@ fn a_kernel_that_does_not_compile_shows_the_users_own_line() {
         "3 | T kernel(T a) { return halve(a) + b; }",
     ]);
     project.write("k.glsl", "void main() {}");
-    run().assert_refused(&["glslangValidator -V"]);
+    run().assert_refused(&["a whole shader needs a #version line"]);
     project.write("k.glsl", "T mine(T a) { return a; }");
     run().assert_refused(&["float kernel(float a)"]);
 }

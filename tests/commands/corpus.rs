@@ -52,11 +52,10 @@ fn accepted_findings_fail_no_run_and_a_run_that_learns_nothing_changes_nothing()
 #[test]
 fn only_the_kernels_own_findings_are_accepted_on_every_device() {
     let project = Project::new();
-    project.run(&format!("{RUN} --seed 1"));
+    let run = format!("{RUN} --seed 1 --kernel instruction,floor-of-quotient");
+    project.run(&run);
     project.run("triage accept --all");
-    let findings = project.findings(&format!(
-        "{RUN} --seed 1 --kernel instruction,floor-of-quotient --device {SWIFTSHADER}"
-    ));
+    let findings = project.findings(&format!("{run} --device {SWIFTSHADER}"));
     let status = |cause: &str| {
         findings
             .iter()

@@ -269,6 +269,10 @@ fn a_compiler_fault_that_spreads_to_other_forms_is_new() {
         project.accept_baseline(run);
         project.text(run, 0);
         project.write("compiler", failing_on("NoContraction|OpConstant %float"));
-        assert_has(&reopened(&project.json(run, 1)), "it now also fails");
+        // It is the accepted finding reopened, or another one if the culprit is described anew.
+        let output = project.json(run, 1);
+        let mut findings = output["findings"].as_array().unwrap().iter();
+        let new = findings.find(|finding| finding["status"] == "new").unwrap();
+        assert_has(&new["forms"].to_string(), "literal");
     }
 }

@@ -7,12 +7,12 @@ const ADD: &str = "--op add --dtype i32 --expr 'a + b'";
 #[test]
 fn a_wrong_rewrite_is_the_compilers_fault_and_not_the_drivers() {
     let project = Project::new();
-    let via = editing_compiler(&project, "s/OpSDiv/OpUDiv/");
+    let via = editing_compiler(&project, "s/OpUDiv/OpSDiv/");
     let findings = project.findings(&format!(
-        "--op trunc_divide --dtype i32 --expr 'a / b' --cases 1000 {via}"
+        "--op trunc_divide --dtype u32 --expr 'a / b' --cases 1000 {via}"
     ));
     assert!(
-        classes(&findings).contains(&"compiler treated-as-unsigned".into()),
+        classes(&findings).contains(&"compiler treated-as-signed".into()),
         "{findings:?}"
     );
     assert_eq!(with_verdict(&findings, "compiler").len(), findings.len());
