@@ -97,7 +97,8 @@ fn scalars_and_strides_reach_only_a_kernel_that_asks_for_them() {
             "buffer,scalar",
             "scalar,scalar",
             "buffer,buffer+strided",
-            "buffer,buffer+mixed-strides"
+            "buffer,buffer+mixed-strides",
+            "buffer,buffer+strided+len2"
         ])
     );
 }
@@ -258,7 +259,7 @@ fn a_script_keeps_a_nans_payload() {
         "def kernel(a): return np.where(a.view('u4') == 0xffc00123, np.float32(0), np.floor(a))",
     );
     let findings = project.findings(&format!("{FLOOR} --fix a=nan:0xffc00123"));
-    assert!(reproduce(&project, &findings[0]).starts_with("expected [nan] length 16384: [0.0]"));
+    assert!(reproduce(&project, &findings[0]).starts_with("expected [nan] length 1: [0.0]"));
 }
 
 #[test]

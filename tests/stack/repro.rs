@@ -123,7 +123,7 @@ fn a_compiler_gets_both_modules_and_its_command() {
         "--op subtract --dtype i32 --fix a=-7 --fix b=2 --expr 'a - b' --cases 100 {via}"
     ));
     let id = &findings[0]["id"];
-    project.refuses(&format!("repro {id} --out bug"), "give --via");
+    project.refuses(&format!("repro {id} --out bug"), "needs its compiler");
     assert_has(&export(&project, &findings[0], via), "the compiler's bug");
     assert_has(&read(&project, "bug/before.spvasm"), "OpISub");
     assert!(!read(&project, "bug/after.spvasm").contains("OpISub"));
