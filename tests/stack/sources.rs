@@ -219,9 +219,12 @@ fn no_invalid_module_reaches_a_device() {
         "--kernel bad.spv",
         "--kernel bad.glsl",
         "--kernel k.spv --frontend './edit {in} {out}'",
-        &format!("--kernel k.spv {via}"),
     ] {
         project.refuses(&format!("run {NEGATIVE} {options}"), "Expected floating");
     }
+    let findings = project.findings(&format!("{NEGATIVE} --kernel k.spv {via}"));
+    assert_eq!(findings[0]["verdict"], "compiler");
+    let reason = findings[0]["reason"].as_str().unwrap();
+    assert!(reason.contains("not a valid"), "{reason}");
     project.refuses(&format!("run {NEGATIVE} --kernel bad.spv"), "binding 1");
 }
