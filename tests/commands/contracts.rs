@@ -9,7 +9,8 @@ fn value(word: &serde_json::Value) -> f32 {
 #[test]
 fn a_good_gelu_passes_only_an_absolute_contract() {
     let project = Project::new();
-    let line = "run --op gelu --dtype f32 --kernel one-plus-erf --range a=-8..8 --cases 100000 --seed 1";
+    let line =
+        "run --op gelu --dtype f32 --kernel one-plus-erf --range a=-8..8 --cases 100000 --seed 1";
     find(&project.findings(line), "kernel inaccurate");
     let within = project.run(&format!("{line} --atol 2e-6"));
     assert_eq!(within.code, 0, "{}", within.stdout);

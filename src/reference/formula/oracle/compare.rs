@@ -27,7 +27,7 @@ pub fn passes(
         Err(reason) if !dtype.is_float() => return Err(reason),
         _ => {}
     }
-    if let Ok(got) = nearest_meaning(dtype, got)
+    if let Ok(got) = value_to_compare(dtype, exact, got, precision)
         && !exact.is_infinite()
         && is_within(dtype, exact, &Real::Exact(got), tolerance, precision)?
     {
@@ -36,13 +36,23 @@ pub fn passes(
     expected.map(|_| false)
 }
 
-/// An infinity stands for every value that overflows, of which this gives the least in magnitude.
-fn nearest_meaning(dtype: Dtype, got: u64) -> Result<Rational, NoValue> {
+/// For an exact value past the greatest finite one, an infinity is only the other way to round, and
+/// stands for the least value that overflows. Any other has no value that could pass.
+fn value_to_compare(
+    dtype: Dtype,
+    exact: &Real,
+    got: u64,
+    precision: u32,
+) -> Result<Rational, NoValue> {
     let value = dtype.to_f64(got);
     let Some(format) = dtype.format().filter(|_| value.is_infinite()) else {
         return finite_value(dtype, got);
     };
     let greatest = finite_value(dtype, format.max_finite())?;
+    let order = abs(exact, precision).compare(&Real::Exact(greatest.clone()))?;
+    if order.is_le() {
+        return Err(NoValue::Undefined);
+    }
     let below = finite_value(dtype, format.max_finite() - 1)?;
     let threshold = (greatest.clone() - below) / 2_u32 + greatest;
     Ok(if value < 0.0 { -threshold } else { threshold })
