@@ -9,7 +9,7 @@ fn a_wrong_rewrite_is_the_compilers_fault_and_not_the_drivers() {
     let project = Project::new();
     let via = editing_compiler(&project, "s/OpUDiv/OpSDiv/");
     let findings = project.findings(&format!(
-        "--op trunc_divide --dtype u32 --expr 'a / b' --cases 1000 {via}"
+        "--op trunc_divide --dtype u32 --expr 'a / b' --cases 20000 {via}"
     ));
     assert!(
         classes(&findings).contains(&"compiler treated-as-signed".into()),
